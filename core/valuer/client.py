@@ -1,0 +1,169 @@
+"""A model behind a running service."""
+
+import csv
+import io
+import math
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
+from urllib.parse import quote
+
+from pydantic_core import to_json
+
+from valuer import limits
+from valuer.errors import InputError, Problem, ServiceError
+from valuer.options import Asked, options_from, rows_from
+from valuer.results import Result, parse_result
+from valuer.tables.cells import Cell, text_of
+from valuer.tables.frames import frame_table, is_frame, with_results
+
+if TYPE_CHECKING:
+    import httpx
+    from pandas import DataFrame
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.25, 10.0  # Seconds between tries.
+TOO_LARGE, BUSY = 413, 503
+
+
+class Client:
+    """Calls a Valuer service. A connection error or a 503 is tried again up to `retries` times."""
+
+    def __init__(
+        self, url: str, *, api_key: str | None = None, timeout: float = 60.0, retries: int = 3
+    ) -> None:
+        import httpx  # Slow to import, and the service itself never needs it.
+
+        headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout)
+        self._retries = retries
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    @overload
+    def predict(self, name: str, rows: Mapping[str, Any], **options: Unpack[Asked]) -> Result: ...
+    @overload
+    def predict(
+        self, name: str, rows: Sequence[Mapping[str, Any]], **options: Unpack[Asked]
+    ) -> list[Result]: ...
+    @overload
+    def predict(self, name: str, rows: "DataFrame", **options: Unpack[Asked]) -> "DataFrame": ...
+    def predict(self, name: str, rows: Any, **options: Unpack[Asked]) -> Any:
+        """As `Model.predict`, but a refusal raises ServiceError. Long inputs go in several parts."""
+        asked = options_from(options)
+        query = asked.model_dump(exclude_defaults=True)
+        path = f"predict/{quote(name, safe='')}"
+        if is_frame(rows):
+            return self._predict_frame(path, rows, query)
+        if isinstance(rows, Mapping):
+            return parse_result(self._post(path, query, _json(rows), "application/json").json())
+        most = limits.DETAILED_ROWS if asked.detailed else limits.JSON_ROWS
+        encoded = [_json(row) for row in rows_from(rows)]
+        parts = self._post_in_parts(path, query, encoded, None, most, limits.JSON_BYTES)
+        return [parse_result(answer) for _, part in parts for answer in part.json()]
+
+    def _predict_frame(self, path: str, frame: "DataFrame", query: dict[str, Any]) -> "DataFrame":
+        table = frame_table(frame)
+        # A first column of line numbers keeps a row of blanks from being skipped as empty.
+        header = _csv_line(["(line)", *table.names])
+        lines = [_csv_line(row) for row in zip(table.lines, *table.columns, strict=True)]
+        parts = self._post_in_parts(
+            path, query | {"decimal": ".", "encoding": "utf-8"}, lines or [_csv_line([1])], header,
+            limits.TABLE_ROWS, limits.TABLE_BYTES,
+        )  # fmt: skip
+        results: dict[str, list[Cell]] = {}
+        for start, part in parts:
+            names, *rows = csv.reader(io.StringIO(part.text, newline=""))
+            for column in range(names.index("prediction"), len(names)):
+                cells = (_restore(names[column], row[column], start) for row in rows)
+                results.setdefault(names[column], []).extend(cells)
+        return with_results(frame, {name: cells[: len(frame)] for name, cells in results.items()})
+
+    def _post_in_parts(
+        self,
+        path: str,
+        query: dict[str, Any],
+        rows: list[bytes],
+        header: bytes | None,
+        most_rows: int,
+        most_bytes: int,
+    ) -> Iterator[tuple[int, "httpx.Response"]]:
+        """Post rows as CSV under a header, or as a JSON array. Gives each part's first row too.
+
+        A part is halved while it is too large, here or for a service with lower limits.
+        """
+        start = 0
+        while start < len(rows):
+            part = rows[start : start + most_rows]
+            body = b"".join([header, *part]) if header else b"[%b]" % b",".join(part)
+            try:
+                if len(body) > most_bytes and len(part) > 1:
+                    raise ServiceError("The part is too large.", TOO_LARGE)
+                kind = "text/csv" if header else "application/json"
+                yield start, self._post(path, query, body, kind, first_row=start)
+                start += len(part)
+            except ServiceError as error:
+                if error.status != TOO_LARGE or len(part) == 1:
+                    raise
+                most_rows = math.ceil(len(part) / 2)
+
+    def _post(
+        self, path: str, query: dict[str, Any], body: bytes, kind: str, first_row: int = 0
+    ) -> "httpx.Response":
+        import httpx
+
+        for attempt in count():
+            last, pause = attempt >= self._retries, FIRST_PAUSE * 2**attempt
+            try:
+                response = self._http.post(path, params=query, content=body, headers={"Content-Type": kind})
+            except httpx.HTTPError as error:
+                lost = (httpx.NetworkError, httpx.ConnectTimeout, httpx.RemoteProtocolError)
+                if last or not isinstance(error, lost):
+                    raise ServiceError(f"No answer from {self._http.base_url}: {error}") from error
+            else:
+                if last or response.status_code != BUSY:
+                    break
+                asked = response.headers.get("Retry-After", "")
+                pause = int(asked) if asked.isdecimal() else pause
+            time.sleep(min(pause, LONGEST_PAUSE))
+        if not response.is_success:
+            raise ServiceError(_refusal(response, first_row), response.status_code)
+        return response
+
+
+def _json(row: object) -> bytes:
+    # NumPy's scalars have `item`; anything else that JSON lacks goes as its text.
+    return to_json(row, fallback=lambda value: getattr(value, "item", value.__str__)())
+
+
+def _csv_line(cells: Sequence[Cell]) -> bytes:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(text_of, cells))
+    return line.getvalue().encode()
+
+
+def _restore(column: str, cell: str, first_row: int) -> str:
+    """Undo what travelling as a part of a CSV file did to a result."""
+    if column == "error":
+        return re.sub(r"^line (\d+)", lambda line: f"line {int(line[1]) + first_row}", cell)
+    return re.sub(r"^'(?=[-+=@])", "", cell) if cell.startswith("'") else cell
+
+
+def _refusal(response: "httpx.Response", first_row: int) -> str:
+    """The service's message, with rows numbered as the caller has them."""
+    try:
+        detail = response.json()["detail"]
+        if isinstance(detail, str):
+            return detail
+        rows = [[first_row + step for step in p["loc"] if isinstance(step, int)] for p in detail]
+        return str(InputError([Problem((*r,), p["msg"], p["type"]) for r, p in zip(rows, detail, strict=True)]))
+    except (ValueError, KeyError, TypeError):
+        return f"{response.status_code} {response.reason_phrase}"

@@ -1,0 +1,41 @@
+"""What is recorded beside a stored artifact."""
+
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from valuer.schema import Frozen, Schema
+
+FORMAT = 1
+
+Scores = dict[str, Any]  # By name. A score that the rows do not define is None.
+Method = Literal["test_file", "newest_sales", "random_holdout", "cross_validation"]
+
+
+class Evaluation(Frozen):
+    """How the scores were measured. With `refitted`, the stored model then saw all the rows."""
+
+    method: Method
+    train_rows: int
+    test_rows: int
+    folds: int | None = None
+    refitted: bool
+
+
+class Manifest(Frozen):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    format: int = FORMAT
+    trained_at: str
+    method: Literal["auto", "linear", "logistic"]
+    spec: dict[str, Any]
+    schema_: Schema = Field(alias="schema")  # pydantic has a method of that name.
+    evaluation: Evaluation
+    train: Scores
+    test: Scores
+    baselines: dict[str, Scores]
+    fit: dict[str, Any]  # The choices made, or the coefficients and the loss per epoch.
+    notes: tuple[str, ...]
+    data_sha256: str
+    libraries: dict[str, str]
+    artifact_sha256: str = ""

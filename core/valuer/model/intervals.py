@@ -1,0 +1,104 @@
+"""Conformal intervals: a quantile of out-of-fold errors, times how hard the row is."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from valuer.arrays import Floats, Ints, kernel
+from valuer.model.estimator import Trace
+
+# The signs of a hard row. The first four bend a line through the level of the estimate.
+SIGNS = ("level", "above low", "above middle", "above top", "oddness", "dissent", "far", "spread")
+BENDS = (-0.75, 0.25, 1.5)  # In standard deviations of the target.
+ABSENT = -1
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """Reads the SIGNS off a trace."""
+
+    target_mean: float
+    target_deviation: float
+    column_means: Floats
+    column_deviations: Floats
+    sources: Ints  # The features with a second opinion, the remoteness and the spread, or ABSENT.
+
+    def signs(self, trace: Trace) -> Floats:
+        return _read_signs(
+            trace.features,
+            trace.scores,
+            self.target_mean,
+            self.target_deviation,
+            self.column_means,
+            self.column_deviations,
+            self.sources,
+        )
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """A row's difficulty is `exp(weights · signs)`, and grows further past `reach`."""
+
+    gauge: Gauge
+    weights: Floats
+    reach: float
+    errors: Floats  # Sorted out-of-fold errors, each over its row's difficulty.
+
+    def quantile(self, level: float) -> float | None:
+        """None if there are too few errors to promise this level."""
+        rank = math.ceil((len(self.errors) + 1) * level - 1e-9)
+        return float(self.errors[rank - 1]) if rank <= len(self.errors) else None
+
+    def bounds(self, trace: Trace, quantile: float) -> Floats:
+        """Per row the score, its lower bound and its upper bound."""
+        signs = self.gauge.signs(trace)
+        return _bound(trace.scores, trace.chords, signs, self.weights, self.reach, quantile)
+
+
+@kernel
+def _read_signs(
+    features: Floats,
+    scores: Floats,
+    mean: float,
+    deviation: float,
+    column_means: Floats,
+    column_deviations: Floats,
+    sources: Ints,
+) -> Floats:
+    signs = np.zeros((len(features), len(SIGNS)))
+    for row in range(len(features)):
+        level = min(max((scores[row, 0] - mean) / deviation, -3.0), 4.0)
+        signs[row, 0] = level
+        for bend in range(len(BENDS)):
+            signs[row, 1 + bend] = max(level - BENDS[bend], 0.0)
+        oddness = 0.0
+        for column in range(len(column_means)):
+            distance = (features[row, column] - column_means[column]) / column_deviations[column]
+            oddness += min(distance * distance, 1e6)
+        signs[row, 4] = math.log(1 + oddness / len(column_means))
+        if sources[0] != ABSENT:
+            opinion = features[row, sources[0]] + features[row, len(column_means) + 1]
+            signs[row, 5] = math.log(0.1 + abs(scores[row, 0] - opinion) / deviation)
+        if sources[1] != ABSENT:
+            signs[row, 6] = features[row, sources[1]]
+            signs[row, 7] = features[row, sources[2]] - math.log(deviation)
+    return signs
+
+
+@kernel
+def _bound(
+    scores: Floats, chords: Floats, signs: Floats, weights: Floats, reach: float, quantile: float
+) -> Floats:
+    bounds = np.empty((len(scores), 3))
+    for row in range(len(scores)):
+        exponent = 0.0
+        for sign in range(len(weights)):
+            exponent += weights[sign] * signs[row, sign]
+        half = quantile * math.exp(exponent)
+        if reach < chords[row, 0] < np.inf:
+            # No error was measured this far out, so the width grows by rule.
+            half *= 1 + math.log(chords[row, 0] / reach)
+        score = scores[row, 0]
+        bounds[row, 0], bounds[row, 1], bounds[row, 2] = score, score - half, score + half
+    return bounds

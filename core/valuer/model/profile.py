@@ -1,0 +1,51 @@
+"""How the training rows were distributed, for later traffic to be compared with."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from valuer.arrays import Floats, Ints, kernel
+
+BINS = 12  # Ten for numbers or the commonest levels, one for other levels, one for blanks.
+OTHER, BLANK = BINS - 2, BINS - 1
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A row per field, and a last one for the prediction."""
+
+    cuts: Floats  # A number's deciles, or a category's commonest levels. Padded with inf.
+    is_category: Ints
+    counts: Ints
+
+    def count(self, counts: Ints, values: Floats, predictions: Floats) -> None:
+        """Add rows to `counts`. The prediction is the first column of `predictions`."""
+        _count(counts, values, predictions, self.cuts, self.is_category)
+
+    def stability_index(self, counts: Ints) -> Floats:
+        """The population stability index of each row of `counts` against training."""
+        expected, seen = _shares(self.counts), _shares(counts)
+        used = (self.counts + counts) > 0
+        index: Floats = ((seen - expected) * np.log(seen / expected) * used).sum(axis=1)
+        return index
+
+
+def _shares(counts: Ints) -> Floats:
+    softened = counts + 0.5  # So that an empty bin has a logarithm.
+    shares: Floats = softened / softened.sum(axis=1, keepdims=True)
+    return shares
+
+
+@kernel
+def _count(counts: Ints, values: Floats, predictions: Floats, cuts: Floats, is_category: Ints) -> None:
+    for row in range(len(values)):
+        for field in range(len(cuts)):
+            value = values[row, field] if field < values.shape[1] else predictions[row, 0]
+            slot = OTHER if is_category[field] else 0
+            for cut in range(cuts.shape[1]):
+                if not is_category[field]:
+                    slot += value > cuts[field, cut]
+                elif value == cuts[field, cut]:
+                    slot = cut
+            counts[field, BLANK if math.isnan(value) else slot] += 1

@@ -1,0 +1,74 @@
+"""Settles, column by column, the decimal mark and the order of day and month."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from valuer.errors import InputError, quote
+from valuer.schema import Convention, Kind
+from valuer.tables.cells import Cell, Evidence
+from valuer.tables.dates import order_evidence
+from valuer.tables.numbers import decimal_evidence
+from valuer.tables.table import ReadOptions, Table
+
+WITNESS_ROWS = 200  # How much is read of a column that only testifies to the file's habits.
+
+_PLAIN_POINT = re.compile(r"\s*[-+]?\d+\.\d{3}\s*")
+
+
+@dataclass(frozen=True)
+class _Question:
+    setting: str
+    evidence: Callable[[Sequence[Cell]], Evidence[Any]]
+    advice: str
+
+
+_QUESTIONS: dict[Kind, _Question] = {
+    "number": _Question("decimal", decimal_evidence, "Give the decimal mark: --decimal . or --decimal ,"),
+    "date": _Question("day_first", order_evidence, "Say which is meant: --day-first or --month-first"),
+}
+
+
+def settle(
+    table: Table,
+    kinds: Mapping[int, Kind],
+    remembered: Mapping[int, Convention],
+    options: ReadOptions,
+) -> dict[int, Convention]:
+    """The convention of each column in `kinds`, by position.
+
+    The column's own cells decide. Failing that the option does, then the other columns where they
+    break with what was remembered, then what was remembered.
+    """
+    settled = dict.fromkeys(kinds, Convention())
+    for kind, question in _QUESTIONS.items():
+        asked = [position for position in kinds if kinds[position] == kind]
+        if not asked:
+            continue
+        evidence = [
+            question.evidence(cells if position in asked else cells[:WITNESS_ROWS])
+            for position, cells in enumerate(table.columns)
+        ]
+        memory = {p: getattr(convention, question.setting) for p, convention in remembered.items()}
+        news = {e.shown for p, e in enumerate(evidence) if e.shown not in (None, memory.get(p))}
+        habit = news.pop() if len(news) == 1 else None
+        for position in asked:
+            shown, doubtful = evidence[position]
+            answers = (shown, getattr(options, question.setting), habit, memory.get(position))
+            answer = next((answer for answer in answers if answer is not None), None)
+            if answer is None and doubtful is not None:
+                answer = _last_resort(table, position, doubtful, question)
+            settled[position] = Convention(**{question.setting: answer})
+    return settled
+
+
+def _last_resort(table: Table, position: int, doubtful: str, question: _Question) -> str:
+    # Those who group thousands with points save with semicolons or tabs, never with commas.
+    if table.separator == "," and _PLAIN_POINT.fullmatch(doubtful):
+        return "."
+    where = table.where(table.columns[position].index(doubtful), position)
+    raise InputError(
+        f"{where}: {quote(doubtful)} can be read in two ways, and nothing in the file says which. "
+        f"{question.advice}"
+    )

@@ -1,0 +1,102 @@
+"""Scores a table: its own columns as typed, then the results. A bad row does not stop the rest."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from valuer.arrays import Ints
+from valuer.errors import InputError, Problem
+from valuer.predictor import Outcome, Predictor
+from valuer.options import Options
+from valuer.schema import Convention, Schema
+from valuer.tables.cells import Cell
+from valuer.tables.columns import input_names, is_text
+from valuer.tables.table import ReadOptions, Table
+from valuer.tables.values import field_conventions, read_values
+
+
+@dataclass(frozen=True)
+class Job:
+    """A run of rows, with all that is needed to score it elsewhere."""
+
+    table: Table
+    options: Options
+    reading: ReadOptions
+    conventions: Mapping[str, Convention]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A job's result columns by name, with what monitoring counts of them."""
+
+    columns: dict[str, list[Cell]]
+    errors: dict[int, str]
+    codes: list[str]
+    counts: Ints
+
+
+def jobs(
+    chunks: Iterable[Table], schema: Schema, options: Options, reading: ReadOptions
+) -> Iterator[Job]:
+    """The jobs of one file. Its first rows settle conventions that later ones may leave open."""
+    if options.detailed:
+        asked = "explain" if options.explain else "comparables"
+        message = f"A table has no column for {asked}: send those rows as JSON, or as dicts"
+        raise InputError([Problem(("query", asked), message, "value_error")])
+    conventions = None
+    for table in chunks:
+        conventions = conventions or field_conventions(table, schema, reading)
+        yield Job(table, options, reading, conventions)
+
+
+def score(predictor: Predictor, job: Job) -> Scored:
+    table, schema, profile = job.table, predictor.schema, predictor.artifact.profile
+    conventions = field_conventions(table, schema, job.reading, job.conventions)
+    read = read_values(table, schema, conventions, allow_missing=job.options.allow_missing)
+    good = read.good
+    values = read.values[good]
+    outcome = predictor.score(values, job.options.level)
+    columns = _result_columns(predictor, outcome, job.options)
+    if read.errors:
+        columns = {name: _spread(cells, good, len(table)) for name, cells in columns.items()}
+    columns["error"] = _spread(list(read.errors.values()), list(read.errors), len(table))
+    counts = np.zeros_like(profile.counts)
+    profile.count(counts, values, outcome.numbers)
+    codes = [caution["code"] for cautions in outcome.cautions.values() for caution in cautions]
+    return Scored(columns, read.errors, codes, counts)
+
+
+def join(table: Table, scored: Scored) -> Table:
+    """The table with its results beside it."""
+    types = [None if is_text(name, scored.columns) else float for name in scored.columns]
+    return replace(
+        table,
+        names=(*input_names(table.names, scored.columns), *scored.columns),
+        columns=[*table.columns, *scored.columns.values()],
+        arrow_types=(*(table.arrow_types or [None] * len(table.names)), *types),
+    )
+
+
+def _result_columns(predictor: Predictor, outcome: Outcome, options: Options) -> dict[str, list[Cell]]:
+    numbers, count = outcome.numbers.T.tolist(), len(outcome.numbers)
+    if predictor.labels:
+        labels = [predictor.choose(row, options.threshold) for row in outcome.numbers.tolist()]
+        names = [f"probability_{label}" for label in predictor.labels]
+        columns = {"prediction": labels, **dict(zip(names, numbers, strict=True))}
+    else:
+        bounds = numbers[1:] or [[None] * count] * 2
+        columns = {"prediction": numbers[0], "low": bounds[0], "high": bounds[1]}
+    warnings = [
+        " | ".join([f"{caution['code']}: {caution['message']}" for caution in cautions])
+        for cautions in outcome.cautions.values()
+    ]
+    return {**columns, "warnings": _spread(warnings, list(outcome.cautions), count)}
+
+
+def _spread(cells: list[Cell], rows: Iterable[int], count: int) -> list[Cell]:
+    """A column of `count` cells that holds these at `rows`, and None elsewhere."""
+    column: list[Cell] = [None] * count
+    for row, cell in zip(rows, cells, strict=True):
+        column[row] = cell
+    return column

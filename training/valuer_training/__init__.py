@@ -1,0 +1,1 @@
+"""How a model is made. Internal: use the `valuer` command."""

@@ -1,0 +1,29 @@
+"""The built-in models: four specs, and the tables that they are trained on."""
+
+from pathlib import Path
+
+from valuer.tables.reading import read_table
+from valuer.tables.table import ReadOptions, Table
+from valuer_training.spec import Spec, make_spec, read_spec_file
+
+NAMES = ("price", "class", "price-linear", "cars")
+
+_HERE = Path(__file__).parent
+
+
+def load_builtin(name: str) -> tuple[Spec, Table, Table | None]:
+    """A model's spec, its training rows and, if its table has a `split` column, its test rows.
+
+    The spec's `data` names the table. A TOML file beside the table declares its fields.
+    """
+    settings = read_spec_file(_HERE / f"{name}.toml")
+    path = _HERE / "data" / settings.pop("data")
+    spec = make_spec(read_spec_file(path.with_suffix(".toml")) | settings)
+    table = read_table(path, [spec.target], ReadOptions(encoding="utf-8", decimal="."))
+    if (position := table.find("split")) is None:
+        return spec, table, None
+    training, test = (
+        table.take(row for row, split in enumerate(table.columns[position]) if split == part)
+        for part in ("train", "test")
+    )
+    return spec, training, test

@@ -1,0 +1,41 @@
+"""Tells whether a new version would fail callers whom the active one serves."""
+
+from collections.abc import Iterator
+
+from valuer.errors import listing, quote
+from valuer.manifest import Manifest
+from valuer.rows import bounds
+from valuer.schema import Field, Target
+
+
+def breaking_changes(old: Manifest, new: Manifest) -> list[str]:
+    before = {field.name: field for field in old.schema_.fields}
+    changes = list(_target_changes(old.schema_.target, new.schema_.target))
+    for field in new.schema_.fields:
+        changes += _field_changes(before.get(field.name), field)
+    if new.spec.get("private") and not old.spec.get("private"):
+        changes.append("it is private, so it refuses requests for comparables")
+    return changes
+
+
+def _target_changes(old: Target, new: Target) -> Iterator[str]:
+    if bool(old.labels) != bool(new.labels):
+        yield f"it answers with {'a class' if new.labels else 'a number'} instead"
+    elif lost := [label for label in old.labels if label not in new.labels]:
+        yield f"it lacks the classes {listing(map(quote, lost))}"
+    elif old.positive != new.positive:
+        yield f"its positive class is {quote(new.positive or 'none')}, not {quote(old.positive or 'none')}"
+
+
+def _field_changes(old: Field | None, new: Field) -> Iterator[str]:
+    name = quote(new.name)
+    if not new.optional and (old is None or old.optional):
+        yield f"it requires {name}, which {'is new' if old is None else 'was optional'}"
+    if old is None or new.kind == "category":
+        return
+    if old.kind != new.kind:
+        yield f"{name} is a {new.kind}, and was a {old.kind}"
+    elif bounds(new)[0] > bounds(old)[0] or bounds(new)[1] < bounds(old)[1]:
+        yield f"{name} has tighter bounds"
+    elif old.day_first is not None and new.day_first != old.day_first:
+        yield f"{name} no longer takes the {'day' if old.day_first else 'month'} first"

@@ -1,0 +1,1 @@
+"""Splits, scores and checks: how good a model is."""

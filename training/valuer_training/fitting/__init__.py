@@ -1,0 +1,1 @@
+"""Fits with scikit-learn, exported to the arrays that serve."""

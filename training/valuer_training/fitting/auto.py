@@ -1,0 +1,148 @@
+"""The `auto` regression: its scale, its trees' sizes and its blend, chosen by cross-validation."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import nnls
+
+from valuer.arrays import Floats
+from valuer.errors import InputError
+from valuer.model.estimator import Estimator, Trace
+from valuer.model.intervals import Gauge
+from valuer.model.scale import Scale, ScaleName
+from valuer_training.dataset import Dataset
+from valuer_training.evaluation.splits import Split, random_folds
+from valuer_training.fitting.boosting import Growth, first_trees
+from valuer_training.fitting.calibration import make_gauge, misses
+from valuer_training.fitting.fit import Fit
+from valuer_training.fitting.hedonic import tamed
+from valuer_training.fitting.learners import MOST_SURFACE_ROWS, blend, candidates, growth_of, learn
+from valuer_training.fitting.market import dated_quantities, fit_curves, fit_market
+from valuer_training.fitting.parallel import each
+from valuer_training.spec import Learner, Spec
+
+FOLDS = 4
+SCALE_ROWS = 4_000  # The sample on which the scale is chosen.
+LOG_PREFERENCE = 0.97  # Errors in prices are relative, so another scale must win by this much.
+STAGES = (0.25, 0.5, 1.0)  # The shares of its trees at which a forest may be cut off.
+EVEN_PRIOR = 4.0  # Rows' worth of belief in an even blend.
+LEAST_SHARE = 0.06  # A learner with less is not worth its time in every answer.
+
+
+@dataclass(frozen=True)
+class Ingredient:
+    learner: Learner
+    growth: Growth
+    share: float = 1.0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    scale: Scale
+    ingredients: tuple[Ingredient, ...]
+    seed: int
+
+    def fit(self, data: Dataset) -> Fit:
+        market = fit_market(data, self.scale.scores(data.amounts), self.seed)
+        parts = each(lambda i: (i.share, learn(i.learner, market, i.growth, self.seed)), self.ingredients)
+        return Fit(replace(blend(parts), scale=self.scale), data, market.matrix)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One fold's unseen rows, and each learner's scores for them at each of the STAGES."""
+
+    gauge: Gauge
+    features: Floats
+    chords: Floats
+    truth: Floats
+    scores: Floats
+
+
+def fit_auto(data: Dataset, spec: Spec) -> Fit:
+    scale = _choose_scale(data, spec)
+    learners = spec.learners or candidates(len(data))
+    if len(data) > MOST_SURFACE_ROWS and any(learner.endswith("surface") for learner in learners):
+        raise InputError(f"A surface is fitted on at most {MOST_SURFACE_ROWS:,} rows. Change learners.")
+    tried = Recipe(scale, tuple(Ingredient(n, growth_of(n, len(data))) for n in learners), spec.seed)
+    trials = each(lambda split: _try(tried, data, split), random_folds(data, FOLDS, spec.seed))
+    truth = np.concatenate([trial.truth for trial in trials])
+    scores = np.concatenate([trial.scores for trial in trials])
+    truth = tamed(truth, scores.mean(axis=(1, 2)))
+    stages = ((scores - truth[:, None, None]) ** 2).mean(axis=0).argmin(axis=1)
+    best = np.s_[:, np.arange(len(learners)), stages]
+    shares = _shares(scores[best], truth)
+    ingredients = [
+        Ingredient(i.learner, replace(i.growth, trees=round(i.growth.trees * STAGES[stage])), share)
+        for i, stage, share in zip(tried.ingredients, stages, shares.tolist(), strict=True)
+        if share
+    ]
+    recipe = replace(tried, ingredients=tuple(ingredients))
+    random = [
+        misses(t.gauge, Trace(t.features, t.chords, t.scores[best] @ shares[:, None]), t.truth)
+        for t in trials
+    ]
+    fit = replace(recipe.fit(data), details=_details(recipe))
+    return fit.calibrated(random, recipe.fit)
+
+
+def _choose_scale(data: Dataset, spec: Spec) -> Scale:
+    """The scale on which the hedonic curves have the least leave-one-out error in log terms."""
+    least, cap = float(data.amounts.min()), data.schema.target.cap or np.inf
+    if least <= 0 and (spec.scale == "log" or (least < 0 and spec.scale == "sqrt")):
+        raise InputError(f"The scale {spec.scale} cannot take a target of {least:g}. See --min-target.")
+    floor = least / 10 if least >= 0 else -np.inf
+    if spec.scale or least <= 0:
+        return Scale(spec.scale or "plain", floor, cap)
+    sample = data.sample(SCALE_ROWS, spec.seed)
+
+    def error(name: ScaleName) -> float:
+        scale = Scale(name, floor, cap)
+        estimates = fit_curves(sample, scale.scores(sample.amounts))[1].estimates
+        logs = np.log(scale.answers(estimates.sum(axis=1, keepdims=True))[:, 0])
+        spread = float(np.sqrt(np.mean((tamed(np.log(sample.amounts), logs) - logs) ** 2)))
+        return spread * LOG_PREFERENCE if name == "log" else spread
+
+    names: list[ScaleName] = ["log", "sqrt", "plain"]
+    return Scale(names[int(np.argmin(each(error, names)))], floor, cap)
+
+
+def _try(recipe: Recipe, data: Dataset, split: Split) -> _Trial:
+    fitted, tested = data.take(split.fitted), data.take(split.tested)
+    scores = recipe.scale.scores(fitted.amounts)
+    market = fit_market(fitted, scores, recipe.seed)
+    features, chords = market.features.compute(dated_quantities(tested))
+    staged = [
+        [stage.scores(features)[:, 0] for stage in _stages(learn(i.learner, market, i.growth, recipe.seed))]
+        for i in recipe.ingredients
+    ]
+    gauge = make_gauge(market.features, market.matrix, scores)
+    truth = recipe.scale.scores(tested.amounts)
+    return _Trial(gauge, features, chords, truth, np.moveaxis(np.array(staged), 2, 0))
+
+
+def _stages(estimator: Estimator) -> list[Estimator]:
+    return [
+        replace(estimator, forests=tuple(first_trees(f, round(f.trees * stage)) for f in estimator.forests))
+        for stage in STAGES
+    ]
+
+
+def _shares(scores: Floats, truth: Floats) -> Floats:
+    """The blend with the least error, drawn towards an even one. Shares are positive and sum to 1."""
+    errors = scores - truth[:, None]
+    errors /= np.sqrt(np.mean(errors.mean(axis=1) ** 2)) or 1
+    count, heavy = scores.shape[1], 100 * np.sqrt(len(truth))
+    design = np.vstack([errors, np.sqrt(EVEN_PRIOR) * np.eye(count), np.full(count, heavy)])
+    shares: Floats = nnls(design, np.r_[np.zeros(len(design) - 1), heavy])[0]
+    shares[shares < LEAST_SHARE * shares.sum()] = 0
+    return shares / shares.sum()
+
+
+def _details(recipe: Recipe) -> dict[str, object]:
+    parts = {
+        i.learner: {"share": i.share}
+        | ({"trees": i.growth.trees, "depth": i.growth.depth} if i.learner.endswith("trees") else {})
+        for i in recipe.ingredients
+    }
+    return {"scale": recipe.scale.name, "blend": parts}

@@ -1,0 +1,86 @@
+"""Learns which rows are hard, and how large errors run, from rows that a fit did not see."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from valuer.arrays import Floats
+from valuer.model import neighbourhood
+from valuer.model.estimator import Trace
+from valuer.model.features import Features
+from valuer.model.intervals import ABSENT, SIGNS, Gauge, Intervals
+from valuer_training.dataset import deviations
+
+PRIOR_ROWS = 30  # Rows' worth of belief that a sign says nothing.
+CROSS_FITS = 5
+
+
+@dataclass(frozen=True)
+class Misses:
+    """The signs of some unseen rows, and how far off their scores were."""
+
+    signs: Floats
+    errors: Floats
+
+
+def make_gauge(features: Features, matrix: Floats, scores: Floats) -> Gauge:
+    columns, start = matrix[:, : features.estimate_position], features.neighbourhood_position
+    sources = [features.estimate_position if features.hedonic else ABSENT, ABSENT, ABSENT]
+    if features.neighbourhood:
+        parts = neighbourhood.ADJUSTED, neighbourhood.REMOTENESS, neighbourhood.SPREAD
+        sources = [start + part for part in parts]
+    spread = float(scores.std()) or 1.0
+    return Gauge(float(scores.mean()), spread, columns.mean(axis=0), deviations(columns), np.array(sources))
+
+
+def misses(gauge: Gauge, trace: Trace, scores: Floats) -> Misses:
+    return Misses(gauge.signs(trace), np.abs(scores - trace.scores[:, 0]))
+
+
+def calibrate(
+    gauge: Gauge, features: Features, random: Sequence[Misses], later: Sequence[Misses]
+) -> Intervals:
+    """Difficulty is learned from the `random` folds. The size of errors is taken from `later`
+    sales where there are any, since users price the future."""
+    signs, errors = _joined(random)
+    weights = _difficulty_weights(signs, errors)
+    if later:
+        later_signs, later_errors = _joined(later)
+        scaled = later_errors / np.exp(later_signs @ weights)
+    else:
+        # No error is judged by weights that were fitted to it.
+        scaled, part = errors.copy(), np.arange(len(errors)) % CROSS_FITS
+        for held in (part == k for k in np.unique(part)):
+            others = _difficulty_weights(signs[~held], errors[~held])
+            exponents = (signs[held] - signs.mean(axis=0)) @ others + signs.mean(axis=0) @ weights
+            scaled[held] /= np.exp(exponents)
+    return Intervals(gauge, weights, features.atlas.reach if features.atlas else math.inf, np.sort(scaled))
+
+
+def _joined(folds: Sequence[Misses]) -> tuple[Floats, Floats]:
+    return np.vstack([fold.signs for fold in folds]), np.concatenate([fold.errors for fold in folds])
+
+
+def _difficulty_weights(signs: Floats, errors: Floats) -> Floats:
+    """The likeliest Laplace errors whose log scale is linear in the signs."""
+    if len(errors) < PRIOR_ROWS or not errors.any():
+        return np.zeros(len(SIGNS))
+    spreads = np.maximum(signs.std(axis=0), 0.2)
+    design = np.column_stack([(signs - signs.mean(axis=0)) / spreads, np.ones(len(signs))])
+    errors = np.minimum(errors, 2 * np.quantile(errors, 0.99) or np.inf) / errors.mean()
+    prior = np.r_[np.full(len(SIGNS), PRIOR_ROWS), 0]
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        exponents = (design @ weights).clip(-30, 30)
+        ratios = errors * np.exp(-exponents)
+        value = (ratios + exponents).sum() + prior @ weights**2 / 2
+        return value / len(errors), (design.T @ (1 - ratios) + prior * weights) / len(errors)
+
+    # Only the level may ease a row: odd, disputed, remote or varied ones are never easier.
+    limits = [(0 if position >= SIGNS.index("oddness") else -2, 2) for position in range(len(SIGNS))]
+    found = minimize(loss, np.zeros(len(prior)), jac=True, bounds=[*limits, (-10, 10)])
+    weights: Floats = found.x[:-1] / spreads
+    return weights

@@ -1,0 +1,96 @@
+"""The standardised terms of a linear or a logistic fit."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from valuer.arrays import Floats, Ints
+from valuer.errors import InputError
+from valuer.model.encoding import IS_BLANK, LOOKUP
+from valuer.model.features import Features
+from valuer.model.linear import NO_FEATURE, Linear, expand
+from valuer_training.dataset import Dataset, deviations
+from valuer_training.fitting.atlas import build_atlas
+from valuer_training.fitting.columns import features_of, plain_columns
+from valuer_training.fitting.market import dated_quantities, fit_market
+from valuer_training.spec import Spec
+
+MOST_TERMS = 3_000
+MOST_CELLS = 300_000_000
+
+
+@dataclass(frozen=True)
+class Design:
+    """`standard` is each term less its centre, over its spread. Indicators are only centred, so
+    that a penalty bears hardest on the rarest levels."""
+
+    features: Features
+    matrix: Floats
+    terms: Ints
+    centres: Floats
+    spreads: Floats
+    standard: Floats
+
+    @property
+    def names(self) -> list[str]:
+        return [term_name(self.features, term) for term in self.terms]
+
+    def linear(self, weights: Floats, base: Floats) -> Linear:
+        """Export a fit on the standardised terms."""
+        return Linear(self.terms, self.centres, np.ascontiguousarray(weights / self.spreads), base)
+
+
+def term_name(features: Features, term: Ints) -> str:
+    names = [features.names[feature] for feature in term if feature != NO_FEATURE]
+    return f"{names[0]}^{len(names)}" if len(names) > 1 == len(set(names)) else "*".join(names)
+
+
+def make_design(data: Dataset, spec: Spec) -> Design:
+    features, matrix = _market(data, spec) if spec.comparables else _plain(data)
+    operations = features.encoding.operation
+    is_indicator = (operations == IS_BLANK) | ((operations == LOOKUP) & (not spec.comparables))
+    products = _products(features, is_indicator.tolist(), spec)
+    if len(products) > MOST_TERMS or len(products) * len(data) > MOST_CELLS:
+        raise InputError(
+            f"The fit would have {len(products):,} terms on {len(data):,} rows; the limits are "
+            f"{MOST_TERMS:,} terms and {MOST_CELLS:,} values. Use fewer --features, a lower "
+            "--degree, or no --interactions."
+        )
+    width = max(map(len, products))
+    terms = np.array([[*term, *[NO_FEATURE] * (width - len(term))] for term in products], np.int64)
+    values = expand(matrix, terms)
+    centres = values.mean(axis=0)
+    indicators = [all(f < len(is_indicator) and is_indicator[f] for f in term) for term in products]
+    spreads = np.where(indicators, 1.0, deviations(values))
+    constant = np.ptp(values, axis=0) == 0
+    centres[constant] = values[0, constant]
+    values -= centres
+    values /= spreads
+    return Design(features, matrix, terms, centres, spreads, values)
+
+
+def _plain(data: Dataset) -> tuple[Features, Floats]:
+    features = replace(features_of(plain_columns(data)), atlas=build_atlas(data))
+    return features, features.encoding.columns(dated_quantities(data))
+
+
+def _market(data: Dataset, spec: Spec) -> tuple[Features, Floats]:
+    target, amounts = data.schema.target, data.amounts
+    if not data.schema.place or len(target.labels) > 2:
+        raise InputError("Comparables need coordinates, and a target of numbers or of two classes.")
+    in_logs = target.above is not None and target.above > 0 and amounts.min() > 0
+    market = fit_market(data, np.log(amounts) if in_logs else amounts, spec.seed)
+    return market.features, market.matrix
+
+
+def _products(features: Features, is_indicator: list[bool], spec: Spec) -> list[tuple[int, ...]]:
+    columns = range(len(is_indicator))
+    products: list[tuple[int, ...]] = [
+        (column,) * power for column in columns for power in range(1, 2 if is_indicator[column] else spec.degree + 1)
+    ]
+    if spec.interactions:
+        source = features.encoding.source.tolist()
+        products += [(a, b) for a, b in combinations(columns, 2) if source[a] != source[b]]
+    learned = range(len(is_indicator), len(features.names))
+    return products + [(f,) for f in learned if f != features.trend_position or features.factors[f]]

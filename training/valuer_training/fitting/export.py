@@ -1,0 +1,24 @@
+"""Guards the step from scikit-learn's estimators to the arrays that serve."""
+
+import numpy as np
+
+from valuer.arrays import Floats
+from valuer.errors import ValuerError
+
+TOLERANCE = 1e-9
+CHECKED_ROWS = 500
+
+
+def check_export(what: str, ours: Floats, theirs: Floats) -> None:
+    """Refuse arrays that answer otherwise than the estimator they were taken from."""
+    gap = np.abs(ours - theirs).max()
+    if not gap <= TOLERANCE * max(np.abs(theirs).max(), 1e-3):
+        raise ValuerError(
+            f"The exported {what} differ from scikit-learn's own by {gap:.3g}, so nothing was stored. "
+            "Look for absurdly large values, or try another version of scikit-learn."
+        )
+
+
+def checked_rows(matrix: Floats) -> slice:
+    """An even sample of rows on which to compare."""
+    return slice(None, None, len(matrix) // CHECKED_ROWS + 1)

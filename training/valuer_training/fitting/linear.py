@@ -1,0 +1,130 @@
+"""Least squares, plain or penalised, and logistic regression."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.linalg import LinAlgWarning
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import ElasticNet, LinearRegression, LogisticRegression, Ridge
+
+from valuer.arrays import Floats, Ints
+from valuer.model.estimator import Estimator
+from valuer_training.dataset import Dataset
+from valuer_training.fitting.design import Design, make_design
+from valuer_training.fitting.export import check_export, checked_rows
+from valuer_training.fitting.fit import Fit
+from valuer_training.fitting.sgd import descend
+from valuer_training.spec import Spec
+
+ABSENT_SCORE = -30.0  # Of a class that the fitted rows happen to lack.
+SEPARATED_SCORE = 12.0  # A standardised term that moves the log-odds so far has no finite best.
+
+_UNCONVERGED = (
+    "The fit did not converge, so its coefficients are approximate. Use a smaller --C, or fewer "
+    "terms that say the same."
+)
+_SEPARATED = (
+    "Perfect separation: some terms split the classes exactly, so the fit cannot converge and its "
+    "coefficients mean little. Use --penalty l2."
+)
+_COLLINEAR = (
+    "Some terms are sums of others, so their coefficients are not unique; the smallest set is "
+    "given. Predictions are not affected."
+)
+
+
+def quieten_solvers() -> None:
+    """Convergence is reported in a note. Filters are global, so set them before threads start."""
+    for category in (ConvergenceWarning, LinAlgWarning):
+        warnings.filterwarnings("ignore", category=category)
+    warnings.filterwarnings("ignore", "The number of unique classes")
+
+
+def fit_linear(data: Dataset, spec: Spec, design: Design | None = None) -> Fit:
+    design = design or make_design(data, spec)
+    solve = _logistic if data.schema.target.labels else _least_squares
+    weights, base, details, notes = solve(design, data, spec)
+    estimator = Estimator(design.features, design.linear(weights, base))
+    return Fit(estimator, data, design.matrix, _coefficients(estimator, design, data) | details, notes)
+
+
+Solution = tuple[Floats, Floats, dict[str, Any], tuple[str, ...]]
+
+
+def _least_squares(design: Design, data: Dataset, spec: Spec) -> Solution:
+    """The loss is C × half the squared errors, on a standardised target, plus the penalty."""
+    if not spec.strength:
+        solver = LinearRegression(tol=1e-11)
+    elif not spec.l1_share:
+        solver = Ridge(spec.strength)
+    else:
+        solver = ElasticNet(spec.strength / len(data), l1_ratio=spec.l1_share, tol=1e-8, max_iter=5_000, precompute=True)
+    spread = data.amounts.std() or 1.0
+    solver.fit(design.standard, data.amounts / spread)
+    weights, base = spread * solver.coef_[None], np.array([spread * solver.intercept_])
+    rows = checked_rows(design.matrix)
+    _check(design, weights, base, spread * solver.predict(design.standard[rows]))
+    notes = [_COLLINEAR] if not spec.strength and solver.rank_ < len(design.terms) else []
+    notes += [_UNCONVERGED] if spec.strength and spec.l1_share and solver.n_iter_ >= solver.max_iter else []
+    return weights, base, {}, tuple(notes)
+
+
+def _logistic(design: Design, data: Dataset, spec: Spec) -> Solution:
+    target = data.schema.target
+    classes = (data.classes == target.positive_index) * 1 if target.positive else data.classes
+    present, codes = np.unique(classes, return_inverse=True)
+    details: dict[str, Any] = {}
+    if len(present) == 1:
+        weights, base, converged = np.zeros((1, len(design.terms))), np.zeros(1), True
+    elif spec.solver == "sgd":
+        weights, base, details["loss_per_epoch"], converged = descend(design.standard, codes, spec)
+    else:
+        weights, base, converged = _newton_or_saga(design, codes, spec)
+    separated = not spec.strength and len(present) > 1 and _is_separated(design, weights, base, codes)
+    notes = (_SEPARATED,) if separated else () if converged else (_UNCONVERGED,)
+    # One row of weights stands for the later of two classes against the earlier.
+    every_weight = np.zeros((len(target.labels), len(design.terms)))
+    every_base = np.full(len(target.labels), ABSENT_SCORE)
+    every_base[present] = 0
+    every_weight[present[-len(base) :]], every_base[present[-len(base) :]] = weights, base
+    if target.positive:
+        return np.diff(every_weight, axis=0), np.diff(every_base), details, notes
+    return every_weight, every_base, details, notes
+
+
+def _newton_or_saga(design: Design, codes: Ints, spec: Spec) -> tuple[Floats, Floats, bool]:
+    sparse = bool(spec.strength and spec.l1_share)
+    small = len(design.terms) * (codes.max() + 1) <= 1_000
+    solver = LogisticRegression(
+        C=1 / spec.strength if spec.strength else np.inf,
+        l1_ratio=spec.l1_share if sparse else 0,
+        solver="saga" if sparse else "newton-cholesky" if small else "lbfgs",
+        tol=1e-5 if sparse else 1e-9 if small else 1e-6,
+        max_iter=int(np.clip(2e8 / design.standard.size, 200, 5_000)),
+        random_state=spec.seed,
+    ).fit(design.standard, codes)
+    theirs = solver.decision_function(design.standard[checked_rows(design.matrix)])
+    _check(design, solver.coef_, solver.intercept_, theirs)
+    return solver.coef_, solver.intercept_, solver.n_iter_.max() < solver.max_iter
+
+
+def _is_separated(design: Design, weights: Floats, base: Floats, codes: Ints) -> bool:
+    scores = design.standard @ weights.T + base
+    given = scores[:, 0] > 0 if len(base) == 1 else scores.argmax(axis=1)
+    return bool((given == codes).all() or np.abs(weights).max() > SEPARATED_SCORE and np.abs(scores).max() > SEPARATED_SCORE)
+
+
+def _check(design: Design, weights: Floats, base: Floats, theirs: Floats) -> None:
+    sample = np.ascontiguousarray(design.matrix[checked_rows(design.matrix)])
+    ours = design.linear(weights, base).scores(sample)
+    check_export("coefficients", ours.ravel(), theirs.ravel())
+
+
+def _coefficients(estimator: Estimator, design: Design, data: Dataset) -> dict[str, Any]:
+    linear = estimator.linear
+    lines = [
+        {"intercept": intercept, "coefficients": dict(zip(design.names, weights, strict=True))}
+        for intercept, weights in zip(linear.intercepts.tolist(), linear.weights.tolist(), strict=True)
+    ]
+    return lines[0] if len(lines) == 1 else {"labels": dict(zip(data.schema.target.labels, lines, strict=True))}

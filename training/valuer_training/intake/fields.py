@@ -1,0 +1,89 @@
+"""Describes the fitted columns as a schema's fields, and reads their values."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from valuer.arrays import Floats
+from valuer.errors import InputError, quote
+from valuer.schema import Convention, Declaration, Field, Ratio
+from valuer.tables.table import Table
+from valuer.tables.values import read_column
+from valuer_training.dataset import known, median
+from valuer_training.intake.roles import Decision
+from valuer_training.intake.target import offenders, spellings
+from valuer_training.spec import Spec
+
+EXAMPLE_NEIGHBOURS = 8  # The example's place is the mean of so many, so that it is no one's home.
+
+_DEGREES = {"latitude": 90.0, "longitude": 180.0}
+
+
+def read_field(
+    table: Table, position: int, decision: Decision, spec: Spec, convention: Convention
+) -> tuple[Field, Floats, list[str]]:
+    """A column's field and values. A cell that the field refuses is a blank, and gets a note."""
+    declared = spec.fields.get(decision.column, Declaration()).model_dump(exclude_defaults=True)
+    if limit := _DEGREES.get(decision.role):
+        declared = {"minimum": -limit, "maximum": limit, "unit": "degrees", **declared}
+    levels = spellings(table.columns[position]) if decision.kind == "category" else ()
+    settled = {"name": decision.column, "kind": decision.kind, "levels": levels}
+    field = Field.model_validate(declared | convention.model_dump() | settled)
+    values, refusals = read_column(table, position, field, convention, allow_missing=True)
+    values[list(refusals)] = np.nan
+    notes = []
+    if refusals:
+        refused = np.isin(np.arange(len(table)), list(refusals))
+        bounded = {"minimum", "maximum", "greater_than"} & declared.keys()
+        found = offenders(table, position, refused, f"a {field.kind}{' within bounds' * bool(bounded)}")
+        notes.append(f"Read as blank: {found}. If the column holds categories, use --categorical.")
+    if np.isnan(values).all():
+        raise InputError(
+            f"{quote(field.name)} was asked for, but has no {field.kind} in any row. {''.join(notes)}"
+        )
+    optional = field.optional or decision.role == "sale date" or bool(np.isnan(values).any())
+    seen = {} if levels else {"low": float(np.nanmin(values)), "high": float(np.nanmax(values))}
+    return field.model_copy(update={"optional": optional, **seen}), values, notes
+
+
+def declared_ratios(spec: Spec, fields: Sequence[Field]) -> list[Ratio]:
+    numbers = {field.name for field in fields if field.kind == "number"}
+    for name, parts in spec.ratios.items():
+        if not numbers.issuperset(parts) or name in {field.name for field in fields}:
+            raise InputError(f"The ratio {quote(name)} needs a new name and two fitted number fields.")
+    return [
+        Ratio(name=name, numerator=top, denominator=bottom, fitted=name in (spec.features or [name]))
+        for name, (top, bottom) in spec.ratios.items()
+    ]
+
+
+def with_range(ratio: Ratio, values: Floats) -> Ratio:
+    return ratio.model_copy(update={"low": float(known(values).min()), "high": float(known(values).max())})
+
+
+def with_examples(fields: Sequence[Field], values: Floats, roles: Mapping[str, str]) -> list[Field]:
+    """Give each field a typical value, such that together they are no real row."""
+    example = np.array([_typical(field, column) for field, column in zip(fields, values.T, strict=True)])
+    names = [field.name for field in fields]
+    if "latitude" in roles:
+        place = [names.index(roles["latitude"]), names.index(roles["longitude"])]
+        away = np.abs(values[:, place] - example[place]).sum(axis=1)
+        nearest = values[np.argsort(away, kind="stable")[:EXAMPLE_NEIGHBOURS]][:, place]
+        example[place] = np.nanmean(nearest, axis=0).round(3)
+    if "sale date" in roles:
+        dated = names.index(roles["sale date"])
+        example[dated] = np.nanmax(values[:, dated])
+    for position, field in enumerate(fields):
+        distinct = np.unique(known(values[:, position]))
+        if field.kind == "number" and len(distinct) > 1 and (values == example).all(axis=1).any():
+            example[position] = distinct[len(distinct) // 2 - 1 :][:2].mean()
+    return [
+        field if field.example is not None else field.model_copy(update={"example": field.spell(value)})
+        for field, value in zip(fields, example.tolist(), strict=True)
+    ]
+
+
+def _typical(field: Field, values: Floats) -> float:
+    if field.kind == "category":
+        return float(np.bincount(known(values).astype(np.int64)).argmax())
+    return float(np.clip(float(f"{median(values):.7g}"), field.low, field.high))

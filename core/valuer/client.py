@@ -123,7 +123,9 @@ class Client:
         for attempt in count():
             last, pause = attempt >= self._retries, FIRST_PAUSE * 2**attempt
             try:
-                response = self._http.post(path, params=query, content=body, headers={"Content-Type": kind})
+                response = self._http.post(
+                    path, params=query, content=body, headers={"Content-Type": kind}
+                )
             except httpx.HTTPError as error:
                 lost = (httpx.NetworkError, httpx.ConnectTimeout, httpx.RemoteProtocolError)
                 if last or not isinstance(error, lost):
@@ -164,6 +166,10 @@ def _refusal(response: "httpx.Response", first_row: int) -> str:
         if isinstance(detail, str):
             return detail
         rows = [[first_row + step for step in p["loc"] if isinstance(step, int)] for p in detail]
-        return str(InputError([Problem((*r,), p["msg"], p["type"]) for r, p in zip(rows, detail, strict=True)]))
+        return str(
+            InputError(
+                [Problem((*r,), p["msg"], p["type"]) for r, p in zip(rows, detail, strict=True)]
+            )
+        )
     except (ValueError, KeyError, TypeError):
         return f"{response.status_code} {response.reason_phrase}"

@@ -104,7 +104,9 @@ class Predictor:
         return [
             {
                 "prediction": row[0],
-                "interval": {"low": row[1], "high": row[2], "level": level} if len(row) > 1 else None,
+                "interval": {"low": row[1], "high": row[2], "level": level}
+                if len(row) > 1
+                else None,
                 "warnings": (),
                 "model": signature,
             }

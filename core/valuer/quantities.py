@@ -8,7 +8,9 @@ from valuer.schema import LARGEST_NUMBER, Schema
 
 def ratio_positions(schema: Schema) -> Ints:
     """For each ratio, the positions of its numerator and its denominator."""
-    pairs = [(schema.positions[r.numerator], schema.positions[r.denominator]) for r in schema.ratios]
+    pairs = [
+        (schema.positions[r.numerator], schema.positions[r.denominator]) for r in schema.ratios
+    ]
     return np.array(pairs, dtype=np.int64).reshape(-1, 2)
 
 

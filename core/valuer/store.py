@@ -160,7 +160,9 @@ class Store:
         return f"Run `valuer models activate {name} {others[-1]}`, or train it again."
 
 
-def _write_version(folder: Path, manifest: Manifest, artifact: Artifact, report: str | None) -> None:
+def _write_version(
+    folder: Path, manifest: Manifest, artifact: Artifact, report: str | None
+) -> None:
     joblib.dump(artifact.to_plain(), folder / ARTIFACT)
     digest = hashlib.sha256((folder / ARTIFACT).read_bytes()).hexdigest()
     sealed = manifest.model_copy(update={"artifact_sha256": digest})

@@ -60,7 +60,9 @@ class Dataset:
     def sample(self, most: int, seed: int) -> "Dataset":
         if len(self) <= most:
             return self
-        return self.take(np.sort(np.random.default_rng(seed).choice(len(self), most, replace=False)))
+        return self.take(
+            np.sort(np.random.default_rng(seed).choice(len(self), most, replace=False))
+        )
 
 
 def is_category(quantity: Field | Ratio) -> bool:

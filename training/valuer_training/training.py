@@ -60,7 +60,9 @@ def train(
         trial = run_trial(data, test, spec, progress)
         final = trial.final
         sales = None if spec.private else make_sales(data)
-        artifact = Artifact(final.estimator, make_profile(data, final.fitted()), final.intervals, sales)
+        artifact = Artifact(
+            final.estimator, make_profile(data, final.fitted()), final.intervals, sales
+        )
         manifest = _manifest(prepared, trial, [*notes, *final.notes])
         Predictor(name, 0, manifest, artifact).rehearse()
         if not report:
@@ -75,7 +77,9 @@ def store_version(store: Store, trained: Trained, *, activate: bool = True) -> S
     """Add a version, and activate it unless that would break the active one's callers."""
     version = store.add(trained.name, trained.manifest, trained.artifact, trained.report)
     try:
-        breaks = breaking_changes(store.manifest(trained.name), trained.manifest) if activate else []
+        breaks = (
+            breaking_changes(store.manifest(trained.name), trained.manifest) if activate else []
+        )
     except StoreError:  # No version is active, or the active one serves nobody.
         breaks = []
     if activate and not breaks:

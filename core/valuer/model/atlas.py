@@ -68,7 +68,13 @@ def _squared_gap(boxes: Floats, node: int, x: float, y: float, z: float) -> floa
 
 @kernel
 def _search(
-    places: Floats, count: int, points: Floats, boxes: Floats, edges: Ints, asking: Ints, found: Ints
+    places: Floats,
+    count: int,
+    points: Floats,
+    boxes: Floats,
+    edges: Ints,
+    asking: Ints,
+    found: Ints,
 ) -> tuple[Ints, Floats]:
     nearest = np.empty((len(places), count), np.int64)
     chords = np.empty((len(places), count))

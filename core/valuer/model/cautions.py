@@ -44,7 +44,9 @@ class Screen:
         self._schema = schema
         self._quantities: list[Field | Ratio] = [*schema.fields, *schema.ratios]
         self._ranges = np.array([self._quiet_range(quantity) for quantity in self._quantities])
-        self._required = np.array([isinstance(q, Field) and not q.optional for q in self._quantities])
+        self._required = np.array(
+            [isinstance(q, Field) and not q.optional for q in self._quantities]
+        )
         self._reach = atlas.reach if atlas else math.inf
         target = schema.target
         self._cap = math.inf if target.cap is None or target.labels else target.cap
@@ -55,7 +57,9 @@ class Screen:
             "Read the cap as 'this much or more'.",
         )
 
-    def cautions(self, quantities: Floats, chords: Floats, answers: Floats) -> dict[int, list[Caution]]:
+    def cautions(
+        self, quantities: Floats, chords: Floats, answers: Floats
+    ) -> dict[int, list[Caution]]:
         """The warnings of each row that has any. The last of a row's `answers` is its highest."""
         found: dict[int, list[Caution]] = {}
         limits = self._ranges, self._required, self._reach, self._cap

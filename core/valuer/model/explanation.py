@@ -36,7 +36,9 @@ class Explainer:
         linear = self._estimator.linear
         base = float(linear.base[output]) + self._forest_base
         by_term = linear.weights[output] * (expand(row[None], linear.terms)[0] - linear.centres)
-        amounts = np.bincount(self._term_player, by_term[self._term] * self._term_share, self._count)
+        amounts = np.bincount(
+            self._term_player, by_term[self._term] * self._term_share, self._count
+        )
         bent = np.zeros(self._count)
         for forest in self._estimator.forests:
             shares = shapley_values(forest, row, self._players)

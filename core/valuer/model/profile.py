@@ -38,7 +38,9 @@ def _shares(counts: Ints) -> Floats:
 
 
 @kernel
-def _count(counts: Ints, values: Floats, predictions: Floats, cuts: Floats, is_category: Ints) -> None:
+def _count(
+    counts: Ints, values: Floats, predictions: Floats, cuts: Floats, is_category: Ints
+) -> None:
     for row in range(len(values)):
         for field in range(len(cuts)):
             value = values[row, field] if field < values.shape[1] else predictions[row, 0]

@@ -24,7 +24,9 @@ def shapley_values(forest: Forest, row: Floats, players: Ints) -> Floats:
     values = np.zeros(players.max() + 1)
     points, weights = _quadrature(forest.depth)
     splits = forest.features, forest.thresholds
-    _share(values, row, players, forest.depth, *splits, forest.leaves, forest.cover, points, weights)
+    _share(
+        values, row, players, forest.depth, *splits, forest.leaves, forest.cover, points, weights
+    )
     return values
 
 

@@ -25,8 +25,12 @@ class _Question:
 
 
 _QUESTIONS: dict[Kind, _Question] = {
-    "number": _Question("decimal", decimal_evidence, "Give the decimal mark: --decimal . or --decimal ,"),
-    "date": _Question("day_first", order_evidence, "Say which is meant: --day-first or --month-first"),
+    "number": _Question(
+        "decimal", decimal_evidence, "Give the decimal mark: --decimal . or --decimal ,"
+    ),
+    "date": _Question(
+        "day_first", order_evidence, "Say which is meant: --day-first or --month-first"
+    ),
 }
 
 

@@ -15,7 +15,9 @@ LONGEST_DATE = 60
 CENTURY_PIVOT = 69  # As in POSIX: 68 is 2068 and 69 is 1969.
 EXCEL_DAY_ZERO = date(1899, 12, 30).toordinal()
 
-_TIME = r"(?:(?:T|,?\s+)\d{1,2}(?::?\d\d){1,2}(?:[.,]\d+)?\s*(?:[AP]M)?\s*(?:Z|UTC|[+-]\d\d:?\d\d)?)?"
+_TIME = (
+    r"(?:(?:T|,?\s+)\d{1,2}(?::?\d\d){1,2}(?:[.,]\d+)?\s*(?:[AP]M)?\s*(?:Z|UTC|[+-]\d\d:?\d\d)?)?"
+)
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?){_TIME}", re.IGNORECASE)
 _COMPACT = re.compile(rf"((?:19|20)\d\d)(\d\d)(\d\d){_TIME}", re.IGNORECASE)
 _YEAR_LAST = re.compile(rf"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{{4}}|\d\d){_TIME}", re.IGNORECASE)
@@ -48,7 +50,9 @@ def read_date(cell: Cell, day_first: bool | None) -> float | None:
     if day := whole_date(cell, day_first) or whole_date(cell, None):
         return day
     if match := _MONTH.fullmatch(text):
-        return _day(int(match["year"] or match["year2"]), int(match["month"] or match["month2"]), 15)
+        return _day(
+            int(match["year"] or match["year2"]), int(match["month"] or match["month2"]), 15
+        )
     if _YEAR.fullmatch(text):
         year = float(text.replace(",", "."))
         return float(date(int(year), 1, 1).toordinal() + int(year % 1 * 365))
@@ -65,7 +69,9 @@ def order_evidence(cells: Sequence[Cell]) -> Evidence[bool]:
             votes[next(iter(orders))] += 1
         elif len(set(orders.values())) == 2:
             doubtful = doubtful or text
-    return Evidence(votes[True] >= votes[False]) if any(votes.values()) else Evidence(None, doubtful)
+    return (
+        Evidence(votes[True] >= votes[False]) if any(votes.values()) else Evidence(None, doubtful)
+    )
 
 
 def read_dates(cells: Sequence[Cell], day_first: bool | None) -> Numbers:
@@ -93,7 +99,9 @@ def _named_month(text: str) -> float | None:
     # dateutil fills what is missing from a default, so a whole date is one that two agree on.
     try:
         one, other = (
-            parser.parse(text, default=datetime(n + 2000, n, n), dayfirst=text[0].isdigit(), ignoretz=True)
+            parser.parse(
+                text, default=datetime(n + 2000, n, n), dayfirst=text[0].isdigit(), ignoretz=True
+            )
             for n in (1, 3)
         )
     except (ValueError, OverflowError, ArithmeticError):

@@ -22,7 +22,9 @@ _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _NOT_ASCII = bytes(range(128, 256))
 
 
-def read_delimited(file: BinaryIO, expected: Collection[str], options: ReadOptions) -> Iterator[Table]:
+def read_delimited(
+    file: BinaryIO, expected: Collection[str], options: ReadOptions
+) -> Iterator[Table]:
     encoding = options.encoding or _encoding(file)
     text = io.TextIOWrapper(file, encoding, newline="")
     try:

@@ -22,7 +22,9 @@ def frame_table(frame: "DataFrame") -> Table:
     """A frame's cells. Its lines are numbered as in a file, where the header is line 1."""
     names = tuple(map(str, frame.columns))
     check_names(names)
-    columns = [cells.astype(object).where(cells.notna(), None).tolist() for _, cells in frame.items()]
+    columns = [
+        cells.astype(object).where(cells.notna(), None).tolist() for _, cells in frame.items()
+    ]
     return Table(names, columns, range(2, len(frame) + 2))
 
 

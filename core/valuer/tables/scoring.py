@@ -78,7 +78,9 @@ def join(table: Table, scored: Scored) -> Table:
     )
 
 
-def _result_columns(predictor: Predictor, outcome: Outcome, options: Options) -> dict[str, list[Cell]]:
+def _result_columns(
+    predictor: Predictor, outcome: Outcome, options: Options
+) -> dict[str, list[Cell]]:
     numbers, count = outcome.numbers.T.tolist(), len(outcome.numbers)
     if predictor.labels:
         labels = [predictor.choose(row, options.threshold) for row in outcome.numbers.tolist()]

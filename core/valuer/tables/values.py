@@ -29,7 +29,10 @@ class Values:
 
 
 def field_conventions(
-    table: Table, schema: Schema, options: ReadOptions, earlier: Mapping[str, Convention] | None = None
+    table: Table,
+    schema: Schema,
+    options: ReadOptions,
+    earlier: Mapping[str, Convention] | None = None,
 ) -> dict[str, Convention]:
     """How this table spells each field. `earlier` is how the first rows of its file did."""
     positions = table.match(list(schema.positions))
@@ -57,7 +60,9 @@ def read_values(
     if schema.place:
         for row in np.flatnonzero(swap_test(schema)(*values.T[list(schema.place)])).tolist():
             faults[row] = [swap_message(schema)]
-    errors = {row: f"line {table.lines[row]}: {listing(why, 5, '; ')}" for row, why in faults.items()}
+    errors = {
+        row: f"line {table.lines[row]}: {listing(why, 5, '; ')}" for row, why in faults.items()
+    }
     return Values(values, errors | table.faults)
 
 

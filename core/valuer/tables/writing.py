@@ -46,7 +46,12 @@ def csv_text(tables: Iterable[Table]) -> Iterator[str]:
 def write_table(path: Path, tables: Iterable[Table]) -> None:
     """Write in the format that the file's ending names. The file appears whole or not at all."""
     writers: dict[str, Callable[[Path, Iterable[Table]], None]]
-    writers = {".csv": _write_csv, "": _write_csv, ".xlsx": _write_workbook, ".parquet": _write_parquet}
+    writers = {
+        ".csv": _write_csv,
+        "": _write_csv,
+        ".xlsx": _write_workbook,
+        ".parquet": _write_parquet,
+    }
     if (write := writers.get(path.suffix.lower())) is None:
         raise InputError(f"Cannot write {path.name}: end its name with .csv, .xlsx or .parquet.")
     with replacing(path) as draft:
@@ -76,7 +81,11 @@ def _write_parquet(path: Path, tables: Iterable[Table]) -> None:
 
 
 def _write_workbook(path: Path, tables: Iterable[Table]) -> None:
-    settings = {"constant_memory": True, "default_date_format": "yyyy-mm-dd", "remove_timezone": True}
+    settings = {
+        "constant_memory": True,
+        "default_date_format": "yyyy-mm-dd",
+        "remove_timezone": True,
+    }
     try:
         with xlsxwriter.Workbook(path, settings) as book:
             sheet, row = book.add_worksheet("predictions"), 0

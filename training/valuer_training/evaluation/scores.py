@@ -68,7 +68,9 @@ def _regression(truth: Floats, numbers: Floats) -> dict[str, float]:
         "rmse": math.sqrt(mse),
         "mae": float(np.abs(errors).mean()),
         "r2": 1 - mse / variance if variance else math.nan,
-        "median_ape": float(np.median(np.abs(errors[nonzero] / truth[nonzero]))) if nonzero.any() else math.nan,
+        "median_ape": float(np.median(np.abs(errors[nonzero] / truth[nonzero])))
+        if nonzero.any()
+        else math.nan,
         "interval_coverage": math.nan,
         "interval_width": math.nan,
     }
@@ -87,7 +89,9 @@ def _classification(target: Target, classes: Ints, chances: Floats) -> dict[str,
         classes, given, labels=judged, average="macro", zero_division=0
     )
     areas = [
-        metrics.roc_auc_score(actual[:, k], chances[:, k]) for k in judged if 0 < actual[:, k].mean() < 1
+        metrics.roc_auc_score(actual[:, k], chances[:, k])
+        for k in judged
+        if 0 < actual[:, k].mean() < 1
     ]
     squares = (chances - actual) ** 2
     return {
@@ -100,7 +104,13 @@ def _classification(target: Target, classes: Ints, chances: Floats) -> dict[str,
         "brier": squares[:, 0].mean() if target.positive else squares.sum(axis=1).mean(),
         "calibration_error": calibration_error(*claims(target, classes, chances)),
         "confusion": {
-            label: dict(zip(labels, np.bincount(given[classes == k], minlength=len(labels)).tolist(), strict=True))
+            label: dict(
+                zip(
+                    labels,
+                    np.bincount(given[classes == k], minlength=len(labels)).tolist(),
+                    strict=True,
+                )
+            )
             for k, label in enumerate(labels)
         },
     }

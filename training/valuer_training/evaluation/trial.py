@@ -47,13 +47,17 @@ def run_trial(data: Dataset, test: Dataset | None, spec: Spec, progress: Progres
     method, pairs, tested = _plan(data, test, spec.seed)
     fits = []
     for number, (fitted, _) in enumerate(pairs, 1):
-        progress(f"fitting {len(fitted):,} rows" + f", fold {number} of {len(pairs)}" * (len(pairs) > 1))
+        progress(
+            f"fitting {len(fitted):,} rows" + f", fold {number} of {len(pairs)}" * (len(pairs) > 1)
+        )
         fits.append(fit_model(fitted, spec))
     answers = [fit.predict(unseen) for fit, (_, unseen) in zip(fits, pairs, strict=True)]
     numbers = np.vstack([answer[:, : min(a.shape[1] for a in answers)] for answer in answers])
     progress("fitting the baselines")
     baselines = {
-        name: measure(data.schema.target, tested.truth, np.vstack([predict(*pair, spec) for pair in pairs]))
+        name: measure(
+            data.schema.target, tested.truth, np.vstack([predict(*pair, spec) for pair in pairs])
+        )
         for name, predict in (("naive", _naive), ("linear", _linear))
     }
     if test is None:
@@ -72,7 +76,11 @@ def run_trial(data: Dataset, test: Dataset | None, spec: Spec, progress: Progres
 
 def baseline_spec(data: Dataset, spec: Spec) -> Spec:
     """Plain least squares or logistic regression; a ridge where terms crowd the rows."""
-    plain = Spec(target=spec.target, seed=spec.seed, method="logistic" if data.schema.target.labels else "linear")
+    plain = Spec(
+        target=spec.target,
+        seed=spec.seed,
+        method="logistic" if data.schema.target.labels else "linear",
+    )
     crowded = spec.method == "auto" and len(make_design(data, plain).terms) * 3 > len(data)
     return plain.changed(penalty="l2") if crowded else plain
 

@@ -11,7 +11,9 @@ from valuer_training.dataset import Dataset
 
 LEAF_POINTS = 16
 LEAST_REACH_KM = 1.0
-DISTRICTS_PER_RADIUS = 12  # Makes a district about 25 km across in California, and 1.5 km in a county.
+DISTRICTS_PER_RADIUS = (
+    12  # Makes a district about 25 km across in California, and 1.5 km in a county.
+)
 
 
 def build_atlas(data: Dataset) -> Atlas | None:
@@ -28,7 +30,9 @@ def build_atlas(data: Dataset) -> Atlas | None:
         nodes += np.array_split(members[np.argsort(along, kind="stable")], 2)
     leaves = nodes[len(nodes) // 2 :]
     rows = np.concatenate(leaves)
-    boxes = np.array([[*places[members].min(axis=0), *places[members].max(axis=0)] for members in nodes])
+    boxes = np.array(
+        [[*places[members].min(axis=0), *places[members].max(axis=0)] for members in nodes]
+    )
     edges = np.cumsum([0, *map(len, leaves)])
     return Atlas(*data.schema.place, places[rows], rows, boxes, edges, _reach(places[rows]))
 

@@ -44,7 +44,9 @@ class Recipe:
 
     def fit(self, data: Dataset) -> Fit:
         market = fit_market(data, self.scale.scores(data.amounts), self.seed)
-        parts = each(lambda i: (i.share, learn(i.learner, market, i.growth, self.seed)), self.ingredients)
+        parts = each(
+            lambda i: (i.share, learn(i.learner, market, i.growth, self.seed)), self.ingredients
+        )
         return Fit(replace(blend(parts), scale=self.scale), data, market.matrix)
 
 
@@ -63,8 +65,12 @@ def fit_auto(data: Dataset, spec: Spec) -> Fit:
     scale = _choose_scale(data, spec)
     learners = spec.learners or candidates(len(data))
     if len(data) > MOST_SURFACE_ROWS and any(learner.endswith("surface") for learner in learners):
-        raise InputError(f"A surface is fitted on at most {MOST_SURFACE_ROWS:,} rows. Change learners.")
-    tried = Recipe(scale, tuple(Ingredient(n, growth_of(n, len(data))) for n in learners), spec.seed)
+        raise InputError(
+            f"A surface is fitted on at most {MOST_SURFACE_ROWS:,} rows. Change learners."
+        )
+    tried = Recipe(
+        scale, tuple(Ingredient(n, growth_of(n, len(data))) for n in learners), spec.seed
+    )
     trials = each(lambda split: _try(tried, data, split), random_folds(data, FOLDS, spec.seed))
     truth = np.concatenate([trial.truth for trial in trials])
     scores = np.concatenate([trial.scores for trial in trials])
@@ -90,7 +96,9 @@ def _choose_scale(data: Dataset, spec: Spec) -> Scale:
     """The scale on which the hedonic curves have the least leave-one-out error in log terms."""
     least, cap = float(data.amounts.min()), data.schema.target.cap or np.inf
     if least <= 0 and (spec.scale == "log" or (least < 0 and spec.scale == "sqrt")):
-        raise InputError(f"The scale {spec.scale} cannot take a target of {least:g}. See --min-target.")
+        raise InputError(
+            f"The scale {spec.scale} cannot take a target of {least:g}. See --min-target."
+        )
     floor = least / 10 if least >= 0 else -np.inf
     if spec.scale or least <= 0:
         return Scale(spec.scale or "plain", floor, cap)
@@ -113,7 +121,10 @@ def _try(recipe: Recipe, data: Dataset, split: Split) -> _Trial:
     market = fit_market(fitted, scores, recipe.seed)
     features, chords = market.features.compute(dated_quantities(tested))
     staged = [
-        [stage.scores(features)[:, 0] for stage in _stages(learn(i.learner, market, i.growth, recipe.seed))]
+        [
+            stage.scores(features)[:, 0]
+            for stage in _stages(learn(i.learner, market, i.growth, recipe.seed))
+        ]
         for i in recipe.ingredients
     ]
     gauge = make_gauge(market.features, market.matrix, scores)
@@ -123,7 +134,10 @@ def _try(recipe: Recipe, data: Dataset, split: Split) -> _Trial:
 
 def _stages(estimator: Estimator) -> list[Estimator]:
     return [
-        replace(estimator, forests=tuple(first_trees(f, round(f.trees * stage)) for f in estimator.forests))
+        replace(
+            estimator,
+            forests=tuple(first_trees(f, round(f.trees * stage)) for f in estimator.forests),
+        )
         for stage in STAGES
     ]
 
@@ -142,7 +156,11 @@ def _shares(scores: Floats, truth: Floats) -> Floats:
 def _details(recipe: Recipe) -> dict[str, object]:
     parts = {
         i.learner: {"share": i.share}
-        | ({"trees": i.growth.trees, "depth": i.growth.depth} if i.learner.endswith("trees") else {})
+        | (
+            {"trees": i.growth.trees, "depth": i.growth.depth}
+            if i.learner.endswith("trees")
+            else {}
+        )
         for i in recipe.ingredients
     }
     return {"scale": recipe.scale.name, "blend": parts}

@@ -48,11 +48,19 @@ def boost(
 
 def first_trees(forest: Forest, count: int) -> Forest:
     """The forest as it was when it had so many trees."""
-    levels = [(forest.trees << depth) + np.arange(count << depth) for depth in range(forest.depth + 1)]
+    levels = [
+        (forest.trees << depth) + np.arange(count << depth) for depth in range(forest.depth + 1)
+    ]
     nodes = np.concatenate([np.arange(count), *levels])
     splits = nodes[: count << forest.depth]
     leaves = forest.leaves[: count << forest.depth]
-    return Forest(forest.depth, forest.features[splits], forest.thresholds[splits], leaves, forest.cover[nodes])
+    return Forest(
+        forest.depth,
+        forest.features[splits],
+        forest.thresholds[splits],
+        leaves,
+        forest.cover[nodes],
+    )
 
 
 def _export(booster: Any, used: Ints, depth: int) -> Forest:

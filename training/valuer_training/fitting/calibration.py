@@ -33,7 +33,9 @@ def make_gauge(features: Features, matrix: Floats, scores: Floats) -> Gauge:
         parts = neighbourhood.ADJUSTED, neighbourhood.REMOTENESS, neighbourhood.SPREAD
         sources = [start + part for part in parts]
     spread = float(scores.std()) or 1.0
-    return Gauge(float(scores.mean()), spread, columns.mean(axis=0), deviations(columns), np.array(sources))
+    return Gauge(
+        float(scores.mean()), spread, columns.mean(axis=0), deviations(columns), np.array(sources)
+    )
 
 
 def misses(gauge: Gauge, trace: Trace, scores: Floats) -> Misses:
@@ -57,11 +59,15 @@ def calibrate(
             others = _difficulty_weights(signs[~held], errors[~held])
             exponents = (signs[held] - signs.mean(axis=0)) @ others + signs.mean(axis=0) @ weights
             scaled[held] /= np.exp(exponents)
-    return Intervals(gauge, weights, features.atlas.reach if features.atlas else math.inf, np.sort(scaled))
+    return Intervals(
+        gauge, weights, features.atlas.reach if features.atlas else math.inf, np.sort(scaled)
+    )
 
 
 def _joined(folds: Sequence[Misses]) -> tuple[Floats, Floats]:
-    return np.vstack([fold.signs for fold in folds]), np.concatenate([fold.errors for fold in folds])
+    return np.vstack([fold.signs for fold in folds]), np.concatenate(
+        [fold.errors for fold in folds]
+    )
 
 
 def _difficulty_weights(signs: Floats, errors: Floats) -> Floats:
@@ -80,7 +86,9 @@ def _difficulty_weights(signs: Floats, errors: Floats) -> Floats:
         return value / len(errors), (design.T @ (1 - ratios) + prior * weights) / len(errors)
 
     # Only the level may ease a row: odd, disputed, remote or varied ones are never easier.
-    limits = [(0 if position >= SIGNS.index("oddness") else -2, 2) for position in range(len(SIGNS))]
+    limits = [
+        (0 if position >= SIGNS.index("oddness") else -2, 2) for position in range(len(SIGNS))
+    ]
     found = minimize(loss, np.zeros(len(prior)), jac=True, bounds=[*limits, (-10, 10)])
     weights: Floats = found.x[:-1] / spreads
     return weights

@@ -35,7 +35,10 @@ class Column:
 
 def features_of(columns: Sequence[Column]) -> Features:
     starts = np.cumsum([0, *(len(column.table) for column in columns)])[:-1]
-    partners = [start if c.operation == LOOKUP else c.partner for c, start in zip(columns, starts, strict=True)]
+    partners = [
+        start if c.operation == LOOKUP else c.partner
+        for c, start in zip(columns, starts, strict=True)
+    ]
 
     def floats(attribute: str) -> Floats:
         return np.array([getattr(column, attribute) for column in columns], np.float64)
@@ -79,7 +82,9 @@ def market_columns(data: Dataset, scores: Floats) -> list[Column]:
             columns.append(_level_means(quantity, source, values, scores))
         elif name == data.schema.date:
             first, last = float(known(values).min()), float(known(values).max())
-            columns.append(Column(name, name, source, fill=last, low=first, high=last + horizon(first, last)))
+            columns.append(
+                Column(name, name, source, fill=last, low=first, high=last + horizon(first, last))
+            )
         else:
             columns.append(_number(name, factor, source, values))
             if np.isnan(values).sum() >= RARE:
@@ -112,7 +117,11 @@ def _indicators(category: Field, source: int, values: Floats) -> list[Column]:
         share = counts[member].sum() / len(values)
         table = np.r_[share, np.where(counts > 0, member, share)]
         fill = 0.0 if np.isnan(values).any() else share
-        columns.append(Column(f"{category.name}={level}", category.name, source, LOOKUP, fill=fill, table=table))
+        columns.append(
+            Column(
+                f"{category.name}={level}", category.name, source, LOOKUP, fill=fill, table=table
+            )
+        )
     return columns
 
 
@@ -123,7 +132,9 @@ def _level_means(category: Field, source: int, values: Floats, scores: Floats) -
     means = np.bincount(codes, scores - scores.mean(), blank + 1) / (counts + LEVEL_PRIOR)
     means[counts < (RARE if (counts >= RARE).sum() <= MOST_LEVELS else RARE_AMONG_MANY)] = 0
     name = f"mean value by {category.name}"
-    return Column(name, category.name, source, LOOKUP, fill=means[blank], table=np.r_[0, means[:blank]])
+    return Column(
+        name, category.name, source, LOOKUP, fill=means[blank], table=np.r_[0, means[:blank]]
+    )
 
 
 def _number(name: str, factor: str, source: int, values: Floats) -> Column:

@@ -87,7 +87,9 @@ def _market(data: Dataset, spec: Spec) -> tuple[Features, Floats]:
 def _products(features: Features, is_indicator: list[bool], spec: Spec) -> list[tuple[int, ...]]:
     columns = range(len(is_indicator))
     products: list[tuple[int, ...]] = [
-        (column,) * power for column in columns for power in range(1, 2 if is_indicator[column] else spec.degree + 1)
+        (column,) * power
+        for column in columns
+        for power in range(1, 2 if is_indicator[column] else spec.degree + 1)
     ]
     if spec.interactions:
         source = features.encoding.source.tolist()

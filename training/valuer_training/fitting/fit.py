@@ -54,4 +54,6 @@ class Fit:
         stretches = LATER_SALES if len(data) >= FEWEST_LATER_ROWS else ()
         splits = [split for stretch in stretches if (split := later_sales(data, *stretch))]
         later = each(lambda s: refit(data.take(s.fitted)).misses_on(data.take(s.tested)), splits)
-        return replace(self, intervals=calibrate(self.gauge, self.estimator.features, random, later))
+        return replace(
+            self, intervals=calibrate(self.gauge, self.estimator.features, random, later)
+        )

@@ -52,7 +52,9 @@ def fit_hedonic(features: Features, columns: Floats, scores: Floats, trend: int)
             basis[:, slot] = np.interp(columns[:, c], knots, shape)
     # A first fit shows which columns matter. The second holds those back less.
     first, left_out = ridge(basis, scores)
-    strengths = np.array([(basis[:, owners == c] @ first.coef_[owners == c]).std() for c in range(len(shapes))])
+    strengths = np.array(
+        [(basis[:, owners == c] @ first.coef_[owners == c]).std() for c in range(len(shapes))]
+    )
     emphasis = np.sqrt(strengths / (strengths.mean() or 1) + 0.1)[owners]
     basis *= emphasis
     fit, left_out = ridge(basis, tamed(scores, left_out))

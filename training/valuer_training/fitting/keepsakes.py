@@ -18,7 +18,11 @@ def associations(data: Dataset) -> Floats:
     truth = pd.DataFrame(np.eye(len(target.labels))[data.classes] if many else data.truth).rank()
     shares = []
     for quantity, values in zip(data.described, data.quantities.T, strict=True):
-        bands = values if is_category(quantity) else pd.Series(values).rank(pct=True).to_numpy() * BANDS // 1
+        bands = (
+            values
+            if is_category(quantity)
+            else pd.Series(values).rank(pct=True).to_numpy() * BANDS // 1
+        )
         grouped = truth.groupby(np.nan_to_num(bands, nan=-2))
         explained = grouped.transform("mean").var().sum() / (truth.var().sum() or 1)
         chance = (grouped.ngroups - 1) / len(data)
@@ -46,7 +50,10 @@ def make_profile(data: Dataset, predictions: Floats) -> Profile:
     cuts = np.full((len(categories), OTHER), np.inf)
     for row, column in enumerate([*values.T, predictions[:, 0]]):
         if categories[row]:
-            found = np.argsort(-np.bincount(known(column).astype(np.int64)), kind="stable")[:OTHER] * 1.0
+            found = (
+                np.argsort(-np.bincount(known(column).astype(np.int64)), kind="stable")[:OTHER]
+                * 1.0
+            )
         else:
             found = np.unique(np.quantile(known(column), np.arange(1, OTHER) / OTHER))
         cuts[row, : len(found)] = found

@@ -24,7 +24,13 @@ FEWEST_STACKED_ROWS = 1_000  # Below this, weighing all the comparables' feature
 def candidates(rows: int) -> tuple[Learner, ...]:
     if rows > MOST_SURFACE_ROWS:
         return "hedonic", "deep_trees", "residual_trees"
-    small: tuple[Learner, ...] = ("hedonic", "surface", "residual_surface", "shallow_trees", "residual_trees")
+    small: tuple[Learner, ...] = (
+        "hedonic",
+        "surface",
+        "residual_surface",
+        "shallow_trees",
+        "residual_trees",
+    )
     return (*small, "deep_trees") if rows >= FEWEST_DEEP_ROWS else small
 
 
@@ -40,7 +46,11 @@ def growth_of(learner: Learner, rows: int) -> Growth:
 
 def learn(learner: Learner, market: Market, growth: Growth, seed: int) -> Estimator:
     """A `residual_` learner corrects the hedonic estimate. The others start from the mean."""
-    if learner == "residual_trees" and market.features.neighbourhood and len(market.scores) >= FEWEST_STACKED_ROWS:
+    if (
+        learner == "residual_trees"
+        and market.features.neighbourhood
+        and len(market.scores) >= FEWEST_STACKED_ROWS
+    ):
         start = _stacked(market)
     else:
         weights = np.zeros(market.matrix.shape[1])
@@ -51,7 +61,9 @@ def learn(learner: Learner, market: Market, growth: Growth, seed: int) -> Estima
     matrix, scores = _with_strangers(market)
     residuals = scores + matrix[:, market.features.trend_position] - start.scores(matrix)[:, 0]
     if learner.endswith("surface"):
-        return Estimator(market.features, start, surfaces=smooth(market, residuals[: len(market.scores)]))
+        return Estimator(
+            market.features, start, surfaces=smooth(market, residuals[: len(market.scores)])
+        )
     shift, forest = boost(matrix, market.learnable, residuals, growth, seed)
     return Estimator(market.features, replace(start, base=start.base + shift), (forest,))
 
@@ -65,7 +77,9 @@ def blend(parts: Sequence[tuple[float, Estimator]]) -> Estimator:
         base=np.sum([share * part.linear.base for share, part in parts], axis=0),
     )
     forests = [replace(f, leaves=share * f.leaves) for share, part in parts for f in part.forests]
-    surfaces = [replace(s, weights=share * s.weights) for share, part in parts for s in part.surfaces]
+    surfaces = [
+        replace(s, weights=share * s.weights) for share, part in parts for s in part.surfaces
+    ]
     return Estimator(first.features, linear, tuple(forests), tuple(surfaces))
 
 
@@ -79,7 +93,9 @@ def _linear(market: Market, weights: Floats) -> Linear:
     """Weights on the features, about the mean score, with the trend added back."""
     weights[market.features.trend_position] = 1.0
     terms = np.arange(len(weights))[:, None].copy()
-    return Linear(terms, market.matrix.mean(axis=0), weights[None], market.scores.mean(keepdims=True))
+    return Linear(
+        terms, market.matrix.mean(axis=0), weights[None], market.scores.mean(keepdims=True)
+    )
 
 
 def _stacked(market: Market) -> Linear:

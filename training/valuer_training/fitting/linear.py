@@ -46,7 +46,9 @@ def fit_linear(data: Dataset, spec: Spec, design: Design | None = None) -> Fit:
     solve = _logistic if data.schema.target.labels else _least_squares
     weights, base, details, notes = solve(design, data, spec)
     estimator = Estimator(design.features, design.linear(weights, base))
-    return Fit(estimator, data, design.matrix, _coefficients(estimator, design, data) | details, notes)
+    return Fit(
+        estimator, data, design.matrix, _coefficients(estimator, design, data) | details, notes
+    )
 
 
 Solution = tuple[Floats, Floats, dict[str, Any], tuple[str, ...]]
@@ -59,14 +61,24 @@ def _least_squares(design: Design, data: Dataset, spec: Spec) -> Solution:
     elif not spec.l1_share:
         solver = Ridge(spec.strength)
     else:
-        solver = ElasticNet(spec.strength / len(data), l1_ratio=spec.l1_share, tol=1e-8, max_iter=5_000, precompute=True)
+        solver = ElasticNet(
+            spec.strength / len(data),
+            l1_ratio=spec.l1_share,
+            tol=1e-8,
+            max_iter=5_000,
+            precompute=True,
+        )
     spread = data.amounts.std() or 1.0
     solver.fit(design.standard, data.amounts / spread)
     weights, base = spread * solver.coef_[None], np.array([spread * solver.intercept_])
     rows = checked_rows(design.matrix)
     _check(design, weights, base, spread * solver.predict(design.standard[rows]))
     notes = [_COLLINEAR] if not spec.strength and solver.rank_ < len(design.terms) else []
-    notes += [_UNCONVERGED] if spec.strength and spec.l1_share and solver.n_iter_ >= solver.max_iter else []
+    notes += (
+        [_UNCONVERGED]
+        if spec.strength and spec.l1_share and solver.n_iter_ >= solver.max_iter
+        else []
+    )
     return weights, base, {}, tuple(notes)
 
 
@@ -81,7 +93,9 @@ def _logistic(design: Design, data: Dataset, spec: Spec) -> Solution:
         weights, base, details["loss_per_epoch"], converged = descend(design.standard, codes, spec)
     else:
         weights, base, converged = _newton_or_saga(design, codes, spec)
-    separated = not spec.strength and len(present) > 1 and _is_separated(design, weights, base, codes)
+    separated = (
+        not spec.strength and len(present) > 1 and _is_separated(design, weights, base, codes)
+    )
     notes = (_SEPARATED,) if separated else () if converged else (_UNCONVERGED,)
     # One row of weights stands for the later of two classes against the earlier.
     every_weight = np.zeros((len(target.labels), len(design.terms)))
@@ -112,7 +126,11 @@ def _newton_or_saga(design: Design, codes: Ints, spec: Spec) -> tuple[Floats, Fl
 def _is_separated(design: Design, weights: Floats, base: Floats, codes: Ints) -> bool:
     scores = design.standard @ weights.T + base
     given = scores[:, 0] > 0 if len(base) == 1 else scores.argmax(axis=1)
-    return bool((given == codes).all() or np.abs(weights).max() > SEPARATED_SCORE and np.abs(scores).max() > SEPARATED_SCORE)
+    return bool(
+        (given == codes).all()
+        or np.abs(weights).max() > SEPARATED_SCORE
+        and np.abs(scores).max() > SEPARATED_SCORE
+    )
 
 
 def _check(design: Design, weights: Floats, base: Floats, theirs: Floats) -> None:
@@ -125,6 +143,12 @@ def _coefficients(estimator: Estimator, design: Design, data: Dataset) -> dict[s
     linear = estimator.linear
     lines = [
         {"intercept": intercept, "coefficients": dict(zip(design.names, weights, strict=True))}
-        for intercept, weights in zip(linear.intercepts.tolist(), linear.weights.tolist(), strict=True)
+        for intercept, weights in zip(
+            linear.intercepts.tolist(), linear.weights.tolist(), strict=True
+        )
     ]
-    return lines[0] if len(lines) == 1 else {"labels": dict(zip(data.schema.target.labels, lines, strict=True))}
+    return (
+        lines[0]
+        if len(lines) == 1
+        else {"labels": dict(zip(data.schema.target.labels, lines, strict=True))}
+    )

@@ -51,7 +51,10 @@ def fit_curves(data: Dataset, scores: Floats) -> tuple[Features, HedonicFit]:
     features, date = features_of(market_columns(data, scores)), data.schema.date
     columns = features.encoding.columns(dated_quantities(data))
     fit = fit_hedonic(features, columns, scores, features.names.index(date) if date else NO_TREND)
-    names, factors = (*features.names, "hedonic estimate", "market trend"), (*features.factors, "", date or "")
+    names, factors = (
+        (*features.names, "hedonic estimate", "market trend"),
+        (*features.factors, "", date or ""),
+    )
     return replace(features, names=names, factors=factors, hedonic=fit.hedonic), fit
 
 
@@ -107,4 +110,6 @@ def _neighbourhood(
         usual_variance=0.1 * float(max(estimates[:, 0].var(), 0.01 * scores.var()) or 1),
         fill=np.zeros(neighbourhood.FIRST_TRAIT + len(traits)),
     )
-    return replace(market, fill=market.features(columns, estimates, points, chords)[atlas.rows].mean(axis=0))
+    return replace(
+        market, fill=market.features(columns, estimates, points, chords)[atlas.rows].mean(axis=0)
+    )

@@ -15,7 +15,9 @@ FOLDS = 5
 
 def check_enough_rows(data: Dataset, spec: Spec) -> None:
     if len(set(data.groups.tolist())) < 3:
-        raise InputError("Training needs three different rows or properties. Add rows, or check --id.")
+        raise InputError(
+            "Training needs three different rows or properties. Add rows, or check --id."
+        )
     if spec.method != "auto" and (terms := len(make_design(data, spec).terms) + 1) > len(data):
         raise InputError(
             f"The fit has {terms:,} terms, its intercept included, but only {len(data):,} rows. "

@@ -27,13 +27,25 @@ def smooth(market: Market, scores: Floats) -> tuple[Surface, ...]:
     units = [math.sqrt(square.mean()) or 1.0 for square in squares]
     tuned = slice(None, None, math.ceil(len(scores) / TUNING_ROWS))
     tuning = [square[tuned, tuned] for square in squares]
-    choices = product(*[unit * np.array(shares) for unit, shares in zip(units, (LIKENESS_LENGTHS, MAP_LENGTHS), strict=False)])
+    choices = product(
+        *[
+            unit * np.array(shares)
+            for unit, shares in zip(units, (LIKENESS_LENGTHS, MAP_LENGTHS), strict=False)
+        ]
+    )
     _, penalty, lengths = min((*_best_penalty(_gram(tuning, c), scores[tuned]), c) for c in choices)
     gram = _gram(squares, lengths)
     fit = KernelRidge(alpha=penalty, kernel="precomputed").fit(gram, scores)
     surfaces = tuple(
-        Surface(features, scales / length, np.ascontiguousarray(p.T / length), amplitude * fit.dual_coef_)
-        for (features, scales), p, length, amplitude in zip(spaces, points, lengths, (1, MAP_AMPLITUDE), strict=False)
+        Surface(
+            features,
+            scales / length,
+            np.ascontiguousarray(p.T / length),
+            amplitude * fit.dual_coef_,
+        )
+        for (features, scales), p, length, amplitude in zip(
+            spaces, points, lengths, (1, MAP_AMPLITUDE), strict=False
+        )
     )
     rows = checked_rows(gram)
     ours = np.zeros((len(gram[rows]), 1))

@@ -35,7 +35,9 @@ def read_field(
     if refusals:
         refused = np.isin(np.arange(len(table)), list(refusals))
         bounded = {"minimum", "maximum", "greater_than"} & declared.keys()
-        found = offenders(table, position, refused, f"a {field.kind}{' within bounds' * bool(bounded)}")
+        found = offenders(
+            table, position, refused, f"a {field.kind}{' within bounds' * bool(bounded)}"
+        )
         notes.append(f"Read as blank: {found}. If the column holds categories, use --categorical.")
     if np.isnan(values).all():
         raise InputError(
@@ -50,20 +52,28 @@ def declared_ratios(spec: Spec, fields: Sequence[Field]) -> list[Ratio]:
     numbers = {field.name for field in fields if field.kind == "number"}
     for name, parts in spec.ratios.items():
         if not numbers.issuperset(parts) or name in {field.name for field in fields}:
-            raise InputError(f"The ratio {quote(name)} needs a new name and two fitted number fields.")
+            raise InputError(
+                f"The ratio {quote(name)} needs a new name and two fitted number fields."
+            )
     return [
-        Ratio(name=name, numerator=top, denominator=bottom, fitted=name in (spec.features or [name]))
+        Ratio(
+            name=name, numerator=top, denominator=bottom, fitted=name in (spec.features or [name])
+        )
         for name, (top, bottom) in spec.ratios.items()
     ]
 
 
 def with_range(ratio: Ratio, values: Floats) -> Ratio:
-    return ratio.model_copy(update={"low": float(known(values).min()), "high": float(known(values).max())})
+    return ratio.model_copy(
+        update={"low": float(known(values).min()), "high": float(known(values).max())}
+    )
 
 
 def with_examples(fields: Sequence[Field], values: Floats, roles: Mapping[str, str]) -> list[Field]:
     """Give each field a typical value, such that together they are no real row."""
-    example = np.array([_typical(field, column) for field, column in zip(fields, values.T, strict=True)])
+    example = np.array(
+        [_typical(field, column) for field, column in zip(fields, values.T, strict=True)]
+    )
     names = [field.name for field in fields]
     if "latitude" in roles:
         place = [names.index(roles["latitude"]), names.index(roles["longitude"])]
@@ -78,7 +88,9 @@ def with_examples(fields: Sequence[Field], values: Floats, roles: Mapping[str, s
         if field.kind == "number" and len(distinct) > 1 and (values == example).all(axis=1).any():
             example[position] = distinct[len(distinct) // 2 - 1 :][:2].mean()
     return [
-        field if field.example is not None else field.model_copy(update={"example": field.spell(value)})
+        field
+        if field.example is not None
+        else field.model_copy(update={"example": field.spell(value)})
         for field, value in zip(fields, example.tolist(), strict=True)
     ]
 

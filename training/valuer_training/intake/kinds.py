@@ -43,7 +43,9 @@ def guess_kind(name: str, cells: Sequence[Cell]) -> Guess:
         return Guess("category", "its name says that it is a postcode")
     if _are_codes(list(counts)) and not {"month", "day", "hour"}.intersection(words(name)):
         return Guess("category", "its leading zeros mark codes")
-    return Guess("number", "its cells are numbers" if numbers == total else "most cells are numbers")
+    return Guess(
+        "number", "its cells are numbers" if numbers == total else "most cells are numbers"
+    )
 
 
 def guess_role(name: str, cells: Sequence[Cell]) -> Guess:

@@ -25,7 +25,9 @@ def read_labelled(
     amounts, notes = within_limits(amounts, spec, notes + target_notes)
     read = read_values(table, schema, field_conventions(table, schema, options), allow_missing=True)
     if read.errors:
-        notes.append(f"Left out {rows(len(read.errors))}: {listing(read.errors.values(), 3, '; ')}.")
+        notes.append(
+            f"Left out {rows(len(read.errors))}: {listing(read.errors.values(), 3, '; ')}."
+        )
     usable = read.good[~np.isnan(amounts[read.good])]
     if not len(usable):
         raise InputError(f"No row can be scored. {' '.join(notes)}")
@@ -44,6 +46,8 @@ def without_known_properties(test: Dataset, training: Dataset) -> tuple[Dataset,
     if len(fresh) == len(test):
         return test, []
     if not len(fresh):
-        return test, ["Every tested property is in the training rows too, so the scores flatter it."]
+        return test, [
+            "Every tested property is in the training rows too, so the scores flatter it."
+        ]
     note = f"Did not test {rows(len(test) - len(fresh))} of properties that are in training too."
     return test.take(fresh), [note]

@@ -35,7 +35,8 @@ def numeric_leaks(columns: Mapping[str, Floats], amounts: Floats, target: str) -
     for pair in combinations(varied, 2):
         one, other = (logs[name] for name in pair)
         if not leaks.keys() & pair and any(
-            _is_constant(log_target - mix, log_target) for mix in (one + other, one - other, other - one)
+            _is_constant(log_target - mix, log_target)
+            for mix in (one + other, one - other, other - one)
         ):
             innocent, leak = sorted(pair, key=lambda name: _suspicion(name, columns[name], target))
             leaks[leak] = f"with {quote(innocent)} it gives the target exactly"

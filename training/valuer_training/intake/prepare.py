@@ -24,7 +24,9 @@ from valuer_training.spec import Spec
 
 FEWEST_AUTO_ROWS = 30
 
-_TOTAL = re.compile(r"\s*(grand |sub)?(totals?|sum|summe|average|mean|gesamt|razem)\b", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"\s*(grand |sub)?(totals?|sum|summe|average|mean|gesamt|razem)\b", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,10 @@ def prepare(table: Table, spec: Spec, options: ReadOptions) -> Prepared:
     spec = spec.changed(method=target.method)
     spec.check_method()
     usable = np.flatnonzero(~np.isnan(target.amounts))
-    table, amounts = table.take(usable.tolist()) if len(usable) < len(table) else table, target.amounts[usable]
+    table, amounts = (
+        table.take(usable.tolist()) if len(usable) < len(table) else table,
+        target.amounts[usable],
+    )
     if spec.method == "auto" and len(table) < FEWEST_AUTO_ROWS:
         raise InputError(
             f"--method auto needs {FEWEST_AUTO_ROWS} rows with a target, and there are {len(table)}. "
@@ -54,7 +59,9 @@ def prepare(table: Table, spec: Spec, options: ReadOptions) -> Prepared:
     columns, field_notes = _read_fields(table, decisions, spec, options)
     for position, how in _leaks(columns, amounts, target, spec, decisions).items():
         name = columns.pop(position)[0].name
-        decisions[position] = Decision(name, "left out", f"{how}; to keep it, name it in --features")
+        decisions[position] = Decision(
+            name, "left out", f"{how}; to keep it, name it in --features"
+        )
     data = _dataset(table, columns, decisions, amounts, target, spec)
     notes += target.notes + field_notes
     return Prepared(data, _settled(spec, data.schema), list(decisions.values()), notes)
@@ -163,7 +170,9 @@ def _groups(values: Floats, amounts: Floats, ids: tuple[str, ...]) -> Ints:
 def _settled(spec: Spec, schema: Schema) -> Spec:
     target, kept = schema.target, set(Declaration.model_fields) - {"example"}
     fields = {
-        field.name: spec.fields.get(field.name, Declaration()).model_copy(update=field.model_dump(include=kept))
+        field.name: spec.fields.get(field.name, Declaration()).model_copy(
+            update=field.model_dump(include=kept)
+        )
         for field in schema.fields
     }
     kind = "category" if target.labels and target.above is None else "number"

@@ -107,7 +107,9 @@ def _last_usable(table: Table, decisions: dict[int, Decision], spec: Spec) -> di
     for position, decision in reversed(decisions.items()):
         if decision.role == "identifier" and decision.column != spec.id:
             kind = guess_kind(decision.column, table.columns[position]).role
-            return {position: _decision(decision.column, Guess(kind, "it is the last usable field"))}
+            return {
+                position: _decision(decision.column, Guess(kind, "it is the last usable field"))
+            }
     raise InputError(
         f"Nothing is left to predict {quote(spec.target)} from: every other column is constant, "
         "blank or left out."
@@ -121,7 +123,8 @@ def _coordinates(table: Table, decisions: dict[int, Decision], spec: Spec) -> di
         named = [
             position
             for position, d in decisions.items()
-            if d.column == asked or (not asked and d.kind == "number" and spellings & {*words(d.column)})
+            if d.column == asked
+            or (not asked and d.kind == "number" and spellings & {*words(d.column)})
         ]
         if not named:
             return {}
@@ -137,7 +140,9 @@ def _coordinates(table: Table, decisions: dict[int, Decision], spec: Spec) -> di
         if len(beyond):
             reason = f"not a {role}: line {table.lines[beyond[0]]} is beyond ±{limit} degrees"
             return {position: Decision(name, "number", reason, "number")}
-        found[position] = Decision(name, role, "as asked" if asked else "its name and range say so", "number")
+        found[position] = Decision(
+            name, role, "as asked" if asked else "its name and range say so", "number"
+        )
     return found if len(found) == 2 else {}
 
 

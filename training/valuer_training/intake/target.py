@@ -64,7 +64,9 @@ def read_amounts(
     if blank := int((np.isnan(amounts) & ~unread).sum()):
         notes.append(f"Left out {rows(blank)} with a blank {quote(target.name)}.")
     if unread.any():
-        notes.append(f"Left out {rows(int(unread.sum()))}: {offenders(table, position, unread, wanted)}.")
+        notes.append(
+            f"Left out {rows(int(unread.sum()))}: {offenders(table, position, unread, wanted)}."
+        )
     return amounts, convention, notes
 
 
@@ -131,7 +133,9 @@ def _with_positive(target: Target, classes: Ints, spec: Spec) -> Target:
     counts = np.bincount(classes, minlength=len(target.labels))
     if np.count_nonzero(counts) < 2:
         only = quote(target.labels[counts.argmax()])
-        raise InputError(f"The target {quote(target.name)} has one class only, {only}; two are needed.")
+        raise InputError(
+            f"The target {quote(target.name)} has one class only, {only}; two are needed."
+        )
     keyed = {level_key(label): label for label in target.labels}
     if spec.positive is not None and (len(keyed) > 2 or level_key(spec.positive) not in keyed):
         known = listing(map(quote, target.labels))
@@ -149,9 +153,14 @@ def within_limits(amounts: Floats, spec: Spec, notes: list[str]) -> tuple[Floats
     greatest = np.inf if spec.max_target is None else spec.max_target
     outside = (amounts < least) | (amounts > greatest)
     if (outside | np.isnan(amounts)).all():
-        raise InputError(f"No row has a usable {quote(spec.target)} within --min-target and --max-target.")
+        raise InputError(
+            f"No row has a usable {quote(spec.target)} within --min-target and --max-target."
+        )
     if outside.any():
-        notes = [*notes, f"Left out {rows(int(outside.sum()))} beyond --min-target or --max-target."]
+        notes = [
+            *notes,
+            f"Left out {rows(int(outside.sum()))} beyond --min-target or --max-target.",
+        ]
     return np.where(outside, np.nan, amounts), notes
 
 
@@ -162,7 +171,9 @@ def _cap(amounts: Floats, spec: Spec, notes: list[str]) -> float | None:
     piled_up = counts[-1] >= max(10, CAPPED_SHARE * len(amounts), 5 * np.mean(counts[-11:-1]))
     if len(values) < 50 or not piled_up:
         return None
-    notes.append(f"{rows(counts[-1])} share the top value, {figure(values[-1])}: it is taken for a cap.")
+    notes.append(
+        f"{rows(counts[-1])} share the top value, {figure(values[-1])}: it is taken for a cap."
+    )
     return float(values[-1])
 
 
@@ -171,7 +182,10 @@ def _absurd(amounts: Floats) -> list[str]:
     if np.quantile(amounts, ABSURD_SHARE) < middle / ABSURD_RATIO * 5 or middle <= 0:
         return []
     least, greatest = middle / ABSURD_RATIO, middle * ABSURD_RATIO
-    sides = [("below", least, amounts < least, "min"), ("above", greatest, amounts > greatest, "max")]
+    sides = [
+        ("below", least, amounts < least, "min"),
+        ("above", greatest, amounts > greatest, "max"),
+    ]
     return [
         f"{rows(int(odd.sum()))} had a target {side} {figure(edge)}, against a median of "
         f"{figure(middle)}. If those are no market sales, leave them out with --{end}-target {edge:.6g}."

@@ -1,1 +1,44 @@
-def main(): ...
+"""Gathers the subcommands, and turns a failure into a message and exit status 1."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from valuer_cli import evaluate, models, predict, report, serve, train
+from valuer_cli.terminal import say
+
+app = typer.Typer(
+    help="Turn a table of sales into prices that people can trust.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (serve.serve, train.train, predict.predict, evaluate.evaluate, report.report):
+    app.command()(command)
+app.add_typer(models.app, name="models")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    # Valuer spreads its own work over the cores. OpenBLAS's threads would only cost memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, so that drafts are removed.
+    try:
+        app(arguments, prog_name="valuer")
+    except Exception as error:
+        say(f"Error: {_message(error)}")
+        sys.exit(1)
+
+
+def _message(error: Exception) -> str:
+    from valuer.errors import ValuerError
+
+    if isinstance(error, ValuerError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
+    if isinstance(error, MemoryError):
+        return "The machine ran out of memory. Use fewer rows or columns."
+    raise error

@@ -2,8 +2,12 @@
 
 from typing import Any
 
+from valuer.errors import listing
 from valuer.manifest import Manifest
 from valuer.schema import Field
+from valuer.wording import figure
+
+LEVELS_SHOWN = 30
 
 _SHOWN = {"name", "kind", "unit", "description", "minimum", "greater_than", "maximum", "example"}
 
@@ -26,6 +30,17 @@ def describe(name: str, version: int, manifest: Manifest) -> dict[str, Any]:
         "notes": manifest.notes,
         **manifest.fit,
     }
+
+
+def meaning(field: Field) -> str:
+    """A field in a few sentences."""
+    parts = [field.description, field.unit and f"In {field.unit}"]
+    if field.kind == "category":
+        parts.append(f"One of {listing(field.levels, LEVELS_SHOWN)}")
+    elif field.low is not None and field.high is not None:
+        spell = figure if field.kind == "number" else field.spell
+        parts.append(f"Training saw {spell(field.low)} to {spell(field.high)}")
+    return " ".join(f"{part.rstrip('.')}." for part in parts if part)
 
 
 def _describe_field(field: Field) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
-from valuer.predictor import Predictor
 from valuer.options import Asked, options_from, rows_from
+from valuer.predictor import Predictor
 from valuer.results import Result, parse_result
 from valuer.store import Store
 from valuer.tables.frames import frame_table, is_frame, with_results

@@ -14,8 +14,8 @@ from valuer.model.artifact import Artifact
 from valuer.model.cautions import Caution, Screen, no_interval, unknown_field
 from valuer.model.explanation import Explainer
 from valuer.model.readout import read_out
-from valuer.quantities import ratio_positions, with_ratios
 from valuer.options import Options
+from valuer.quantities import ratio_positions, with_ratios
 from valuer.rows import RowChecker
 
 Answer = dict[str, Any]  # A result as it is sent: valuer.results describes it.
@@ -94,8 +94,7 @@ class Predictor:
         """Run every kernel once, so that no caller waits for one to load and a fault shows now."""
         options = Options(level=0.5, explain=True, comparables=int(bool(self.artifact.sales)))
         answers = self.answer([self.schema.example], options)
-        profile = self.artifact.profile
-        profile.count(np.zeros_like(profile.counts), answers.values, answers.outcome.numbers)
+        self.artifact.profile.bins(answers.values, answers.outcome.numbers)
         if not np.isfinite(answers.outcome.numbers).all():
             raise InputError("the model's answer to its own example is not a finite number")
 

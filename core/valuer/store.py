@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import os
 import re
 import shutil
 import time
@@ -111,6 +112,14 @@ class Store:
                 f"Version {folder.name} of {name} has no report. Train it without --no-report."
             )
         return (folder / REPORT).read_bytes()
+
+    def check_writable(self) -> None:
+        """Fail now, rather than after minutes of training."""
+        folder = next(path for path in (self.root, *self.root.absolute().parents) if path.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise StoreError(
+                f"Cannot store models in {self.root}. Name another folder with --models."
+            )
 
     def add(self, name: str, manifest: Manifest, artifact: Artifact, report: str | None) -> int:
         """Write a new version, without activating it, and give its number."""

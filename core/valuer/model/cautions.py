@@ -8,9 +8,20 @@ from valuer.arrays import Flags, Floats, Ints, kernel
 from valuer.errors import listing, quote
 from valuer.model.atlas import Atlas, arc_km
 from valuer.schema import Field, Ratio, Schema
+from valuer.wording import figure
 
 Caution = dict[str, str]
 
+CODES = (
+    "out_of_range",
+    "far_from_data",
+    "unknown_category",
+    "unknown_field",
+    "filled_in",
+    "at_cap",
+    "stale_model",
+    "no_interval",
+)
 STALE_DAYS = 366
 FAR, AT_CAP = -1, -2  # Findings about a whole row. Any other is the position of a quantity.
 
@@ -30,11 +41,6 @@ def no_interval(target: str, level: float) -> Caution:
         "Ask for a lower level, or train on more rows."
     )
     return caution("no_interval", target, message)
-
-
-def figure(number: float) -> str:
-    """A number for people to read: no exponent and no needless digit."""
-    return f"{number:,.0f}" if 1e4 <= abs(number) < 1e15 else f"{number:.5g}"
 
 
 class Screen:

@@ -19,9 +19,9 @@ class Profile:
     is_category: Ints
     counts: Ints
 
-    def count(self, counts: Ints, values: Floats, predictions: Floats) -> None:
-        """Add rows to `counts`. The prediction is the first column of `predictions`."""
-        _count(counts, values, predictions, self.cuts, self.is_category)
+    def bins(self, values: Floats, predictions: Floats) -> Ints:
+        """Count rows as `counts` does. The prediction is the first column of `predictions`."""
+        return _count(values, predictions, self.cuts, self.is_category)
 
     def stability_index(self, counts: Ints) -> Floats:
         """The population stability index of each row of `counts` against training."""
@@ -38,9 +38,8 @@ def _shares(counts: Ints) -> Floats:
 
 
 @kernel
-def _count(
-    counts: Ints, values: Floats, predictions: Floats, cuts: Floats, is_category: Ints
-) -> None:
+def _count(values: Floats, predictions: Floats, cuts: Floats, is_category: Ints) -> Ints:
+    counts = np.zeros((len(cuts), BINS), np.int64)
     for row in range(len(values)):
         for field in range(len(cuts)):
             value = values[row, field] if field < values.shape[1] else predictions[row, 0]
@@ -51,3 +50,4 @@ def _count(
                 elif value == cuts[field, cut]:
                     slot = cut
             counts[field, BLANK if math.isnan(value) else slot] += 1
+    return counts

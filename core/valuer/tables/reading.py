@@ -11,6 +11,13 @@ from valuer.tables.delimited import read_delimited
 from valuer.tables.table import ReadOptions, Table
 from valuer.tables.workbook import read_workbook
 
+_WORKBOOKS, _PARQUET = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1"
+
+
+def is_packed(file: BinaryIO) -> bool:
+    """Whether a file may hold far more than its size shows."""
+    return _magic(file) in (*_WORKBOOKS, _PARQUET)
+
 
 def read_chunks(
     file: BinaryIO, expected: Collection[str], options: ReadOptions, most_bytes: int | None = None
@@ -19,11 +26,10 @@ def read_chunks(
     `most_bytes` bounds what a packed format may unpack to."""
     if not file.seekable():
         raise InputError("A table cannot be read from a pipe. Save it as a file first.")
-    magic = file.read(4)
-    file.seek(0)
-    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+    magic = _magic(file)
+    if magic in _WORKBOOKS:
         return read_workbook(file, expected, options, most_bytes)
-    if magic == b"PAR1":
+    if magic == _PARQUET:
         from valuer.tables.parquet import read_parquet
 
         return read_parquet(file, most_bytes)
@@ -44,3 +50,9 @@ def read_table(path: Path, expected: Collection[str], options: ReadOptions) -> T
     runs = zip(*(chunk.columns for chunk in chunks), strict=True)
     columns = [list(chain.from_iterable(run)) for run in runs]
     return replace(chunks[0], columns=columns, lines=lines, faults=faults)
+
+
+def _magic(file: BinaryIO) -> bytes:
+    magic = file.read(4)
+    file.seek(0)
+    return magic

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from valuer.arrays import Ints
 from valuer.errors import InputError, Problem
-from valuer.predictor import Outcome, Predictor
 from valuer.options import Options
+from valuer.predictor import Outcome, Predictor
 from valuer.schema import Convention, Schema
 from valuer.tables.cells import Cell
 from valuer.tables.columns import input_names, is_text
@@ -33,7 +31,7 @@ class Scored:
     columns: dict[str, list[Cell]]
     errors: dict[int, str]
     codes: list[str]
-    counts: Ints
+    bins: Ints
 
 
 def jobs(
@@ -61,10 +59,8 @@ def score(predictor: Predictor, job: Job) -> Scored:
     if read.errors:
         columns = {name: _spread(cells, good, len(table)) for name, cells in columns.items()}
     columns["error"] = _spread(list(read.errors.values()), list(read.errors), len(table))
-    counts = np.zeros_like(profile.counts)
-    profile.count(counts, values, outcome.numbers)
     codes = [caution["code"] for cautions in outcome.cautions.values() for caution in cautions]
-    return Scored(columns, read.errors, codes, counts)
+    return Scored(columns, read.errors, codes, profile.bins(values, outcome.numbers))
 
 
 def join(table: Table, scored: Scored) -> Table:

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationError, field_validator
 
 from valuer.errors import InputError, listing, quote
+from valuer.options import as_input_error
 from valuer.schema import Frozen, Mark
 from valuer.tables.cells import Cell
 
@@ -20,7 +21,9 @@ class ReadOptions(Frozen):
 
     encoding: Annotated[str | None, Field(description="A table's encoding, as cp1250.")] = None
     decimal: Annotated[Mark | None, Field(description="A table's decimal mark.")] = None
-    day_first: Annotated[bool | None, Field(description="01/02/2024 is in February.")] = None
+    day_first: Annotated[
+        bool | None, Field(description="In a table, 01/02/2024 is in February.")
+    ] = None
     sheet: Annotated[str | None, Field(description="The name of a workbook's sheet.")] = None
 
     @field_validator("encoding")
@@ -31,6 +34,13 @@ class ReadOptions(Frozen):
         except (LookupError, ValueError):
             raise ValueError("not a known encoding; try utf-8, cp1252 or cp1250") from None
         return name
+
+    @classmethod
+    def checked(cls, **given: object) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise as_input_error(error) from None
 
 
 def name_key(name: str) -> str:

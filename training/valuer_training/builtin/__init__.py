@@ -1,14 +1,33 @@
 """The built-in models: four specs, and the tables that they are trained on."""
 
+from functools import partial
 from pathlib import Path
 
 from valuer.tables.reading import read_table
 from valuer.tables.table import ReadOptions, Table
+from valuer_training.evaluation.trial import Progress
+from valuer_training.intake.prepare import prepare
 from valuer_training.spec import Spec, make_spec, read_spec_file
+from valuer_training.training import Trained, train
 
 NAMES = ("price", "class", "price-linear", "cars")
+READING = ReadOptions(encoding="utf-8", decimal=".")
 
 _HERE = Path(__file__).parent
+
+
+def train_all(progress: Progress, *, report: bool) -> list[Trained]:
+    """Train the built-in models by the same path as a user's table."""
+    trained = []
+    for name in NAMES:
+        spec, table, test = load_builtin(name)
+        prepared, announce = prepare(table, spec, READING), partial(_announce, progress, name)
+        trained.append(train(name, prepared, test, READING, announce, report=report))
+    return trained
+
+
+def _announce(progress: Progress, name: str, step: str) -> None:
+    progress(f"{name}: {step}")
 
 
 def load_builtin(name: str) -> tuple[Spec, Table, Table | None]:
@@ -19,7 +38,7 @@ def load_builtin(name: str) -> tuple[Spec, Table, Table | None]:
     settings = read_spec_file(_HERE / f"{name}.toml")
     path = _HERE / "data" / settings.pop("data")
     spec = make_spec(read_spec_file(path.with_suffix(".toml")) | settings)
-    table = read_table(path, [spec.target], ReadOptions(encoding="utf-8", decimal="."))
+    table = read_table(path, [spec.target], READING)
     if (position := table.find("split")) is None:
         return spec, table, None
     training, test = (

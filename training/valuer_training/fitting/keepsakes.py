@@ -1,5 +1,7 @@
 """What a model keeps of its training rows: sales to show, and a profile to detect drift by."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -58,8 +60,7 @@ def make_profile(data: Dataset, predictions: Floats) -> Profile:
             found = np.unique(np.quantile(known(column), np.arange(1, OTHER) / OTHER))
         cuts[row, : len(found)] = found
     profile = Profile(cuts, categories, np.zeros((len(cuts), BINS), np.int64))
-    profile.count(profile.counts, values, predictions)
-    return profile
+    return replace(profile, counts=profile.bins(values, predictions))
 
 
 def _spread(values: Floats) -> float:

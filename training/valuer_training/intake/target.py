@@ -8,12 +8,12 @@ import numpy as np
 
 from valuer.arrays import Flags, Floats, Ints
 from valuer.errors import InputError, listing, quote
-from valuer.model.cautions import figure
 from valuer.schema import Convention, Declaration, Target, level_key
 from valuer.tables.cells import Cell, is_blank, text_of
 from valuer.tables.conventions import settle
 from valuer.tables.numbers import read_numbers
 from valuer.tables.table import ReadOptions, Table
+from valuer.wording import figure
 from valuer_training.intake.kinds import guess_kind
 from valuer_training.spec import Method, Spec
 

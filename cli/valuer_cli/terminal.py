@@ -1,0 +1,52 @@
+"""Results go to standard output; progress and notes go to standard error."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+WIDEST_COLUMN = 44
+
+
+def say(text: str) -> None:
+    print(_printable(text), file=sys.stderr, flush=True)
+
+
+def show(text: str) -> None:
+    print(_printable(text), flush=True)
+
+
+def aligned(rows: Sequence[Sequence[str]], *, figures: bool = False) -> str:
+    """Rows as columns of text. With `figures`, all but the first are set to the right."""
+    rows = [[" ".join(cell.split()) for cell in row] for row in rows]
+    widths = [min(max(map(len, column)), WIDEST_COLUMN) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.rjust(width) if figures and column else cell.ljust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )
+
+
+def stopwatch() -> Callable[[str], None]:
+    """A function that announces a step, with the seconds since this call."""
+    started = time.monotonic()
+    return lambda step: say(f"[{time.monotonic() - started:5.1f} s] {step}")
+
+
+@contextmanager
+def progress_bar(total: int) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function that takes the bytes read and the rows done."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
+        task = progress.add_task("Scoring", total=total)
+        yield lambda read, rows: progress.update(task, completed=read, description=f"{rows:,} rows")
+        progress.update(task, completed=total)
+
+
+def _printable(text: str) -> str:
+    """Users' text must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

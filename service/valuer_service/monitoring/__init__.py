@@ -1,0 +1,1 @@
+"""Counters, latency and drift, over every worker."""

@@ -1,0 +1,70 @@
+"""Compares recent traffic with training. It keeps counts per bin, and never a request."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from valuer.arrays import Ints
+from valuer.predictor import Predictor
+from valuer_service.monitoring.board import Board
+
+RECENT_ROWS = 5_000
+BLOCK_ROWS = 500  # Rows are forgotten a block at a time.
+BLOCKS = RECENT_ROWS // BLOCK_ROWS + 1
+DRIFTED = 0.25  # The customary mark of a major shift.
+FEWEST_ROWS = 200  # By chance alone, so many rows in ten bins pass 0.14 once in a thousand.
+
+
+@dataclass(frozen=True)
+class Shift:
+    """Both are None on too few rows."""
+
+    psi: float | None
+    drifted: bool | None
+
+
+@dataclass(frozen=True)
+class Drift:
+    rows: int
+    fields: dict[str, Shift]
+    prediction: Shift
+
+
+class Window:
+    """One version's recent rows, as a ring of blocks. A block's last row holds when it began."""
+
+    def __init__(self, board: Board, predictor: Predictor) -> None:
+        self.predictor, self._board = predictor, board
+        self._key = (
+            f"drift-{predictor.name}-{predictor.manifest.artifact_sha256[:16]}-{predictor.version}"
+        )
+        fields, bins = predictor.artifact.profile.counts.shape
+        self._ring = board.own(self._key, BLOCKS, fields + 1, bins)
+        self._begun, self._room, self._block = 0, 0, self._ring[0, :-1]
+
+    def add(self, rows: int, bins: Ints) -> None:
+        if self._room <= 0:
+            block = self._ring[self._begun % BLOCKS]
+            block[:], block[-1, 0] = 0, time.monotonic_ns()
+            self._begun, self._room, self._block = self._begun + 1, BLOCK_ROWS, block[:-1]
+        self._block += bins
+        self._room -= rows
+
+    def close(self) -> None:
+        self._board.drop(self._key)
+
+    def measure(self) -> Drift:
+        """Over the newest blocks of all workers. Dates always move on, so they are left out."""
+        blocks = np.concatenate(self._board.of_all_workers(self._key, *self._ring.shape))
+        blocks = blocks[np.argsort(-blocks[:, -1, 0]), :-1]
+        sizes = blocks[:, 0].sum(axis=1)
+        recent = blocks[sizes.cumsum() - sizes < RECENT_ROWS].sum(axis=0)
+        rows, profile = int(recent[0].sum()), self.predictor.artifact.profile
+        judged = min(rows, profile.counts[0].sum()) >= FEWEST_ROWS
+        *shifts, prediction = (
+            Shift(psi, psi > DRIFTED) if judged else Shift(None, None)
+            for psi in profile.stability_index(recent).tolist()
+        )
+        fields = zip(self.predictor.schema.fields, shifts, strict=True)
+        return Drift(rows, {f.name: shift for f, shift in fields if f.kind != "date"}, prediction)

@@ -1,0 +1,88 @@
+"""Counts requests by route and status, and how long they took."""
+
+import time
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from valuer.arrays import Ints
+from valuer_service.monitoring.board import Board
+
+# Upper edges, in seconds. One more bucket holds everything slower.
+BUCKETS = (*(step * 10**power / 1e5 for power in range(1, 7) for step in (1, 2.5, 5)), 120.0)
+STATUSES = 600
+UNMATCHED = "unmatched"  # Whatever names no route or model, so that made-up ones add no series.
+UNMATCHED_STATUSES = (401, 404, 405)
+
+
+@dataclass(frozen=True)
+class RouteTraffic:
+    statuses: dict[int, int]
+    buckets: Ints
+    seconds: float
+
+
+class Traffic:
+    """A row per route: a count per status, a count per bucket, then the microseconds spent."""
+
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._rows: dict[str, memoryview] = {}
+
+    def watch(self, routes: Iterable[str]) -> None:
+        names = [*dict.fromkeys(routes), UNMATCHED]
+        counts = self._board.own("traffic", len(names), STATUSES + len(BUCKETS) + 2)
+        self._rows = {name: row.data for name, row in zip(names, counts, strict=True)}
+
+    def count(self, route: str, status: int, seconds: float) -> None:
+        rows = self._rows
+        row = rows[route if route in rows and status not in UNMATCHED_STATUSES else UNMATCHED]
+        row[status] += 1
+        row[STATUSES + bisect_left(BUCKETS, seconds)] += 1
+        row[-1] += int(seconds * 1e6)
+
+    def by_route(self) -> dict[str, RouteTraffic]:
+        """Over all workers. A route's usual statuses are there from the start, at zero."""
+        shape = len(self._rows), STATUSES + len(BUCKETS) + 2
+        totals = self._board.of_all_workers("traffic", *shape).sum(axis=0)
+        found = {}
+        for route, row in zip(self._rows, totals, strict=True):
+            usual = UNMATCHED_STATUSES if route == UNMATCHED else (200,)
+            seen = sorted({*usual, *np.flatnonzero(row[:STATUSES]).tolist()})
+            statuses = {status: int(row[status]) for status in seen}
+            found[route] = RouteTraffic(statuses, row[STATUSES:-1], row[-1] / 1e6)
+        return found
+
+
+def percentile(buckets: Ints, share: float) -> float:
+    """In seconds, interpolated within its bucket as Prometheus does."""
+    below = np.r_[0, buckets[:-1].cumsum()]
+    return float(np.interp(share * buckets.sum(), below, (0, *BUCKETS))) if buckets.any() else 0.0
+
+
+class CountTraffic:
+    """Counts a request as its answer starts, so that it is counted before its caller knows."""
+
+    def __init__(self, app: ASGIApp, traffic: Traffic) -> None:
+        self._app, self._traffic = app, traffic
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.perf_counter()
+
+        def count(status: int) -> None:
+            route = getattr(scope.get("route"), "path", UNMATCHED)
+            self._traffic.count(route, status, time.perf_counter() - started)
+
+        async def counting(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                count(message["status"])
+            await send(message)
+
+        try:
+            await self._app(scope, receive, counting)
+        except Exception:
+            count(500)
+            raise

@@ -1,0 +1,47 @@
+"""Counts each model's rows and warnings, and follows its drift."""
+
+from valuer.model.cautions import CODES
+from valuer.predictor import Predictor
+from valuer_service.monitoring.board import Board
+from valuer_service.monitoring.drift import Drift, Window
+from valuer_service.tasks import Reply
+
+_SLOTS = {code: slot for slot, code in enumerate(CODES)}
+
+
+class Usage:
+    """A model's array holds a count per warning code, then its rows. It outlives its versions."""
+
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._rows = board.own("rows", 1).data
+        self._models: dict[str, tuple[Window, memoryview]] = {}
+
+    def count(self, predictor: Predictor, reply: Reply) -> None:
+        window, counts = self._of(predictor)
+        window.add(reply.rows, reply.bins)
+        self._rows[0] += reply.rows
+        counts[-1] += reply.rows
+        for code in reply.codes:
+            counts[_SLOTS[code]] += 1
+
+    def all_rows(self) -> int:
+        return int(self._board.of_all_workers("rows", 1).sum())
+
+    def totals(self, name: str) -> tuple[int, dict[str, int]]:
+        """A model's rows, and its warnings by code, over all workers."""
+        counts = self._board.of_all_workers(f"usage-{name}", len(CODES) + 1)
+        *warnings, rows = counts.sum(axis=0).tolist()
+        return rows, dict(zip(CODES, warnings, strict=True))
+
+    def drift(self, predictor: Predictor) -> Drift:
+        return self._of(predictor)[0].measure()
+
+    def _of(self, predictor: Predictor) -> tuple[Window, memoryview]:
+        held = self._models.get(predictor.name)
+        if held is None or held[0].predictor is not predictor:
+            if held:
+                held[0].close()
+            counts = self._board.own(f"usage-{predictor.name}", len(CODES) + 1)
+            held = self._models[predictor.name] = Window(self._board, predictor), counts.data
+        return held

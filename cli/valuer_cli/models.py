@@ -52,7 +52,8 @@ def show_model(
         return
     schema = manifest.schema_
     show(
-        f"Version {version} of {name} predicts {schema.target.name}, by the method {manifest.method}."
+        f"Version {version} of {name} predicts {schema.target.name}, by the "
+        f"method {manifest.method}."
     )
     fields = [(f.name, f.kind, "no" if f.optional else "yes", meaning(f)) for f in schema.fields]
     parts = [

@@ -35,14 +35,13 @@ def predict(
 ) -> None:
     """Score a file with no server: its own columns, then the results."""
     from valuer.bulk.run import BulkRun
-
     from valuer.options import options_from
     from valuer.store import Store
 
     asked = options_from({"level": level, "threshold": threshold, "allow_missing": allow_missing})
     reading = options.reading(encoding, decimal, day_first, sheet)
     run = BulkRun(Store(models).load(model, version), file, asked, reading)
-    with progress_bar(run.size) as progress:
+    with progress_bar() as progress:
         tally = run.write(output or sys.stdout.buffer, scheduler, progress)
     say(f"Scored {tally.scored:,} of {tally.rows:,} rows" + f" into {output}" * bool(output) + ".")
     if tally.first_error:

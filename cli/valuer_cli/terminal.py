@@ -4,12 +4,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 WIDEST_COLUMN = 44
 
 
 def say(text: str) -> None:
-    print(_printable(text), file=sys.stderr, flush=True)
+    sys.stderr.write(f"{_printable(text)}\n")  # In one piece, as two processes may be speaking.
 
 
 def show(text: str) -> None:
@@ -31,20 +32,23 @@ def aligned(rows: Sequence[Sequence[str]], *, figures: bool = False) -> str:
 
 def stopwatch() -> Callable[[str], None]:
     """A function that announces a step, with the seconds since this call."""
-    started = time.monotonic()
-    return lambda step: say(f"[{time.monotonic() - started:5.1f} s] {step}")
+    return partial(_announce, time.monotonic())
+
+
+def _announce(started: float, step: str) -> None:
+    say(f"[{time.monotonic() - started:5.1f} s] {step}")
 
 
 @contextmanager
-def progress_bar(total: int) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function that takes the bytes read and the rows done."""
+def progress_bar() -> Iterator[Callable[[float, int], None]]:
+    """Gives a function that takes the share of the input read, and the rows done."""
     from rich.console import Console
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
-        task = progress.add_task("Scoring", total=total)
+        task = progress.add_task("Scoring", total=1)
         yield lambda read, rows: progress.update(task, completed=read, description=f"{rows:,} rows")
-        progress.update(task, completed=total)
+        progress.update(task, completed=1)
 
 
 def _printable(text: str) -> str:

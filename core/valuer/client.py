@@ -57,7 +57,7 @@ class Client:
     @overload
     def predict(self, name: str, rows: "DataFrame", **options: Unpack[Asked]) -> "DataFrame": ...
     def predict(self, name: str, rows: Any, **options: Unpack[Asked]) -> Any:
-        """As `Model.predict`, but a refusal raises ServiceError. Long inputs go in several parts."""
+        """As `Model.predict`, but a refusal raises ServiceError. Long inputs go in parts."""
         asked = options_from(options)
         query = asked.model_dump(exclude_defaults=True)
         path = f"predict/{quote(name, safe='')}"

@@ -4,15 +4,12 @@ A thread would not do: parsing holds the interpreter's lock for as long as it ta
 """
 
 import asyncio
-import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
 
 from valuer.predictor import Predictor
+from valuer.processes import child_pool
 from valuer_service.failures import BusyError
 from valuer_service.tasks import Reply, Task, Work
 
@@ -40,7 +37,7 @@ class Annex:
 
     async def run(self, work: Work, predictor: Predictor, task: Task) -> Reply:
         if self._pool is None:
-            self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _settle_in)
+            self._pool = child_pool(1)
         pool = self._pool
         try:
             if self._sent.get(predictor.name) is not predictor:
@@ -56,19 +53,6 @@ class Annex:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
         self._pool, self._sent = None, {}
-
-
-def _settle_in() -> None:
-    """Leave it to the worker to say when to stop, but never outlive it."""
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.SIG_IGN)
-    threading.Thread(target=_follow_parent, daemon=True).start()
-
-
-def _follow_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(0)
 
 
 def _install(predictor: Predictor) -> None:

@@ -24,7 +24,10 @@ def _target_changes(old: Target, new: Target) -> Iterator[str]:
     elif lost := [label for label in old.labels if label not in new.labels]:
         yield f"it lacks the classes {listing(map(quote, lost))}"
     elif old.positive != new.positive:
-        yield f"its positive class is {quote(new.positive or 'none')}, not {quote(old.positive or 'none')}"
+        yield (
+            f"its positive class is {quote(new.positive or 'none')}, not "
+            f"{quote(old.positive or 'none')}"
+        )
 
 
 def _field_changes(old: Field | None, new: Field) -> Iterator[str]:

@@ -29,7 +29,11 @@ class Dataset:
     def truth(self) -> Floats:
         """What is predicted: the amount, or the index of the class."""
         target = self.schema.target
-        return self.amounts if target.above is None else (self.amounts > target.above) * 1.0
+        return (
+            self.amounts
+            if target.above is None
+            else np.where(self.amounts > target.above, 1.0, 0.0)
+        )
 
     @property
     def classes(self) -> Ints:

@@ -35,7 +35,8 @@ class Surface:
 
 def matern(squared_distances: Floats) -> Floats:
     distances = np.sqrt(squared_distances)
-    return (1 + distances) * np.exp(-distances)
+    heights: Floats = (1 + distances) * np.exp(-distances)
+    return heights
 
 
 @kernel

@@ -11,7 +11,7 @@ from valuer.schema import Convention, Schema
 from valuer.tables.cells import Cell
 from valuer.tables.columns import input_names, is_text
 from valuer.tables.table import ReadOptions, Table
-from valuer.tables.values import field_conventions, read_values
+from valuer.tables.values import field_conventions, read_values, require_columns
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,9 @@ def jobs(
         raise InputError([Problem(("query", asked), message, "value_error")])
     conventions = None
     for table in chunks:
-        conventions = conventions or field_conventions(table, schema, reading)
+        if conventions is None:
+            require_columns(table, schema, allow_missing=options.allow_missing)
+            conventions = field_conventions(table, schema, reading)
         yield Job(table, options, reading, conventions)
 
 

@@ -1,8 +1,11 @@
 """The built-in models: four specs, and the tables that they are trained on."""
 
+import multiprocessing
+import os
 from functools import partial
 from pathlib import Path
 
+from valuer.processes import child_pool
 from valuer.tables.reading import read_table
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.evaluation.trial import Progress
@@ -17,17 +20,22 @@ _HERE = Path(__file__).parent
 
 
 def train_all(progress: Progress, *, report: bool) -> list[Trained]:
-    """Train the built-in models by the same path as a user's table."""
-    trained = []
-    for name in NAMES:
-        spec, table, test = load_builtin(name)
-        prepared, announce = prepare(table, spec, READING), partial(_announce, progress, name)
-        trained.append(train(name, prepared, test, READING, announce, report=report))
-    return trained
+    """Train them by the same path as a user's table, two at a time for a quicker first start."""
+    with child_pool(min(os.cpu_count() or 1, 2)) as pool:
+        try:
+            return list(pool.map(partial(_train, progress, report), NAMES))
+        except BaseException:
+            for child in multiprocessing.active_children():
+                child.kill()
+            raise
 
 
-def _announce(progress: Progress, name: str, step: str) -> None:
-    progress(f"{name}: {step}")
+def _train(progress: Progress, report: bool, name: str) -> Trained:
+    spec, table, test = load_builtin(name)
+    prepared = prepare(table, spec, READING)
+    return train(
+        name, prepared, test, READING, lambda step: progress(f"{name}: {step}"), report=report
+    )
 
 
 def load_builtin(name: str) -> tuple[Spec, Table, Table | None]:

@@ -44,13 +44,13 @@ def ratio_study(estimates: Floats, prices: Floats) -> dict[str, float]:
 def chosen(target: Target, chances: Floats) -> Ints:
     """The index of the class that each row is given at the default threshold."""
     if target.positive is None:
-        return chances.argmax(axis=1)
+        return np.asarray(chances.argmax(axis=1))
     positive = target.positive_index
     return np.where(chances[:, positive] >= 0.5, positive, 1 - positive)
 
 
 def claims(target: Target, classes: Ints, chances: Floats) -> tuple[Floats, Floats]:
-    """The probability claimed for the positive class, else the likeliest, and 1 where it came true."""
+    """The probability of the positive class, else of the likeliest, and 1 where it came true."""
     claimed = chances.argmax(axis=1) if target.positive is None else target.positive_index
     return chances[np.arange(len(chances)), claimed], (classes == claimed) * 1.0
 

@@ -47,7 +47,7 @@ class Recipe:
         parts = each(
             lambda i: (i.share, learn(i.learner, market, i.growth, self.seed)), self.ingredients
         )
-        return Fit(replace(blend(parts), scale=self.scale), data, market.matrix)
+        return Fit(replace(blend(parts), scale=self.scale), data, market.matrix, self.fit)
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def fit_auto(data: Dataset, spec: Spec) -> Fit:
         for t in trials
     ]
     fit = replace(recipe.fit(data), details=_details(recipe))
-    return fit.calibrated(random, recipe.fit)
+    return fit.calibrated(random)
 
 
 def _choose_scale(data: Dataset, spec: Spec) -> Scale:
@@ -143,14 +143,15 @@ def _stages(estimator: Estimator) -> list[Estimator]:
 
 
 def _shares(scores: Floats, truth: Floats) -> Floats:
-    """The blend with the least error, drawn towards an even one. Shares are positive and sum to 1."""
+    """The blend with the least error, drawn towards an even one. The shares sum to 1."""
     errors = scores - truth[:, None]
     errors /= np.sqrt(np.mean(errors.mean(axis=1) ** 2)) or 1
     count, heavy = scores.shape[1], 100 * np.sqrt(len(truth))
     design = np.vstack([errors, np.sqrt(EVEN_PRIOR) * np.eye(count), np.full(count, heavy)])
     shares: Floats = nnls(design, np.r_[np.zeros(len(design) - 1), heavy])[0]
     shares[shares < LEAST_SHARE * shares.sum()] = 0
-    return shares / shares.sum()
+    shares /= shares.sum()
+    return shares
 
 
 def _details(recipe: Recipe) -> dict[str, object]:

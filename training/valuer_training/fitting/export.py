@@ -9,12 +9,16 @@ TOLERANCE = 1e-9
 CHECKED_ROWS = 500
 
 
-def check_export(what: str, ours: Floats, theirs: Floats) -> None:
-    """Refuse arrays that answer otherwise than the estimator they were taken from."""
+def check_export(what: str, ours: Floats, theirs: Floats, largest_part: float = 0) -> None:
+    """Refuse arrays that answer otherwise than the estimator they were taken from.
+
+    Where large parts cancel, as in a polynomial, rounding is relative to the `largest_part`.
+    """
     gap = np.abs(ours - theirs).max()
-    if not gap <= TOLERANCE * max(np.abs(theirs).max(), 1e-3):
+    if not gap <= TOLERANCE * max(np.abs(theirs).max(), largest_part / 1e3, 1e-3):
         raise ValuerError(
-            f"The exported {what} differ from scikit-learn's own by {gap:.3g}, so nothing was stored. "
+            f"The exported {what} differ from scikit-learn's own by {gap:.3g}, "
+            "so nothing was stored. "
             "Look for absurdly large values, or try another version of scikit-learn."
         )
 

@@ -25,6 +25,7 @@ class Fit:
     estimator: Estimator
     data: Dataset
     matrix: Floats  # The training rows' features, as they were fitted.
+    refit: Callable[[Dataset], "Fit"]  # Fits other rows with the same settings.
     details: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     intervals: Intervals | None = None
@@ -48,12 +49,14 @@ class Fit:
         trace = self.estimator.run(unseen.quantities)
         return misses(self.gauge, trace, self.estimator.scale.scores(unseen.amounts))
 
-    def calibrated(self, random: list[Misses], refit: Callable[[Dataset], "Fit"]) -> "Fit":
-        """With intervals. Where there are dates, `refit` is run on the earlier sales."""
+    def calibrated(self, random: list[Misses]) -> "Fit":
+        """With intervals. Where there are dates, they are sized on later sales than were fitted."""
         data = self.data
         stretches = LATER_SALES if len(data) >= FEWEST_LATER_ROWS else ()
         splits = [split for stretch in stretches if (split := later_sales(data, *stretch))]
-        later = each(lambda s: refit(data.take(s.fitted)).misses_on(data.take(s.tested)), splits)
+        later = each(
+            lambda s: self.refit(data.take(s.fitted)).misses_on(data.take(s.tested)), splits
+        )
         return replace(
             self, intervals=calibrate(self.gauge, self.estimator.features, random, later)
         )

@@ -84,7 +84,7 @@ def blend(parts: Sequence[tuple[float, Estimator]]) -> Estimator:
 
 
 def _with_strangers(market: Market) -> tuple[Floats, Floats]:
-    """Comparables fail where there are none, so trees also learn from rows that were denied theirs."""
+    """Comparables fail where there are none, so trees also learn from rows denied theirs."""
     scores = np.r_[market.scores, market.scores[market.strangers]]
     return np.vstack([market.matrix, market.stranger_matrix]), scores
 

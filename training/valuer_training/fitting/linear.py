@@ -1,6 +1,7 @@
 """Least squares, plain or penalised, and logistic regression."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,9 +47,8 @@ def fit_linear(data: Dataset, spec: Spec, design: Design | None = None) -> Fit:
     solve = _logistic if data.schema.target.labels else _least_squares
     weights, base, details, notes = solve(design, data, spec)
     estimator = Estimator(design.features, design.linear(weights, base))
-    return Fit(
-        estimator, data, design.matrix, _coefficients(estimator, design, data) | details, notes
-    )
+    details = _coefficients(estimator, design, data) | details
+    return Fit(estimator, data, design.matrix, partial(fit_linear, spec=spec), details, notes)
 
 
 Solution = tuple[Floats, Floats, dict[str, Any], tuple[str, ...]]
@@ -126,17 +126,15 @@ def _newton_or_saga(design: Design, codes: Ints, spec: Spec) -> tuple[Floats, Fl
 def _is_separated(design: Design, weights: Floats, base: Floats, codes: Ints) -> bool:
     scores = design.standard @ weights.T + base
     given = scores[:, 0] > 0 if len(base) == 1 else scores.argmax(axis=1)
-    return bool(
-        (given == codes).all()
-        or np.abs(weights).max() > SEPARATED_SCORE
-        and np.abs(scores).max() > SEPARATED_SCORE
-    )
+    runaway = min(np.abs(weights).max(), np.abs(scores).max()) > SEPARATED_SCORE
+    return bool(runaway or (given == codes).all())
 
 
 def _check(design: Design, weights: Floats, base: Floats, theirs: Floats) -> None:
     sample = np.ascontiguousarray(design.matrix[checked_rows(design.matrix)])
     ours = design.linear(weights, base).scores(sample)
-    check_export("coefficients", ours.ravel(), theirs.ravel())
+    parts = np.abs(design.standard[checked_rows(design.matrix)]) @ np.abs(weights).T
+    check_export("coefficients", ours.ravel(), theirs.ravel(), parts.max())
 
 
 def _coefficients(estimator: Estimator, design: Design, data: Dataset) -> dict[str, Any]:

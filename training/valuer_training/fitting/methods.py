@@ -36,4 +36,4 @@ def fit_model(data: Dataset, spec: Spec) -> Fit:
         lambda split: fit_linear(data.take(split.fitted), spec).misses_on(data.take(split.tested)),
         random_folds(data, FOLDS, spec.seed),
     )
-    return fit.calibrated(random, lambda earlier: fit_linear(earlier, spec))
+    return fit.calibrated(random)

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-Item, Done = TypeVar("Item"), TypeVar("Done")
+Item = TypeVar("Item")
+Done = TypeVar("Done")
 
 MOST_THREADS = 4  # Past a few, they only wait for the interpreter's lock.
 

@@ -41,7 +41,8 @@ def read_field(
         notes.append(f"Read as blank: {found}. If the column holds categories, use --categorical.")
     if np.isnan(values).all():
         raise InputError(
-            f"{quote(field.name)} was asked for, but has no {field.kind} in any row. {''.join(notes)}"
+            f"{quote(field.name)} was asked for, but has no {field.kind} in any "
+            f"row. {''.join(notes)}"
         )
     optional = field.optional or decision.role == "sale date" or bool(np.isnan(values).any())
     seen = {} if levels else {"low": float(np.nanmin(values)), "high": float(np.nanmax(values))}

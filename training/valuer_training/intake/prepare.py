@@ -52,7 +52,8 @@ def prepare(table: Table, spec: Spec, options: ReadOptions) -> Prepared:
     )
     if spec.method == "auto" and len(table) < FEWEST_AUTO_ROWS:
         raise InputError(
-            f"--method auto needs {FEWEST_AUTO_ROWS} rows with a target, and there are {len(table)}. "
+            f"--method auto needs {FEWEST_AUTO_ROWS} rows with a target, and "
+            f"there are {len(table)}. "
             "Add rows, or use --method linear."
         )
     decisions = decide(table, spec)

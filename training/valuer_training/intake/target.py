@@ -188,7 +188,8 @@ def _absurd(amounts: Floats) -> list[str]:
     ]
     return [
         f"{rows(int(odd.sum()))} had a target {side} {figure(edge)}, against a median of "
-        f"{figure(middle)}. If those are no market sales, leave them out with --{end}-target {edge:.6g}."
+        f"{figure(middle)}. If those are no market sales, leave them out with "
+        f"--{end}-target {edge:.6g}."
         for side, edge, odd, end in sides
         if odd.any()
     ]

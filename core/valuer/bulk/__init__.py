@@ -1,0 +1,1 @@
+"""Scores files of any length, in bounded memory, on this machine or on a cluster."""

@@ -1,0 +1,187 @@
+"""The five assumptions of linear regression. One fails only on evidence and an effect that matters.
+
+On thousands of rows every test is significant, so significance alone would fail every table.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.stats import norm
+from statsmodels.regression.linear_model import OLS
+from statsmodels.stats.diagnostic import het_breuschpagan
+from statsmodels.stats.outliers_influence import variance_inflation_factor
+from statsmodels.stats.stattools import durbin_watson, jarque_bera
+
+from valuer.arrays import Floats
+from valuer.model.atlas import on_globe
+from valuer.model.encoding import PLAIN
+from valuer_training.dataset import Dataset, deviations
+from valuer_training.fitting.design import Design
+
+SIGNIFICANCE = 0.01
+CURVED_SHARE = 0.02  # Of the errors' variance, explained by squares and cubes.
+CORRELATION = 0.1  # Between neighbouring errors, in time or on the map.
+SPREAD_RATIO = 1.5  # Between the errors of the noisiest fifth of rows and of the calmest.
+SKEW, KURTOSIS = 0.5, 1.0
+INFLATION = 10.0
+NEIGHBOURS = 8
+FEWEST_SPARE_ROWS = 15  # Beyond one for each term.
+MOST_NUMBERS = 60  # Each number field costs a regression of its own.
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`holds` is None where the rows cannot tell."""
+
+    holds: bool | None
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """A least-squares fit's errors on its own rows."""
+
+    data: Dataset
+    design: Design
+
+    @cached_property
+    def terms(self) -> Floats:
+        """An intercept, and independent columns that span the design's."""
+        vectors, values, _ = np.linalg.svd(self.design.standard, full_matrices=False)
+        spanning = vectors[:, values > 1e-10 * values[0]] * math.sqrt(len(self.data))
+        return np.column_stack([np.ones(len(self.data)), spanning])
+
+    @cached_property
+    def fitted(self) -> Floats:
+        return self.terms @ (self.terms.T @ self.data.amounts) / len(self.data)
+
+    @cached_property
+    def errors(self) -> Floats:
+        return self.data.amounts - self.fitted
+
+    @cached_property
+    def numbers(self) -> dict[str, Floats]:
+        """The number fields that vary, standardised."""
+        features, matrix = self.design.features, self.design.matrix
+        plain = np.flatnonzero(features.encoding.operation == PLAIN)
+        varied = [column for column in plain if np.ptp(matrix[:, column])][:MOST_NUMBERS]
+        return {features.names[column]: _standard(matrix[:, column]) for column in varied}
+
+    @cached_property
+    def bends(self) -> Floats:
+        level = _standard(self.fitted)
+        return np.column_stack([level**2, level**3, *(x**2 for x in self.numbers.values())])
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why the errors can tell nothing, if so."""
+        if len(self.data) - self.terms.shape[1] < FEWEST_SPARE_ROWS:
+            return f"It takes {FEWEST_SPARE_ROWS} more rows than the fit has terms."
+        exact = self.errors.std() <= 1e-10 * self.data.amounts.std()
+        return "The fit is exact, so there are no errors to examine." if exact else None
+
+
+def linearity(residuals: Residuals) -> Finding:
+    room = (len(residuals.data) - residuals.terms.shape[1]) // 3
+    straight = OLS(_standard(residuals.errors), residuals.terms).fit()
+    bent = OLS(straight.model.endog, np.c_[residuals.terms, residuals.bends[:, :room]]).fit()
+    if bent.df_resid >= straight.df_resid:
+        return Finding(True, "The fields take too few values for a curve to differ from a line.")
+    statistic, p, _ = bent.compare_f_test(straight)
+    share = max(1 - bent.mse_resid / straight.mse_resid, 0)
+    evidence = f"RESET F = {statistic:,.2f}, {_p(p)}. Curves explain {share:.1%} of the errors."
+    return Finding(not (p < SIGNIFICANCE and share >= CURVED_SHARE), evidence)
+
+
+def independence(residuals: Residuals) -> Finding:
+    found = []
+    if (series := in_time(residuals)) is not None:
+        statistic = float(durbin_watson(series))
+        found.append((f"Durbin–Watson = {statistic:.2f}", 1 - statistic / 2, len(series)))
+    if (pairs := on_map(residuals)) is not None:
+        moran = float(pairs[0] @ pairs[1] / (pairs[0] @ pairs[0] or 1))
+        found.append((f"Moran's I = {moran:.2f}", moran, len(pairs[0]) * NEIGHBOURS // 2))
+    if not found:
+        return Finding(None, "The table has neither sale dates nor coordinates.")
+    # Independent errors give either correlation a variance near one over the number of pairs.
+    tests = [(name, abs(r), 2 * norm.sf(abs(r) * math.sqrt(count))) for name, r, count in found]
+    holds = not any(p < SIGNIFICANCE and size >= CORRELATION for _, size, p in tests)
+    return Finding(holds, " ".join(f"{name}, {_p(p)}." for name, _, p in tests))
+
+
+def constant_variance(residuals: Residuals) -> Finding:
+    errors, sentences, holds = _standard(residuals.errors), [], True
+    squares = np.column_stack([residuals.terms[:, 0], _standard(residuals.fitted), residuals.bends])
+    for name, terms in (("Breusch–Pagan LM", residuals.terms), ("On squared terms, LM", squares)):
+        if 1 < terms.shape[1] < len(errors) / 2:
+            statistic, p, _, _ = het_breuschpagan(errors, terms)
+            expected = OLS(np.abs(errors), terms).fit().fittedvalues
+            calmest, *_, noisiest = np.array_split(errors[np.argsort(expected)], 5)
+            ratio = math.sqrt(np.mean(noisiest**2) / (np.mean(calmest**2) + 1e-12))
+            sentences.append(f"{name} = {statistic:,.2f}, {_p(p)}, spread ratio {ratio:.1f}.")
+            holds &= not (p < SIGNIFICANCE and ratio >= SPREAD_RATIO)
+    if not sentences:
+        return Finding(None, "It takes twice as many rows as terms.")
+    return Finding(holds, " ".join(sentences))
+
+
+def normality(residuals: Residuals) -> Finding:
+    statistic, p, skew, kurtosis = jarque_bera(_standard(residuals.errors))
+    matters = abs(skew) >= SKEW or abs(kurtosis - 3) >= KURTOSIS
+    evidence = f"Jarque–Bera = {statistic:,.2f}, {_p(p)}. "
+    evidence += f"Skewness {skew:.2f}, excess kurtosis {kurtosis - 3:.2f}."
+    return Finding(not (p < SIGNIFICANCE and matters), evidence)
+
+
+def inflation_factors(residuals: Residuals) -> dict[str, float]:
+    """Each number field's VIF against the others, largest first."""
+    if len(residuals.numbers) < 2:
+        return dict.fromkeys(residuals.numbers, 1.0)
+    # These few rows have the same correlations as all of them, so each regression is quick.
+    root = np.linalg.qr(np.column_stack(list(residuals.numbers.values()))).R
+    rows = np.column_stack([np.vstack([root, -root]), np.ones(2 * len(root))])
+    factors = {
+        n: float(variance_inflation_factor(rows, i)) for i, n in enumerate(residuals.numbers)
+    }
+    return dict(sorted(factors.items(), key=lambda pair: -pair[1]))
+
+
+def no_collinearity(factors: dict[str, float]) -> Finding:
+    if len(factors) < 2:
+        return Finding(True, "There are no two number fields to repeat each other.")
+    each = (f"{name} {f'{vif:,.2f}' if vif < 1e9 else 'infinite'}" for name, vif in factors.items())
+    return Finding(max(factors.values()) < INFLATION, f"VIF: {'; '.join(list(each)[:12])}.")
+
+
+def in_time(residuals: Residuals) -> Floats | None:
+    """The errors by date. Those of one day are shuffled, since a file's order means nothing."""
+    dates = residuals.data.dates
+    if dates is None or not np.ptp(dates):
+        return None
+    return residuals.errors[np.lexsort((np.random.default_rng(0).random(len(dates)), dates))]
+
+
+def on_map(residuals: Residuals) -> tuple[Floats, Floats] | None:
+    """Each located row's error, and the mean error of its nearest neighbours."""
+    if not (place := residuals.data.schema.place):
+        return None
+    points = on_globe(residuals.data.quantities, *place)
+    located = ~np.isnan(points[:, 0])
+    if located.sum() <= 2 * NEIGHBOURS:
+        return None
+    errors = residuals.errors[located] - residuals.errors[located].mean()
+    nearest = KDTree(points[located]).query(points[located], k=NEIGHBOURS + 1)[1]
+    others = nearest != np.arange(len(errors))[:, None]
+    return errors, (errors[nearest] * others).sum(axis=1) / others.sum(axis=1)
+
+
+def _standard(values: Floats) -> Floats:
+    standard: Floats = (values - values.mean()) / deviations(values)
+    return standard
+
+
+def _p(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"

@@ -1,0 +1,52 @@
+"""What a page is made of. All text is plain: the template escapes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    opening: str
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table whose first column names the rows."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    svg: bytes
+    caption: str
+    wide: bool
+
+
+@dataclass(frozen=True)
+class Check:
+    title: str
+    holds: bool | None
+    evidence: str
+    rule: str
+    advice: str
+    pictures: Sequence[Picture]
+
+
+Block = Text | Bullets | Grid | Picture | Check
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]

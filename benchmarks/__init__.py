@@ -1,0 +1,1 @@
+"""Measures Valuer beside its peers. Run one with `python -m benchmarks.NAME`."""

@@ -72,6 +72,12 @@ def _configure(settings: Settings, bound: socket.socket, shared: Path | None) ->
         f"[{host}]" if ":" in host else host,
         port,
     )
-    if not settings.api_keys and not ipaddress.ip_address(host).is_loopback:
-        log.warning("Anyone who can reach %s may use the models. Set VALUER_API_KEYS.", host)
+    if warning := exposure(host, settings):
+        log.warning(warning)
     return config
+
+
+def exposure(address: str, settings: Settings) -> str | None:
+    if settings.api_keys or ipaddress.ip_address(address).is_loopback:
+        return None
+    return f"Anyone who can reach {address} may use the models. Set VALUER_API_KEYS."

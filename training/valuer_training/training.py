@@ -2,6 +2,8 @@
 
 import hashlib
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
@@ -54,8 +56,7 @@ def train(
         test, unread = read_labelled(test_table, data.schema, spec, reading)
         test, repeated = without_known_properties(test, data)
         notes += [f"Test file: {note}" for note in unread + repeated]
-    with warnings.catch_warnings(), threadpool_limits(1):
-        quieten_solvers()
+    with solitude():
         check_enough_rows(data, spec)
         trial = run_trial(data, test, spec, progress)
         final = trial.final
@@ -71,6 +72,14 @@ def train(
         from valuer_training.report.page import render  # Slow to import.
 
         return Trained(name, manifest, artifact, render(name, manifest, trial, spec))
+
+
+@contextmanager
+def solitude() -> Iterator[None]:
+    """Fits run on one thread each, as `parallel` explains, and report trouble in notes."""
+    with warnings.catch_warnings(), threadpool_limits(1):
+        quieten_solvers()
+        yield
 
 
 def store_version(store: Store, trained: Trained, *, activate: bool = True) -> Stored:

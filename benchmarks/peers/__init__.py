@@ -1,0 +1,1 @@
+"""The servers that Valuer is measured beside."""

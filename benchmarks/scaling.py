@@ -1,0 +1,125 @@
+"""How time and memory grow with the job: training, bulk scoring, posted tables, and steady load."""
+
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import httpx
+import numpy as np
+import pandas as pd
+
+from benchmarks import entrants
+from benchmarks.figures import DATA, figure, heading
+from benchmarks.rig import JSON, SERVER_CORE, VALUER, districts
+
+SOAK_SECONDS = 300
+TARGETS = {
+    "taipei.xlsx": "Y house price of unit area",
+    "ames.csv": "SalePrice",
+    "king_county.csv": "price",
+}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def cost(folder: Path, *arguments: object, before: Sequence[str] = ()) -> Cost:
+    """GNU time reports the peak, since a child of this process would inherit this one's."""
+    command = [*before, "time", "-f", "%e %M", *VALUER, *map(str, arguments)]
+    printed = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stderr
+    seconds, kilobytes = printed.split()[-2:]
+    return Cost(float(seconds), int(kilobytes) * 1024 / 1e6)
+
+
+def jittered(table: pd.DataFrame, rows: int, columns: list[str]) -> pd.DataFrame:
+    """As many different rows as are needed."""
+    many = table.sample(rows, replace=True, random_state=0)
+    many[columns] = (
+        many[columns] + np.random.default_rng(0).normal(0, 0.004, (rows, len(columns)))
+    ).round(4)
+    return many
+
+
+def training(folder: Path) -> None:
+    heading("`valuer train FILE --target COLUMN`, seconds")
+    whole = {file: cost(folder, "train", DATA / file, "--target", t) for file, t in TARGETS.items()}
+    for file, spent in whole.items():
+        figure(file, spent.seconds, most=60)
+    bare = cost(folder, "train", DATA / "king_county.csv", "--target", "price", "--no-report")
+    figure(
+        "the report's part in King County's",
+        whole["king_county.csv"].seconds - bare.seconds,
+        most=20,
+    )
+    heading("Training on 200,000 rows against 20,000")
+    county, spent = pd.read_csv(DATA / "king_county.csv").drop(columns="id"), []
+    for rows in (20_000, 200_000):
+        jittered(county, rows, ["lat", "long"]).to_csv(folder / "many.csv", index=False)
+        spent.append(cost(folder, "train", "many.csv", "--target", "price", "--no-report"))
+    figure("time", spent[1].seconds / spent[0].seconds, most=15)
+    figure("memory", spent[1].megabytes / spent[0].megabytes, most=15)
+
+
+def scoring(folder: Path) -> None:
+    heading("`valuer predict`")
+    rows, predict = (
+        jittered(districts(), 2_000_000, ["latitude", "longitude"]),
+        ("predict", "rows.csv", "-o", "out.csv"),
+    )
+    rows.to_csv(folder / "rows.csv", index=False)
+    figure("2 million rows, MB", cost(folder, *predict).megabytes, most=500)
+    rows[:1_000_000].to_csv(folder / "rows.csv", index=False)
+    pairs = [(cost(folder, *predict, before=SERVER_CORE), cost(folder, *predict)) for _ in range(3)]
+    figure("a million rows on two cores, s", statistics.median(two.seconds for _, two in pairs))
+    figure(
+        "speed over one core's",
+        statistics.median(a.seconds / b.seconds for a, b in pairs),
+        least=1.5,
+    )
+
+
+def posting(folder: Path) -> None:
+    heading("Posted requests")
+    rows, entrant = (
+        jittered(districts(), 100_000, ["latitude", "longitude"]),
+        entrants.valuer(folder),
+    )
+    with entrant.run() as server, httpx.Client(base_url=server.url, timeout=120) as client:
+
+        def seconds(body: str, headers: dict[str, str], query: str = "") -> float:
+            answers = (
+                client.post(entrant.path + query, content=body, headers=headers) for _ in range(5)
+            )
+            return statistics.median(a.raise_for_status().elapsed.total_seconds() for a in answers)
+
+        small, large = (
+            seconds(rows[:n].to_csv(index=False), {"Content-Type": "text/csv"}) / n
+            for n in (10_000, 100_000)
+        )
+        figure("a table of 100,000 rows, µs a row", 1e6 * large)
+        figure("over that of 10,000", large / small, most=1.2)
+        explained = seconds(rows[:200].to_json(orient="records"), JSON, "?explain=true")
+        figure("an explanation, ms a row", 1e3 * explained / 200, most=5)
+
+
+def soak(folder: Path) -> None:
+    heading(f"{SOAK_SECONDS} s of load")
+    entrant = entrants.valuer(folder)
+    with entrant.run() as server:
+        server.load(entrant.path, entrant.singles, 32, 10)
+        before = server.megabytes()
+        server.load(entrant.path, entrant.singles, 32, SOAK_SECONDS)
+        figure("memory after warm-up, MB", before, most=300)
+        figure("its growth, %", 100 * (server.megabytes() / before - 1), most=5)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        cost(Path(scratch), "train", "--no-report")
+        for benchmark in (training, scoring, posting, soak):
+            benchmark(Path(scratch))

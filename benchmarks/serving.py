@@ -1,0 +1,72 @@
+"""Speed, memory and start-up beside the peers. The argument is MLServer's environment."""
+
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import entrants
+from benchmarks.entrants import Entrant
+from benchmarks.figures import figure, heading
+from benchmarks.rig import ENVIRONMENT
+
+ROUNDS, SECONDS = 5, 4
+PEERS = ("MLServer", "tutorial")
+
+Round = dict[str, dict[str, float]]  # By entrant, then by measure.
+
+
+def measure(entrant: Entrant) -> dict[str, float]:
+    with entrant.run() as server:
+        server.load(entrant.path, entrant.singles, 32, 1)
+        busy = server.load(entrant.path, entrant.singles, 32, SECONDS)
+        measured = {
+            "requests a second": busy.rate,
+            "p99 at 32 connections, ms": busy.p99,
+            "p50 at one connection, ms": server.load(entrant.path, entrant.singles, 1, 2).p50,
+        }
+        if entrant.batch_path:
+            measured["1,000 rows, ms"] = server.load(entrant.batch_path, entrant.batches, 1, 2).p50
+        return measured | {"memory, MB": server.megabytes(), "start, s": server.start_seconds}
+
+
+def report(rounds: list[Round]) -> None:
+    for name, measures in rounds[0].items():
+        heading(f"{name}: medians of {len(rounds)} rounds")
+        for what in measures:
+            figure(what, statistics.median(found[name][what] for found in rounds))
+
+    def ratio(own: str, what: str, *others: str, **target: float) -> None:
+        each = (found[own][what] / min(found[other][what] for other in others) for found in rounds)
+        figure(
+            f"{own} over {' or '.join(others)}: {what.split(', ')[0]}",
+            statistics.median(each),
+            **target,
+        )
+
+    heading("Median ratios")
+    for model in ("price", "class"):
+        ratio(model, "requests a second", "constant", least=1)
+        ratio(model, "requests a second", "MLServer", least=3.5)
+    ratio("price", "p50 at one connection, ms", *PEERS, most=1 / 15)
+    ratio("price", "p99 at 32 connections, ms", "MLServer", most=1 / 5)
+    ratio("price", "1,000 rows, ms", *PEERS, most=0.7)
+    ratio("price", "memory, MB", "MLServer", most=1.2)
+    ratio("price", "start, s", "MLServer", most=1.2)
+    ratio("price", "start, s", "tutorial", most=1.5)
+
+
+def main(folder: Path, mlserver: Path) -> None:
+    field = {model: entrants.valuer(folder, model) for model in ("price", "class")}
+    field |= {peer: entrants.fastapi(folder, peer) for peer in ("constant", "tutorial")}
+    field["MLServer"] = entrants.mlserver(folder, mlserver)
+    ENVIRONMENT.update(NUMBA_CACHE_DIR=str(folder / "kernels"), MPLCONFIGDIR=str(folder / "fonts"))
+    heading("An empty store and no compiled kernel, on both cores")
+    with field["price"].run(pinned=False) as server:
+        figure("first start, s", server.start_seconds, most=60)
+    report([{name: measure(entrant) for name, entrant in field.items()} for _ in range(ROUNDS)])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch), Path(sys.argv[1]).absolute())

@@ -1,0 +1,81 @@
+import json
+import shutil
+import sys
+
+import pytest
+
+from tests.support.running import serving, succeeds
+from tests.support.world import ROOT, ROW, california, sales
+
+
+def test_evaluate_gives_the_stored_test_scores(stocked, shop):
+    file = shop.save(california())
+    scores = json.loads(stocked.run("evaluate", file, "--json").out)
+    assert (scores["rows"], scores["rmse"]) == (3_000, stocked.manifest("price").test["rmse"])
+    assert "Accuracy" in stocked.run("evaluate", file, "--model", "class").out
+    assert "flatter" in stocked.run("evaluate", shop.save(sales()), "--model", "sales").err
+
+
+def test_list_show_activate_and_report(copied):
+    copied.train(sales(40), "--method", "linear")
+    copied.train(sales(50), "--method", "linear", "--no-activate")
+
+    def active():
+        return [
+            line.split()[:2]
+            for line in copied.run("models", "list").out.splitlines()
+            if "active" in line
+        ]
+
+    assert active() == [["cars", "1"], ["price", "1"], ["sales", "1"]]
+    assert copied.run("models", "activate", "sales", 2).status == 0
+    assert active()[-1] == ["sales", "2"]
+    assert (
+        json.loads(copied.run("models", "show", "sales", "--json", "--version", 1).out)["version"]
+        == 1
+    )
+    assert "-2.206" in copied.run("models", "show", "cars").out
+    assert copied.run("report", "cars", "-o", copied.folder / "r.html").status == 0
+    assert (copied.folder / "r.html").read_bytes() == copied.store.report("cars")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        (["predict", "absent.csv"], 1, "absent.csv: No such file"),
+        (["train", "absent.csv", "--target", "y"], 1, "absent.csv: No such file"),
+        (["train", "sales.csv"], 2, "--target"),
+        (["train", "--target", "y"], 2, "FILE"),
+        (["models", "activate", "cars", 7], 1, "no version 7"),
+        (["models", "show", "cart"], 1, "Known models: cars"),
+        (["report", "placeless"], 1, "--no-report"),
+        (["report", "cars", "-o", "absent/r.html"], 1, "No such folder"),
+    ],
+)
+def test_failures(stocked, arguments, status, cause):
+    done = stocked.run(*arguments)
+    assert (done.status, done.out) == (status, "")
+    assert cause in done.err
+
+
+def test_a_wheel_trains_and_serves_outside_the_checkout(tmp_path):
+    """The dependencies are borrowed from this environment; Valuer itself comes from the wheel."""
+    succeeds(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
+    script = "import valuer_cli.main as m; assert '/site/' in m.__file__; m.main()"
+    launcher = ["env", f"PYTHONPATH={tmp_path / 'site'}", sys.executable, "-c", script]
+    with serving("models", launcher=launcher, cwd=tmp_path) as server:
+        assert 300_000 < server.post("/predict/price", json=ROW).json()["prediction"] < 450_000
+        assert server.get("/models/cars/report").status_code == 200
+
+
+def test_the_training_script_is_the_train_command(shop):
+    options = ["--target", "price", "--method", "linear", "--no-report"]
+    succeeds(
+        sys.executable,
+        ROOT / "training/train.py",
+        shop.save(sales(40), "My Sales.csv"),
+        *options,
+        cwd=shop.folder,
+    )
+    assert shop.store.names() == ["my-sales"]

@@ -1,0 +1,72 @@
+"""Numbers and dates as people write them."""
+
+from datetime import date, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from valuer.tables.dates import order_evidence, read_dates
+from valuer.tables.numbers import decimal_evidence, read_numbers
+
+
+def numbers(*cells):
+    return read_numbers(cells, decimal_evidence(cells).shown)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("$344,700", 344_700), ("344 700 zł", 344_700), ("€ 79,500.00", 79_500),
+        ("1.250.000,50", 1_250_000.5), ("1'250'000", 1_250_000), ("12,5", 12.5), ("(40)", -40),
+        ("−3.5", -3.5), ("1e3", 1_000), ("12,34,567", 1_234_567), ("344\u00a0700", 344_700),
+    ],
+)  # fmt: skip
+def test_dressed_numbers(text, value):
+    assert numbers(text).values[0] == value
+
+
+@pytest.mark.parametrize(
+    "text", ["call us", "1_000", "inf", "1e999", "3-4", "1 2", "1,2,3", "0x10"]
+)
+def test_words_are_not_numbers(text):
+    assert numbers("1", text).words.tolist() == [False, True]
+
+
+def test_one_cell_settles_its_column():
+    assert numbers("1,250", "3,5").values.tolist() == [1.25, 3.5]
+    assert numbers("1,250", "1,000,000").values.tolist() == [1_250, 1e6]
+    assert decimal_evidence(["1,250", "7"]) == (None, "1,250")
+
+
+@given(
+    st.lists(st.integers(-(10**12), 10**12), min_size=1), st.sampled_from([",.", ".,", " ,", "'."])
+)
+def test_any_amount_survives_any_convention(cents, marks):
+    cells = [f"{c / 100:,.2f}".translate(str.maketrans(",.", marks)) for c in cents]
+    assert numbers(*cells).values.tolist() == [c / 100 for c in cents]
+
+
+@given(st.lists(st.text()))
+def test_no_text_raises(cells):
+    assert len(numbers(*cells).values) == len(read_dates(cells, None).values) == len(cells)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2014-10-13", "20141013T000000", "13/10/2014", "10/13/2014", "13 Oct 2014", "13.10.14",
+        "October 13, 2014", "2014-10-13 09:30:00", datetime(2014, 10, 13, 9), "41925",
+    ],
+)  # fmt: skip
+def test_dates(cell):
+    assert (
+        read_dates([cell], order_evidence([cell]).shown).values[0] == date(2014, 10, 13).toordinal()
+    )
+
+
+def test_a_date_against_its_columns_order_is_not_silently_swapped():
+    cells = ["13/10/2014", "14/10/2014", "01/02/2014", "31/02/2014"]
+    read = read_dates(cells, order_evidence(cells).shown)
+    assert read.values[2] == date(2014, 2, 1).toordinal()
+    assert read.words.tolist() == [False, False, False, True]

@@ -1,0 +1,146 @@
+"""New versions, restarts and replicas, under load."""
+
+import shutil
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+
+import valuer
+from tests.support.pages import try_it_out
+from tests.support.running import VALUER, eventually, free_port, serving, started
+from tests.support.world import ROW, program, sales
+
+NGINX = """
+daemon off; pid nginx.pid; error_log stderr; events {{}}
+http {{
+    access_log off; client_body_temp_path body; proxy_temp_path proxy;
+    fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;
+    upstream valuer {{ server 127.0.0.1:{}; server 127.0.0.1:{}; }}
+    server {{
+        listen 127.0.0.1:{};
+        location /valuer/ {{
+            proxy_pass http://valuer/;
+            proxy_next_upstream error timeout http_503 non_idempotent;
+        }}
+    }}
+}}
+"""
+
+
+@contextmanager
+def steady_load(url, row):
+    """Gives the list of answers so far. Any failed request fails the test."""
+    answers, done = [], threading.Event()
+
+    def call():
+        with httpx.Client(headers={"Connection": "close"}, timeout=60) as client:
+            while not done.wait(0.002):
+                answers.append(client.post(url, json=row).raise_for_status().json())
+
+    with ThreadPoolExecutor(3) as pool:
+        callers = [pool.submit(call) for _ in range(3)]
+        try:
+            yield answers
+        finally:
+            done.set()
+            for caller in callers:
+                caller.result()
+
+
+def test_twenty_swaps_and_a_corrupt_version_fail_no_request(shop):
+    for seed in range(3):
+        shop.train(sales(60, seed), "--method", "linear", "--features", "area")
+    row = {"area": 90}
+    expected = {
+        v: valuer.load("sales", models=shop.models, version=v).predict(row).prediction
+        for v in (1, 2, 3)
+    }
+    with serving(shop.models, "--workers", 2) as server:
+        eventually(lambda: server.process.log().count("startup complete") == 2)
+        with steady_load(f"{server.url}/predict/sales", row) as answers:
+            for swap in range(20):
+                assert shop.run("models", "activate", "sales", swap % 3 + 1).status == 0
+                eventually(
+                    lambda loads=2 * swap + 4: (
+                        server.process.log().count("Serving version") == loads
+                    )
+                )
+            shutil.copytree(shop.models / "sales/3", shop.models / "sales/4")
+            (shop.models / "sales/4/model.joblib").write_bytes(b"cut short")
+            (shop.models / "sales/active").write_text("4")
+            eventually(lambda: server.process.log().count("4 of sales is damaged") == 2)
+            eventually(
+                lambda: "damaged" in server.get("/metrics").json()["load_errors"].get("sales", "")
+            )
+            assert (
+                'valuer_model_load_failed{model="sales"} 1'
+                in server.get("/metrics?format=prometheus").text
+            )
+            assert server.post("/predict/sales", json=row).json()["model"]["version"] == 2
+    assert {(answer["model"]["version"], answer["prediction"]) for answer in answers} == set(
+        expected.items()
+    )
+
+
+def test_a_broken_model_spares_the_others_and_a_new_one_appears(copied):
+    (copied.models / "cars/1/model.joblib").write_bytes(b"")
+    with serving(copied.models) as server:
+        broken = server.post("/predict/cars", json={})
+        assert broken.status_code == 503
+        assert "cars is damaged" in broken.json()["detail"]
+        assert server.post("/predict/price", json=ROW).status_code == 200
+        copied.train(sales(40), "--method", "linear")
+        eventually(lambda: "/predict/sales" in server.get("/openapi.json").json()["paths"])
+        for name in ("price", "sales"):
+            (copied.models / name / "active").unlink()
+        eventually(lambda: server.get("/health/ready").status_code == 503)
+
+
+def test_serving_writes_nothing_to_the_store_and_loads_no_fitting_library(copied):
+    def stamps():
+        return {path: path.stat().st_mtime_ns for path in copied.models.rglob("*")}
+
+    before = stamps()
+    with serving(copied.models, launcher=[VALUER[0], "-X", "importtime", *VALUER[1:]]) as server:
+        server.post("/predict/price?explain=true&comparables=3", json=ROW).raise_for_status()
+        imported = {line.split()[-1].split(".")[0] for line in server.process.log().splitlines()}
+    assert "numba" in imported
+    assert not imported & {"sklearn", "pandas", "matplotlib", "statsmodels"}
+    assert stamps() == before
+
+
+def test_sigterm_finishes_the_request_in_flight(copied):
+    def refuses_connections():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", server.base_url.port))
+
+    def body():
+        yield b'{"wt": 2.6,'
+        server.get("/health/live")
+        server.process.terminate()
+        eventually(refuses_connections)
+        yield b'"qsec": 18}'
+
+    with serving(copied.models) as server:
+        assert server.post("/predict/cars", content=body()).json()["prediction"] == "economical"
+        assert server.process.wait(30) == 0
+
+
+def test_replicas_behind_nginx_under_a_prefix(copied, browse):
+    port, prefix = free_port(), ("--root-path", "/valuer")
+    url = f"http://127.0.0.1:{port}/valuer"
+    with serving(copied.models, *prefix) as one, serving(copied.models, *prefix) as two:
+        copied.save(NGINX.format(one.base_url.port, two.base_url.port, port), "nginx.conf")
+        with started([program("nginx"), "-p", copied.folder, "-c", "nginx.conf", "-e", "stderr"]):
+            assert eventually(lambda: httpx.get(f"{url}/")).headers["location"] == "/valuer/docs"
+            with steady_load(f"{url}/predict/price", ROW) as answers:
+                eventually(lambda: one.get("/metrics").json()["service"]["rows_predicted"] > 50)
+                one.process.terminate()
+                one.process.wait(30)
+                so_far = len(answers)
+                eventually(lambda: len(answers) > so_far + 100)
+            with browse(f"{url}/docs") as page:
+                assert '"economical"' in try_it_out(page, "cars")

@@ -1,0 +1,119 @@
+"""Fits against published values, and the honesty of their scores."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support.world import records, sales, shared
+from valuer.tables.frames import frame_table
+from valuer.tables.table import ReadOptions
+from valuer_training.evaluation.scores import ratio_study
+from valuer_training.evaluation.splits import later_sales, random_folds
+from valuer_training.intake.prepare import prepare
+from valuer_training.spec import Spec
+
+LINE = "x,y\n1,2\n2,3\n3,5\n4,4\n"
+
+
+def fitted(shop, table, *options, target="y"):
+    shop.train(table, *options, target=target)
+    fit = shop.manifest().fit
+    return [fit["intercept"], *fit["coefficients"].values()]
+
+
+def test_the_four_point_line_has_no_interval(shop):
+    assert fitted(shop, LINE, "--method", "linear") == pytest.approx([1.5, 0.8], rel=1e-12)
+    result = shop.load().predict({"x": 2})
+    assert (result.interval, [w.code for w in result.warnings]) == (None, ["no_interval"])
+
+
+def test_longley(shop):
+    certified = [
+        -3482258.63459582, 15.0618722713733, -0.0358191792925910, -2.02022980381683,
+        -1.03322686717359, -0.0511041056535807, 1829.15146461355,
+    ]  # fmt: skip
+    assert fitted(shop, shared("longley.csv"), "--method", "linear") == pytest.approx(
+        certified, rel=1e-9
+    )
+
+
+def test_pontius(shop):
+    certified = [0.673565789473684e-3, 0.732059160401003e-6, -0.316081871345029e-14]
+    found = fitted(shop, shared("pontius.csv"), "--method", "linear", "--degree", "2")
+    assert found == pytest.approx(certified, rel=1e-9, abs=0)
+    assert list(shop.manifest().fit["coefficients"]) == ["x", "x^2"]
+
+
+def test_admissions(shop):
+    found = fitted(
+        shop, shared("admissions.csv"), "--penalty", "none", "--categorical", "rank", target="admit"
+    )
+    assert found == pytest.approx(
+        [-3.989979, 0.002264, 0.804038, -0.675443, -1.340204, -1.551464], abs=1e-5
+    )
+    assert list(shop.manifest().fit["coefficients"])[2:] == ["rank=2", "rank=3", "rank=4"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--method", "linear"], ["--above", "median"], ["--above", "median", "--solver", "sgd"]],
+)
+def test_l1_gives_exact_zeros(shop, options):
+    weights = fitted(shop, sales(), *options, "--penalty", "l1", "--C", "0.03", target="price")[1:]
+    assert 0 < weights.count(0) < len(weights)
+
+
+@pytest.mark.parametrize(("file", "target"), [("telco.csv", "Churn"), ("penguins.csv", "species")])
+def test_sgd_reaches_the_default_solvers_loss(shop, file, target):
+    shop.train(shared(file), target=target, name="newton")
+    shop.train(shared(file), "--solver", "sgd", target=target)
+    losses = shop.manifest().fit["loss_per_epoch"]
+    assert losses[-1] < losses[0]
+    assert shop.manifest().test["log_loss"] == pytest.approx(
+        shop.manifest("newton").test["log_loss"], rel=0.01
+    )
+
+
+def test_perfect_separation_says_so(shop):
+    table = pd.DataFrame({"x": np.arange(40) * 1.5, "y": ["no"] * 20 + ["yes"] * 20})
+    assert "Perfect separation" in shop.train(table, "--penalty", "none", target="y").err
+
+
+def test_the_trend_is_found_and_an_undated_row_is_of_the_latest_day(stocked):
+    row, model = records(sales())[0], stocked.load()
+    early, last = (
+        model.predict(row | {"sold": day}).prediction
+        for day in (min(sales().sold), max(sales().sold))
+    )
+    assert last / early == pytest.approx(np.exp(0.2), rel=0.06)
+    assert model.predict(row | {"sold": None}).prediction == last
+
+
+def test_the_newest_sales_are_tested_and_then_all_are_fitted(shop):
+    shop.train(sales(600), "--method", "linear")
+    evaluation = shop.manifest().evaluation
+    assert (evaluation.method, evaluation.refitted) == ("newest_sales", True)
+    assert evaluation.test_rows == pytest.approx(120, abs=3)
+    assert len(shop.store.load("sales").artifact.sales.values) == 600
+
+
+def test_no_property_is_on_both_sides_of_a_split():
+    table = sales(400).assign(id=[f"p{row % 150}" for row in range(400)])
+    data = prepare(frame_table(table), Spec(target="price"), ReadOptions()).data
+    for split in [*random_folds(data, 5, 0), later_sales(data, 0.8)]:
+        assert len(split.tested) > 40
+        assert not set(table.id[split.fitted]) & set(table.id[split.tested])
+
+
+def test_pure_noise_cannot_be_learned(shop):
+    """A row that saw its own target among its comparables would seem predictable."""
+    shop.train(sales(300).assign(price=sales(300, seed=5).price))
+    assert shop.manifest().test["r2"] < 0.03
+
+
+def test_the_ratio_study():
+    study = ratio_study(np.array([120.0, 200, 320]), np.array([100.0, 200, 400]))
+    assert (study["median_ratio"], study["cod"], study["prd"]) == pytest.approx(
+        (1, 40 / 3, 700 / 640)
+    )
+    assert study["prb"] == pytest.approx(np.polyfit(np.log2([110, 200, 360]), [0.2, 0, -0.2], 1)[0])

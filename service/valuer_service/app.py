@@ -13,17 +13,14 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
-from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 from starlette.routing import Mount
 
-from valuer.errors import ValuerError
 from valuer.store import Store
 from valuer_service import openapi
 from valuer_service.access import DOCS_FILES, RequireKey
 from valuer_service.annex import Annex
 from valuer_service.desk import Desk
-from valuer_service.failures import answer_error
+from valuer_service.failures import ANSWERED, answer_error
 from valuer_service.monitoring.board import Board
 from valuer_service.monitoring.traffic import CountTraffic, Traffic
 from valuer_service.monitoring.usage import Usage
@@ -53,12 +50,14 @@ def create_app(
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
+        # /metrics is the telemetry. FastAPI's own looks for an exporter on every request.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         lifespan=partial(_lifespan, desk),
     )
     for routes in (predict, models, metrics, health, inference):
         routes.add_routes(app, desk)
     app.openapi = partial(openapi.document, app, desk)  # type: ignore[method-assign]
-    for kind in (ValuerError, HTTPException, ClientDisconnect):
+    for kind in ANSWERED:
         app.add_exception_handler(kind, answer_error)
     desk.traffic.watch(route.path for route in app.routes if isinstance(route, APIRoute | Mount))
     _add_middleware(app, desk)

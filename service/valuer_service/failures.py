@@ -4,13 +4,14 @@ from collections.abc import Mapping
 
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Scope
 
 from valuer.errors import InputError, LimitError, StoreError, UnknownModelError, ValuerError
 
 RETRY_SECONDS = 1
+ANSWERED = (ValuerError, HTTPException, ClientDisconnect)  # By `answer_error`.
 
 
 class BusyError(ValuerError):

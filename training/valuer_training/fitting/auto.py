@@ -22,6 +22,7 @@ from valuer_training.fitting.parallel import each
 from valuer_training.spec import Learner, Spec
 
 FOLDS = 4
+ENOUGH_ROWS = 8_000  # Where half the folds test so many rows, the other half are spared.
 SCALE_ROWS = 4_000  # The sample on which the scale is chosen.
 LOG_PREFERENCE = 0.97  # Errors in prices are relative, so another scale must win by this much.
 STAGES = (0.25, 0.5, 1.0)  # The shares of its trees at which a forest may be cut off.
@@ -71,7 +72,9 @@ def fit_auto(data: Dataset, spec: Spec) -> Fit:
     tried = Recipe(
         scale, tuple(Ingredient(n, growth_of(n, len(data))) for n in learners), spec.seed
     )
-    trials = each(lambda split: _try(tried, data, split), random_folds(data, FOLDS, spec.seed))
+    folds = random_folds(data, FOLDS, spec.seed)
+    folds = folds[: FOLDS // 2] if len(data) // 2 >= ENOUGH_ROWS else folds
+    trials = each(lambda split: _try(tried, data, split), folds)
     truth = np.concatenate([trial.truth for trial in trials])
     scores = np.concatenate([trial.scores for trial in trials])
     truth = tamed(truth, scores.mean(axis=(1, 2)))

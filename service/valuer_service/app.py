@@ -19,6 +19,7 @@ from valuer.store import Store
 from valuer_service import openapi
 from valuer_service.access import DOCS_FILES, RequireKey
 from valuer_service.annex import Annex
+from valuer_service.batching import Batcher
 from valuer_service.desk import Desk
 from valuer_service.failures import ANSWERED, answer_error
 from valuer_service.monitoring.board import Board
@@ -39,8 +40,8 @@ def create_app(
 ) -> FastAPI:
     """Several workers are given one `shared` folder for their counters, and one start time."""
     board, registry = Board(shared), Registry(Store(settings.models))
-    annex = Annex(settings.max_queued)
-    desk = Desk(settings, registry, Traffic(board), Usage(board), annex, started or time.time())
+    counters, queues = (Traffic(board), Usage(board)), (Batcher(), Annex(settings.max_queued))
+    desk = Desk(settings, registry, *counters, *queues, started or time.time())
     app = FastAPIOffline(
         title="Valuer",
         version=version("valuer"),

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from valuer_service.annex import Annex
+from valuer_service.batching import Batcher
+from valuer_service.bodies import parse_json
 from valuer_service.monitoring.traffic import Traffic
 from valuer_service.monitoring.usage import Usage
 from valuer_service.query import parse_query
 from valuer_service.registry import Registry
 from valuer_service.settings import Settings
-from valuer_service.tasks import Reply, Task, TooHeavyError, Work
+from valuer_service.tasks import Reply, Task, TooHeavyError, Work, answer_json
 from valuer_service.upload import Upload
 
 
@@ -20,6 +22,7 @@ class Desk:
     registry: Registry
     traffic: Traffic
     usage: Usage
+    batcher: Batcher
     annex: Annex
     started: float  # When the service did, which may be long before this worker.
 
@@ -29,11 +32,16 @@ class Desk:
         try:
             if not await upload.read_if_light():
                 raise TooHeavyError
-            reply = work(predictor, Task(upload.body(), upload.content_type, query, self.settings))
+            body = upload.body()
+            if work is answer_json and body.startswith(b"{") and not query.options.detailed:
+                reply = await self.batcher.answer(predictor, query.options, parse_json(body))
+            else:
+                reply = work(predictor, Task(body, upload.content_type, query, self.settings))
         except TooHeavyError:
             with self.annex.place():
                 await upload.read_rest()
                 task = Task(upload.body(), upload.content_type, query, self.settings)
                 reply = await self.annex.run(work, predictor, task)
-        self.usage.count(predictor, reply)
+        if reply.tally:
+            self.usage.count(predictor, reply.tally)
         return reply

@@ -1,7 +1,7 @@
 """The work of a request, from its body to its answer. It runs in the worker or in the annex."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic_core import to_json
@@ -20,6 +20,8 @@ from valuer_service.tensors import read_inference, write_inference
 # What a worker does itself, since it keeps other requests waiting for some milliseconds at most.
 LIGHT_ROWS, LIGHT_CELLS, LIGHT_DETAILED_ROWS = 1_000, 16_000, 8
 
+JSON, CSV = b"application/json", b"text/csv; charset=utf-8"
+
 
 class TooHeavyError(Exception):
     """The task was begun in the worker, and belongs in the annex."""
@@ -33,14 +35,18 @@ class Task(NamedTuple):
     in_worker: bool = True
 
 
-class Reply(NamedTuple):
-    """An answer, with what monitoring counts of it."""
+class Tally(NamedTuple):
+    """What monitoring counts of some answers."""
 
-    body: bytes
-    media_type: bytes
     rows: int
     codes: Iterable[str]
     bins: Ints
+
+
+class Reply(NamedTuple):
+    body: bytes
+    media_type: bytes
+    tally: Tally | None
 
 
 Work = Callable[[Predictor, Task], Reply]
@@ -57,7 +63,8 @@ def answer_json(predictor: Predictor, task: Task) -> Reply:
         )
     except InputError as error:
         raise refusal(error) from None
-    return _reply(answers.results if several else answers.results[0], predictor, answers)
+    body = to_json(answers.results if several else answers.results[0])
+    return Reply(body, JSON, tally_of(predictor, answers))
 
 
 def answer_tensors(predictor: Predictor, task: Task) -> Reply:
@@ -67,7 +74,8 @@ def answer_tensors(predictor: Predictor, task: Task) -> Reply:
         answers = predictor.answer(inference.rows(), inference.options)
     except InputError as error:
         raise InputError(str(error)) from None  # The protocol has room for one message only.
-    return _reply(write_inference(inference, predictor, answers), predictor, answers)
+    body = to_json(write_inference(inference, predictor, answers))
+    return Reply(body, JSON, tally_of(predictor, answers))
 
 
 def answer_table(predictor: Predictor, task: Task) -> Reply:
@@ -85,18 +93,22 @@ def answer_table(predictor: Predictor, task: Task) -> Reply:
             yield join(job.table, scored)
 
     body = b"".join(text.encode(errors="replace") for text in csv_text(scored_tables()))
-    return Reply(body, b"text/csv; charset=utf-8", int(bins[-1].sum()), codes, bins)
+    return Reply(body, CSV, Tally(int(bins[-1].sum()), codes, bins))
+
+
+def tally_of(predictor: Predictor, answers: Answers) -> Tally:
+    outcome = answers.outcome
+    codes = [caution["code"] for cautions in outcome.cautions.values() for caution in cautions]
+    bins = predictor.artifact.profile.bins(answers.values, outcome.numbers)
+    return Tally(len(answers.results), codes, bins)
 
 
 def _read(predictor: Predictor, task: Task) -> Sequence[Table]:
     """The whole table, so that one past the limit is refused before any of it is scored."""
     from valuer.tables.reading import is_packed, read_chunks
 
-    file, reading, settings = (
-        posted_file(task.body, task.content_type),
-        task.query.reading,
-        task.settings,
-    )
+    file = posted_file(task.body, task.content_type)
+    reading, settings = task.query.reading, task.settings
     if task.in_worker and is_packed(file):
         raise TooHeavyError
     charset = type_parameter(task.content_type, "charset")
@@ -125,10 +137,3 @@ def _check_weight(rows: int, predictor: Predictor, task: Task, options: Options)
     most = min(LIGHT_ROWS, LIGHT_CELLS // len(predictor.schema.fields))
     if task.in_worker and rows > (LIGHT_DETAILED_ROWS if options.detailed else most):
         raise TooHeavyError
-
-
-def _reply(answer: Any, predictor: Predictor, answers: Answers) -> Reply:
-    outcome = answers.outcome
-    codes = [caution["code"] for cautions in outcome.cautions.values() for caution in cautions]
-    bins = predictor.artifact.profile.bins(answers.values, outcome.numbers)
-    return Reply(to_json(answer), b"application/json", len(answers.results), codes, bins)

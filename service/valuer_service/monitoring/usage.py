@@ -4,7 +4,7 @@ from valuer.model.cautions import CODES
 from valuer.predictor import Predictor
 from valuer_service.monitoring.board import Board
 from valuer_service.monitoring.drift import Drift, Window
-from valuer_service.tasks import Reply
+from valuer_service.tasks import Tally
 
 _SLOTS = {code: slot for slot, code in enumerate(CODES)}
 
@@ -17,12 +17,12 @@ class Usage:
         self._rows = board.own("rows", 1).data
         self._models: dict[str, tuple[Window, memoryview]] = {}
 
-    def count(self, predictor: Predictor, reply: Reply) -> None:
+    def count(self, predictor: Predictor, tally: Tally) -> None:
         window, counts = self._of(predictor)
-        window.add(reply.rows, reply.bins)
-        self._rows[0] += reply.rows
-        counts[-1] += reply.rows
-        for code in reply.codes:
+        window.add(tally.rows, tally.bins)
+        self._rows[0] += tally.rows
+        counts[-1] += tally.rows
+        for code in tally.codes:
             counts[_SLOTS[code]] += 1
 
     def all_rows(self) -> int:

@@ -9,7 +9,10 @@ from valuer.arrays import Floats, Ints, kernel
 from valuer.model.estimator import Trace
 
 # The signs of a hard row. The first four bend a line through the level of the estimate.
-SIGNS = ("level", "above low", "above middle", "above top", "oddness", "dissent", "far", "spread")
+SIGNS = (
+    *("level", "above low", "above middle", "above top"),
+    *("oddness", "dissent", "far", "spread", "isolation"),
+)
 BENDS = (-0.75, 0.25, 1.5)  # In standard deviations of the target.
 ABSENT = -1
 
@@ -22,7 +25,9 @@ class Gauge:
     target_deviation: float
     column_means: Floats
     column_deviations: Floats
-    sources: Ints  # The features with a second opinion, the remoteness and the spread, or ABSENT.
+    # The features with a second opinion, and with the comparables' remoteness, spread, nearest
+    # ring and farthest ring. ABSENT where a model has none.
+    sources: Ints
 
     def signs(self, trace: Trace) -> Floats:
         return _read_signs(
@@ -83,6 +88,8 @@ def _read_signs(
         if sources[1] != ABSENT:
             signs[row, 6] = features[row, sources[1]]
             signs[row, 7] = features[row, sources[2]] - math.log(deviation)
+            # Where the nearest are hardly nearer than the rest, the row lies in a gap in the data.
+            signs[row, 8] = math.exp(features[row, sources[3]] - features[row, sources[4]])
     return signs
 
 

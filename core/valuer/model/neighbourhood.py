@@ -25,7 +25,7 @@ NAMES = (
     "log spread of comparables",
     "adjusted value of comparables",
 )
-REMOTENESS = NAMES.index("log distance to the 8 nearest")
+INNER, REMOTENESS, OUTER = (NAMES.index(f"log distance to the {ring} nearest") for ring in RINGS)
 SPREAD = NAMES.index("log spread of comparables")
 ADJUSTED = NAMES.index("adjusted value of comparables")
 FIRST_TRAIT = len(NAMES)

@@ -11,9 +11,7 @@ from valuer_training.dataset import Dataset
 
 LEAF_POINTS = 16
 LEAST_REACH_KM = 1.0
-DISTRICTS_PER_RADIUS = (
-    12  # Makes a district about 25 km across in California, and 1.5 km in a county.
-)
+DISTRICTS_PER_RADIUS = 12  # About 25 km across in California, and 1.5 km in a county.
 
 
 def build_atlas(data: Dataset) -> Atlas | None:

@@ -1,28 +1,33 @@
 """The `auto` regression: its scale, its trees' sizes and its blend, chosen by cross-validation."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from scipy.optimize import nnls
 
-from valuer.arrays import Floats
+from valuer.arrays import Floats, Ints
 from valuer.errors import InputError
+from valuer.model.atlas import Barrier
 from valuer.model.estimator import Estimator, Trace
 from valuer.model.intervals import Gauge
 from valuer.model.scale import Scale, ScaleName
 from valuer_training.dataset import Dataset
 from valuer_training.evaluation.splits import Split, random_folds
+from valuer_training.fitting.atlas import districts
 from valuer_training.fitting.boosting import Growth, first_trees
 from valuer_training.fitting.calibration import make_gauge, misses
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.hedonic import tamed
 from valuer_training.fitting.learners import MOST_SURFACE_ROWS, blend, candidates, growth_of, learn
-from valuer_training.fitting.market import dated_quantities, fit_curves, fit_market
+from valuer_training.fitting.market import STRANGER_SHARE, dated_quantities, fit_curves, fit_market
 from valuer_training.fitting.parallel import each
 from valuer_training.spec import Learner, Spec
 
 FOLDS = 4
-ENOUGH_ROWS = 8_000  # Where half the folds test so many rows, the other half are spared.
+# From so many rows on, half the folds suffice. With dates they only choose, and later sales size
+# the intervals, so fewer rows will do.
+HALF_FOLD_ROWS, HALF_FOLD_DATED_ROWS = 40_000, 8_000
 SCALE_ROWS = 4_000  # The sample on which the scale is chosen.
 LOG_PREFERENCE = 0.97  # Errors in prices are relative, so another scale must win by this much.
 STAGES = (0.25, 0.5, 1.0)  # The shares of its trees at which a forest may be cut off.
@@ -53,46 +58,53 @@ class Recipe:
 
 @dataclass(frozen=True)
 class _Trial:
-    """One fold's unseen rows, and each learner's scores for them at each of the STAGES."""
+    """Rows that a fold did not see, and each learner's scores for them at each of the STAGES."""
 
     gauge: Gauge
     features: Floats
     chords: Floats
     truth: Floats
     scores: Floats
+    strangers: bool
 
 
 def fit_auto(data: Dataset, spec: Spec) -> Fit:
-    scale = _choose_scale(data, spec)
     learners = spec.learners or candidates(len(data))
     if len(data) > MOST_SURFACE_ROWS and any(learner.endswith("surface") for learner in learners):
         raise InputError(
             f"A surface is fitted on at most {MOST_SURFACE_ROWS:,} rows. Change learners."
         )
-    tried = Recipe(
-        scale, tuple(Ingredient(n, growth_of(n, len(data))) for n in learners), spec.seed
-    )
+    ingredients = tuple(Ingredient(learner, growth_of(learner, len(data))) for learner in learners)
+    tried = Recipe(_choose_scale(data, spec), ingredients, spec.seed)
     folds = random_folds(data, FOLDS, spec.seed)
-    folds = folds[: FOLDS // 2] if len(data) // 2 >= ENOUGH_ROWS else folds
-    trials = each(lambda split: _try(tried, data, split), folds)
-    truth = np.concatenate([trial.truth for trial in trials])
+    if len(data) >= (HALF_FOLD_DATED_ROWS if data.schema.date else HALF_FOLD_ROWS):
+        folds = folds[: FOLDS // 2]
+    trials = [*chain(*each(lambda split: _try(tried, data, split), folds))]
+    recipe, weights = _best_blend(tried, [trial for trial in trials if not trial.strangers])
+    random = [
+        misses(
+            trial.gauge,
+            Trace(trial.features, trial.chords, np.tensordot(trial.scores, weights)[:, None]),
+            trial.truth,
+            strangers=trial.strangers,
+        )
+        for trial in trials
+    ]
+    return replace(recipe.fit(data), details=_details(recipe)).calibrated(random)
+
+
+def _best_blend(tried: Recipe, trials: list[_Trial]) -> tuple[Recipe, Floats]:
+    """The recipe to fit, and the weight that it gives each learner at each stage."""
     scores = np.concatenate([trial.scores for trial in trials])
-    truth = tamed(truth, scores.mean(axis=(1, 2)))
+    truth = tamed(np.concatenate([trial.truth for trial in trials]), scores.mean(axis=(1, 2)))
     stages = ((scores - truth[:, None, None]) ** 2).mean(axis=0).argmin(axis=1)
-    best = np.s_[:, np.arange(len(learners)), stages]
-    shares = _shares(scores[best], truth)
-    ingredients = [
+    shares = _shares(scores[:, np.arange(len(stages)), stages], truth)
+    ingredients = tuple(
         Ingredient(i.learner, replace(i.growth, trees=round(i.growth.trees * STAGES[stage])), share)
         for i, stage, share in zip(tried.ingredients, stages, shares.tolist(), strict=True)
         if share
-    ]
-    recipe = replace(tried, ingredients=tuple(ingredients))
-    random = [
-        misses(t.gauge, Trace(t.features, t.chords, t.scores[best] @ shares[:, None]), t.truth)
-        for t in trials
-    ]
-    fit = replace(recipe.fit(data), details=_details(recipe))
-    return fit.calibrated(random)
+    )
+    return replace(tried, ingredients=ingredients), shares[:, None] * np.eye(len(STAGES))[stages]
 
 
 def _choose_scale(data: Dataset, spec: Spec) -> Scale:
@@ -118,21 +130,26 @@ def _choose_scale(data: Dataset, spec: Spec) -> Scale:
     return Scale(names[int(np.argmin(each(error, names)))], floor, cap)
 
 
-def _try(recipe: Recipe, data: Dataset, split: Split) -> _Trial:
-    fitted, tested = data.take(split.fitted), data.take(split.tested)
+def _try(recipe: Recipe, data: Dataset, split: Split) -> list[_Trial]:
+    """The fold's unseen rows; then, with coordinates, some of them again as strangers."""
+    fitted = data.take(split.fitted)
     scores = recipe.scale.scores(fitted.amounts)
     market = fit_market(fitted, scores, recipe.seed)
-    features, chords = market.features.compute(dated_quantities(tested))
-    staged = [
-        [
-            stage.scores(features)[:, 0]
-            for stage in _stages(learn(i.learner, market, i.growth, recipe.seed))
-        ]
-        for i in recipe.ingredients
-    ]
     gauge = make_gauge(market.features, market.matrix, scores)
-    truth = recipe.scale.scores(tested.amounts)
-    return _Trial(gauge, features, chords, truth, np.moveaxis(np.array(staged), 2, 0))
+    staged = [_stages(learn(i.learner, market, i.growth, recipe.seed)) for i in recipe.ingredients]
+
+    def trial(rows: Ints, barrier: Barrier | None) -> _Trial:
+        tested = data.take(rows)
+        features, chords = market.features.compute(dated_quantities(tested), barrier)
+        given = np.array([[stage.scores(features)[:, 0] for stage in stages] for stages in staged])
+        truth = recipe.scale.scores(tested.amounts)
+        return _Trial(gauge, features, chords, truth, np.moveaxis(given, 2, 0), bool(barrier))
+
+    if not (atlas := market.features.atlas):
+        return [trial(split.tested, None)]
+    cells, strangers = districts(atlas, data), split.tested[:: round(1 / STRANGER_SHARE)]
+    outside = Barrier(cells[strangers], cells[split.fitted][atlas.rows])
+    return [trial(split.tested, None), trial(strangers, outside)]
 
 
 def _stages(estimator: Estimator) -> list[Estimator]:

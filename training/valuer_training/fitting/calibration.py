@@ -8,10 +8,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from valuer.arrays import Floats
-from valuer.model import neighbourhood
 from valuer.model.estimator import Trace
 from valuer.model.features import Features
 from valuer.model.intervals import ABSENT, SIGNS, Gauge, Intervals
+from valuer.model.neighbourhood import ADJUSTED, INNER, OUTER, REMOTENESS, SPREAD
 from valuer_training.dataset import deviations
 
 PRIOR_ROWS = 30  # Rows' worth of belief that a sign says nothing.
@@ -24,50 +24,52 @@ class Misses:
 
     signs: Floats
     errors: Floats
+    strangers: bool = False  # The rows were denied the comparables in their own district.
 
 
 def make_gauge(features: Features, matrix: Floats, scores: Floats) -> Gauge:
     columns, start = matrix[:, : features.estimate_position], features.neighbourhood_position
-    sources = [features.estimate_position if features.hedonic else ABSENT, ABSENT, ABSENT]
+    sources = [features.estimate_position if features.hedonic else ABSENT, *[ABSENT] * 4]
     if features.neighbourhood:
-        parts = neighbourhood.ADJUSTED, neighbourhood.REMOTENESS, neighbourhood.SPREAD
-        sources = [start + part for part in parts]
+        sources = [start + part for part in (ADJUSTED, REMOTENESS, SPREAD, INNER, OUTER)]
     spread = float(scores.std()) or 1.0
     return Gauge(
         float(scores.mean()), spread, columns.mean(axis=0), deviations(columns), np.array(sources)
     )
 
 
-def misses(gauge: Gauge, trace: Trace, scores: Floats) -> Misses:
-    return Misses(gauge.signs(trace), np.abs(scores - trace.scores[:, 0]))
+def misses(gauge: Gauge, trace: Trace, scores: Floats, *, strangers: bool = False) -> Misses:
+    return Misses(gauge.signs(trace), np.abs(scores - trace.scores[:, 0]), strangers)
 
 
 def calibrate(
     gauge: Gauge, features: Features, random: Sequence[Misses], later: Sequence[Misses]
 ) -> Intervals:
-    """Difficulty is learned from the `random` folds. The size of errors is taken from `later`
-    sales where there are any, since users price the future."""
+    """Difficulty is learned from the `random` folds, strangers included. The size of errors is
+    taken from `later` sales where there are any, since users price the future."""
     signs, errors = _joined(random)
     weights = _difficulty_weights(signs, errors)
     if later:
         later_signs, later_errors = _joined(later)
         scaled = later_errors / np.exp(later_signs @ weights)
     else:
-        # No error is judged by weights that were fitted to it.
-        scaled, part = errors.copy(), np.arange(len(errors)) % CROSS_FITS
-        for held in (part == k for k in np.unique(part)):
-            others = _difficulty_weights(signs[~held], errors[~held])
-            exponents = (signs[held] - signs.mean(axis=0)) @ others + signs.mean(axis=0) @ weights
-            scaled[held] /= np.exp(exponents)
-    return Intervals(
-        gauge, weights, features.atlas.reach if features.atlas else math.inf, np.sort(scaled)
-    )
+        ordinary = np.concatenate([[not fold.strangers] * len(fold.errors) for fold in random])
+        scaled = _cross_scaled(signs, errors, weights)[ordinary.astype(np.bool_)]
+    reach = features.atlas.reach if features.atlas else math.inf
+    return Intervals(gauge, weights, reach, np.sort(scaled))
 
 
 def _joined(folds: Sequence[Misses]) -> tuple[Floats, Floats]:
-    return np.vstack([fold.signs for fold in folds]), np.concatenate(
-        [fold.errors for fold in folds]
-    )
+    return np.vstack([f.signs for f in folds]), np.concatenate([f.errors for f in folds])
+
+
+def _cross_scaled(signs: Floats, errors: Floats, weights: Floats) -> Floats:
+    """Each error over its difficulty, by weights that were not fitted to it."""
+    scaled, part, usual = errors.copy(), np.arange(len(errors)) % CROSS_FITS, signs.mean(axis=0)
+    for held in (part == k for k in np.unique(part)):
+        others = _difficulty_weights(signs[~held], errors[~held])
+        scaled[held] /= np.exp((signs[held] - usual) @ others + usual @ weights)
+    return scaled
 
 
 def _difficulty_weights(signs: Floats, errors: Floats) -> Floats:

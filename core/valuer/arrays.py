@@ -1,6 +1,7 @@
 """The array types, and the decorator that compiles a loop over them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -20,4 +21,7 @@ def kernel(function: Function) -> Function:
     There is no fast-math, so a row gets the same bits alone as in a batch. A kernel calls only
     kernels of its own file, because numba's cache does not notice a change in another.
     """
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # No folder can be written, so each start compiles afresh.
+        compiled.enable_caching()
+    return cast(Function, compiled)

@@ -35,9 +35,9 @@ def test_long_inputs_are_split_under_a_services_limits(copied):
 
 
 def test_an_unreachable_service():
-    with valuer.Client(f"http://127.0.0.1:{free_port()}", retries=1) as client:
-        with pytest.raises(valuer.ServiceError, match="No answer") as caught:
-            client.predict("price", ROW)
+    client = valuer.Client(f"http://127.0.0.1:{free_port()}", retries=1)
+    with client, pytest.raises(valuer.ServiceError, match="No answer") as caught:
+        client.predict("price", ROW)
     assert caught.value.status is None
 
 

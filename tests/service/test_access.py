@@ -13,7 +13,8 @@ def test_keys_and_cors(copied, browse):
         for path in ("/metrics", "/models", "/models/price/report", "/v2/models/price", "/nothing"):
             assert server.get(path).status_code == 401
         tries = [
-            ({}, 401), ({"X-API-Key": ""}, 401), ({"X-API-Key": "first-ke"}, 401), ({"X-API-Key": b"\xff"}, 401),
+            ({}, 401), ({"X-API-Key": ""}, 401), ({"X-API-Key": "first-ke"}, 401),
+            ({"X-API-Key": b"\xff"}, 401),
             ({"X-API-Key": "first-key"}, 200), ({"Authorization": "bearer second-key"}, 200),
         ]  # fmt: skip
         for headers, status in tries:

@@ -57,7 +57,8 @@ def test_binary_tensors_are_refused(triton):
     [
         ([1, 2], [[2.6, 18]], 200, "economical"), ([1, 2], [26, 18], 200, "out_of_range"),
         ([0, 2], [], 200, '"data":[]'), ([2, 2], [2.6, 18], 400, "shape"),
-        ([1, 3], [1, 2, 3], 400, "[rows, 2]"), ([1, 2], [-1, 18], 400, "greater than 0"), ([], [], 400, "shape"),
+        ([1, 3], [1, 2, 3], 400, "[rows, 2]"), ([1, 2], [-1, 18], 400, "greater than 0"),
+        ([], [], 400, "shape"),
     ],
 )  # fmt: skip
 def test_shapes(server, shape, data, status, text):

@@ -31,7 +31,10 @@ def test_try_it_out(server, browse):
 
 
 def test_schemathesis_finds_no_500_and_no_answer_outside_the_schema(server, tmp_path):
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    checks = (
+        "not_a_server_error,status_code_conformance,"
+        "content_type_conformance,response_schema_conformance"
+    )
     run = [
         "run",
         f"{server.url}/openapi.json",

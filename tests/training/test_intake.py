@@ -19,7 +19,8 @@ def test_roles_are_printed(shop):
     done = shop.train(TOWN.assign(same=1, empty=None), *LINEAR)
     expected = {
         "id": "identifier", "sold": "sale date", "area": "number", "kind": "category",
-        "zip": "category", "lat": "latitude", "lon": "longitude", "same": "left out", "empty": "left out",
+        "zip": "category", "lat": "latitude", "lon": "longitude",
+        "same": "left out", "empty": "left out",
     }  # fmt: skip
     assert {column: role(done, column) for column in expected} == expected
     assert "/predict/sales" in done.out
@@ -125,7 +126,8 @@ def test_like_keeps_the_fields_their_roles_and_which_are_optional(shop):
 
 
 def test_a_spec_file_declares_bounds_and_ratios(shop):
-    spec = 'target = "price"\nshow = ["zip"]\n[fields.area]\ngreater_than = 0\n[ratios]\n"room size" = ["area", "rooms"]\n'
+    spec = 'target = "price"\nshow = ["zip"]\n[fields.area]\ngreater_than = 0\n'
+    spec += '[ratios]\n"room size" = ["area", "rooms"]\n'
     shop.train(TOWN, *LINEAR, "--spec", shop.save(spec, "spec.toml"), target=None)
     assert "room size" in shop.manifest().fit["coefficients"]
     row = records(TOWN)[0]

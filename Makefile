@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PEER := .venv-mlserver
+
+.PHONY: serve test lint bench bench-scaling bench-accuracy pins
+
+# Options go in ARGS, as in: make serve ARGS="--port 9000"
+serve: .venv/.valuer
+	$(BIN)/valuer serve $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench $(PEER)/.mlserver
+	$(BIN)/python -m benchmarks.serving $(PEER)
+
+bench-scaling: .venv/.bench
+	$(BIN)/python -m benchmarks.scaling
+
+bench-accuracy: .venv/.bench
+	$(BIN)/python -m benchmarks.california
+	$(BIN)/python -m benchmarks.markets
+
+# Renews constraints.txt. Needs uv.
+pins:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Valuer needs Python 3.11 or later: set PYTHON.")'
+	$(PYTHON) -m venv .venv
+
+.venv/.valuer: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e .
+	touch $@
+
+.venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e '.[$*]'
+	touch $@ .venv/.valuer
+
+$(PEER)/.mlserver:
+	$(PYTHON) -m venv $(PEER)
+	$(PEER)/bin/pip install --quiet mlserver==1.7.1 mlserver-sklearn==1.7.1
+	touch $@

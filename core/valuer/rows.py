@@ -179,7 +179,7 @@ class RowChecker:
         names = list(islice((str(name) for name in row if name not in self._known), MOST_STRAYS))
         for name in names:
             if name not in guesses and len(guesses) < MOST_GUESSES:
-                guesses[name] = nearest_name(name, (f for f in self._known if f not in row))
+                guesses[name] = nearest_name(name, (f for f in self._known if row.get(f) is None))
         return [(name, guesses.get(name)) for name in names]
 
     def _problems(self, rows: Sequence[Any], numbered: bool) -> list[Problem]:

@@ -39,7 +39,7 @@ def spell_score(name: str, value: float | None) -> str:
         return "–"
     if name in ("median_ape", "interval_coverage"):
         return f"{value:.1%}"
-    return figure(value) if name in ("mse", "rmse", "mae", "interval_width") else f"{value:.3f}"
+    return figure(value) if name in ("mse", "rmse", "mae", "interval_width") else f"{value:z.3f}"
 
 
 def how_tested(evaluation: Evaluation) -> str:

@@ -1,5 +1,6 @@
 """New versions, restarts and replicas, under load."""
 
+import re
 import shutil
 import socket
 import threading
@@ -9,23 +10,17 @@ from contextlib import contextmanager
 import httpx
 
 import valuer
+from tests.support.manual import examples
 from tests.support.pages import try_it_out
 from tests.support.running import VALUER, eventually, free_port, serving, started
-from tests.support.world import ROW, program, sales
+from tests.support.world import ROOT, ROW, program, sales
 
 NGINX = """
 daemon off; pid nginx.pid; error_log stderr; events {{}}
 http {{
     access_log off; client_body_temp_path body; proxy_temp_path proxy;
     fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;
-    upstream valuer {{ server 127.0.0.1:{}; server 127.0.0.1:{}; }}
-    server {{
-        listen 127.0.0.1:{};
-        location /valuer/ {{
-            proxy_pass http://valuer/;
-            proxy_next_upstream error timeout http_503 non_idempotent;
-        }}
-    }}
+    {}
 }}
 """
 
@@ -133,7 +128,10 @@ def test_replicas_behind_nginx_under_a_prefix(copied, browse):
     port, prefix = free_port(), ("--root-path", "/valuer")
     url = f"http://127.0.0.1:{port}/valuer"
     with serving(copied.models, *prefix) as one, serving(copied.models, *prefix) as two:
-        copied.save(NGINX.format(one.base_url.port, two.base_url.port, port), "nginx.conf")
+        ports = {"8001": one.base_url.port, "8002": two.base_url.port, "8080": port}
+        manual = dict(examples(ROOT / "docs/deployment.md"))["nginx"]
+        proxy = re.sub("|".join(ports), lambda found: str(ports[found[0]]), manual)
+        copied.save(NGINX.format(proxy), "nginx.conf")
         with started([program("nginx"), "-p", copied.folder, "-c", "nginx.conf", "-e", "stderr"]):
             assert eventually(lambda: httpx.get(f"{url}/")).headers["location"] == "/valuer/docs"
             with steady_load(f"{url}/predict/price", ROW) as answers:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -53,8 +54,9 @@ def _encoding(file: BinaryIO) -> str:
     sample = file.read(SAMPLE_BYTES)
     file.seek(0)
     whole = sample if len(sample) < SAMPLE_BYTES else sample.rstrip(_NOT_ASCII)  # No half letter.
-    best = from_bytes(whole, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False).best()
-    return best.encoding if best else "utf_8"
+    fits = from_bytes(whole, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    # Ours is the better ranking: a table has too little prose to tell languages by.
+    return min((fit.encoding for fit in fits), key=ENCODINGS.index, default="utf_8")
 
 
 def _sample(lines: list[str], separator: str) -> list[Record]:

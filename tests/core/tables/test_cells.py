@@ -1,13 +1,16 @@
 """Numbers and dates as people write them."""
 
+import io
 from datetime import date, datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from valuer.tables.dates import order_evidence, read_dates
 from valuer.tables.numbers import decimal_evidence, read_numbers
+from valuer.tables.reading import read_chunks
+from valuer.tables.table import ReadOptions
 
 
 def numbers(*cells):
@@ -70,3 +73,11 @@ def test_a_date_against_its_columns_order_is_not_silently_swapped():
     read = read_dates(cells, order_evidence(cells).shown)
     assert read.values[2] == date(2014, 2, 1).toordinal()
     assert read.words.tolist() == [False, False, False, True]
+
+
+@given(st.text(st.characters(categories=["L", "S"]), min_size=1), st.sampled_from([1, 300]))
+@example("_部屋", 300)
+def test_utf_8_is_never_taken_for_another_encoding(name, rows):
+    file = io.BytesIO((f"price,the {name}\n" + "1,<b>$x^$</b>\n" * rows).encode())
+    [table] = read_chunks(file, ["price"], ReadOptions())
+    assert table.names == ("price", f"the {name}")

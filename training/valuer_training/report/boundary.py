@@ -6,8 +6,7 @@ import numpy as np
 
 from valuer.arrays import Floats
 from valuer.quantities import ratio_positions, with_ratios
-from valuer.rows import RowChecker
-from valuer_training.dataset import known
+from valuer_training.dataset import known, median
 from valuer_training.report.blocks import Block, Text
 from valuer_training.report.canvas import COLOURS, Canvas, label
 from valuer_training.report.evidence import Evidence
@@ -43,10 +42,8 @@ def boundary(evidence: Evidence) -> Block:
     caption = "Training rows, on the colour of the class predicted there. " + (
         "The model has only these two fields, so the boundary is exact."
         if len(fields) == 2
-        else (
-            "The other fields are held at the example's values, so a row on another "
-            "colour need not be a mistake."
-        )
+        else "The others are held at a borderline case's values, so a row on another colour need "
+        "not be a mistake."
     )
     return canvas.picture("Decision boundary", caption, "upper right")
 
@@ -60,9 +57,19 @@ def _span(values: Floats) -> Floats:
 def _log_chances(evidence: Evidence, pair: list[int], across: Floats, up: Floats) -> Floats:
     """Differences of these are linear where the model is, so a contour through them is exact."""
     schema = evidence.data.schema
-    example = RowChecker(schema, allow_missing=True).check([schema.example], numbered=False).values
-    values = np.repeat(example, STEPS * STEPS, axis=0)
+    values = np.tile(_borderline_row(evidence, pair), (STEPS * STEPS, 1))
     values[:, pair] = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
     grid = replace(evidence.data, quantities=with_ratios(values, ratio_positions(schema)))
     logs: Floats = np.log(evidence.trial.final.predict(grid).clip(1e-300))
     return logs.reshape(STEPS, STEPS, -1)
+
+
+def _borderline_row(evidence: Evidence, pair: list[int]) -> Floats:
+    """The row that is hardest to call once the pair is typical: its boundary is then in view."""
+    data = evidence.sample
+    values = data.quantities[:, : len(data.schema.fields)].copy()
+    values[:, pair] = [median(values[:, position]) for position in pair]
+    moved = replace(data, quantities=with_ratios(values, ratio_positions(data.schema)))
+    chances = np.sort(evidence.trial.final.predict(moved), axis=1)
+    row: Floats = values[(chances[:, -1] - chances[:, -2]).argmin()]
+    return row

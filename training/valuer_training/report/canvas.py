@@ -124,7 +124,7 @@ class Canvas:
         """Lying, from the top down."""
         drawn = self.axes.barh(range(len(names)), lengths, color=BLUE, height=0.65)
         self.axes.set_yticks(range(len(names)), [label(name) for name in names])
-        self.axes.bar_label(drawn, texts, padding=3)
+        self.axes.bar_label(drawn, texts, padding=4, bbox={"fc": "white", "lw": 0, "pad": 1})
         self.axes.margins(x=0.2)
         self.axes.invert_yaxis()
 
@@ -136,7 +136,8 @@ class Canvas:
 
     def picture(self, title: str, caption: str, legend: Corner | None = None) -> Picture:
         if legend and self.axes.get_legend_handles_labels()[0]:
-            self.axes.legend(loc=legend)
+            for handle in self.axes.legend(loc=legend).get_lines():
+                handle.set(alpha=1, markersize=max(handle.get_markersize(), 5))
         svg = io.BytesIO()
         self.figure.savefig(
             svg,

@@ -159,7 +159,7 @@ def _correlations(evidence: Evidence) -> Iterator[Block]:
         canvas.axes.text(
             column + 0.5,
             row + 0.5,
-            f"{r:.2f}",
+            f"{r:z.2f}",
             ha="center",
             va="center",
             color=shade,

@@ -45,7 +45,7 @@ def _importance(evidence: Evidence) -> Picture:
     canvas = Canvas(
         f"mean effect on {label(evidence.target.name)}", "", wide=True, height=1 + 0.25 * len(names)
     )
-    canvas.bars(names, sizes, [figure(float(f"{size:.3g}")) for size in sizes])
+    canvas.bars(names, sizes, [_rounded(size, 3) for size in sizes])
     caption = (
         f"How far each of the largest factors moves an estimate, on average over {len(sample):,} "
         "rows. Be wary of a factor at the top that no caller could know before the sale."
@@ -103,19 +103,17 @@ def _sentences(evidence: Evidence, standard: Floats) -> list[str]:
         change = step * fit.estimator.linear.weights[output, term]
         if target.labels:
             odds = f"the odds of {target.positive or target.labels[output]}"
-            factor = figure(
-                float(
-                    f"{math.exp(min(abs(change), 700)):.2g}"
-                    if abs(change) > 0.5
-                    else f"{math.exp(abs(change)):.3g}"
-                )
-            )
+            factor = _rounded(math.exp(min(abs(change), 700)), 2 if abs(change) > 0.5 else 3)
             effect = f"{'multiplies' if change > 0 else 'divides'} {odds} by {factor}"
         else:
-            amount = f"{figure(float(f'{abs(change):.4g}'))} {target.unit or ''}".strip()
+            amount = f"{_rounded(abs(change), 4)} {target.unit or ''}".strip()
             effect = f"{'raises' if change > 0 else 'lowers'} {target.name} by {amount}"
         sentences.append(f"{cause} {effect}.")
     return sentences or ["Every coefficient is zero: the penalty is too strong. Raise --C."]
+
+
+def _rounded(number: float, digits: int) -> str:
+    return figure(float(f"{number:.{digits}g}"))
 
 
 def _cause(evidence: Evidence, term: int, spread: float) -> tuple[str, float]:
@@ -130,7 +128,7 @@ def _cause(evidence: Evidence, term: int, spread: float) -> tuple[str, float]:
     unit = next((f.unit for f in evidence.data.schema.fields if f.name == name), None)
     if unit and unit[0].isdigit() and step == 1:
         return f"{unit} more of {name}", step
-    return f"{figure(step)} more in {name}" + f" ({unit})" * bool(unit), step
+    return f"{figure(step)} more in “{name}”" + f" ({unit})" * bool(unit), step
 
 
 def _norms(evidence: Evidence, standard: Floats) -> Iterator[Block]:
@@ -164,4 +162,4 @@ def _norms(evidence: Evidence, standard: Floats) -> Iterator[Block]:
             if names == ["L0"]
             else "A steep early fall marks coefficients that the data barely fix."
         )
-        yield canvas.picture(title, f"{lesson} {evidence.sample_note}", "lower left")
+        yield canvas.picture(title, f"{lesson} {evidence.sample_note}", "best")

@@ -1,0 +1,11 @@
+import re
+
+from tests.support.world import ROOT
+
+FIRST = [ROOT / "README.md", ROOT / "docs/training.md"]  # Later pages use the model trained here.
+PAGES = FIRST + sorted(set(ROOT.glob("docs/*.md")) - set(FIRST))
+
+
+def examples(page):
+    """Each fenced block's language and text."""
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)

@@ -32,7 +32,7 @@ def main() -> None:
     figure("coverage at 90%", inside.mean(), 0.885, 0.92)
     fifths = np.array_split(inside[np.argsort(answers[:, 0], kind="stable")], 5)
     figure("coverage in the worst fifth by estimate", min(f.mean() for f in fifths), least=0.86)
-    figure("mean width", np.mean(answers[:, 2] - answers[:, 1]), most=97_000)
+    figure("mean width", (answers[:, 2] - answers[:, 1]).mean(), most=97_000)
 
     heading("Training rows, in five folds of whole quarter-degree cells")
     cells = (

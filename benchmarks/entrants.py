@@ -69,10 +69,8 @@ def mlserver(folder: Path, environment: Path) -> Entrant:
 
 
 def _fit(python: str, output: Path, form: str) -> None:
-    script, table = (
-        Path(__file__).parent / "peers" / "fit.py",
-        DATA / "california_housing_train.csv",
-    )
+    script = Path(__file__).parent / "peers" / "fit.py"
+    table = DATA / "california_housing_train.csv"
     subprocess.run([python, script, table, output, form], check=True)
 
 
@@ -80,9 +78,8 @@ def _bodies(stem: Path, wrap: Callable[[Rows], object]) -> tuple[Path, Path]:
     rows: Rows = json.loads(districts().to_json(orient="records"))
     singles = rows if wrap is list else [wrap([row]) for row in rows]
     batches = [wrap(rows[start : start + 1_000]) for start in range(0, len(rows), 1_000)]
-    return write_bodies(stem.with_suffix(".single"), singles), write_bodies(
-        stem.with_suffix(".batch"), batches
-    )
+    single, batch = stem.with_suffix(".single"), stem.with_suffix(".batch")
+    return write_bodies(single, singles), write_bodies(batch, batches)
 
 
 def _tensor(rows: Rows) -> object:

@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold
 
 from benchmarks.contest import catboost_answers, covered, rmse, valuer_answers
 from benchmarks.figures import DATA, figure, heading
-from valuer.arrays import Floats
+from valuer.arrays import Floats, Ints
 from valuer_training.spec import Spec
 
 
@@ -46,7 +46,7 @@ def markets() -> Iterator[Market]:
         yield whole
 
 
-def folds(market: Market) -> list[tuple[Floats, Floats]]:
+def folds(market: Market) -> list[tuple[Ints, Ints]]:
     return list(KFold(5, shuffle=True, random_state=0).split(market.table))
 
 
@@ -92,9 +92,8 @@ def classifiers() -> None:
         table = pd.read_csv(DATA / file)
         tested = np.arange(len(table)) % 5 == 4
         classes = np.unique(table[target], return_inverse=True)[1]
-        return valuer_answers(table[~tested], table[tested], Spec(target=target)), classes[
-            tested
-        ] * 1.0
+        chances = valuer_answers(table[~tested], table[tested], Spec(target=target))
+        return chances, classes[tested] * 1.0
 
     heading("Classifiers: every fifth row tested")
     chances, churned = every_fifth("telco.csv", "Churn")

@@ -48,16 +48,7 @@ class Running:
 
     def load(self, path: str, bodies: Path, connections: int, seconds: int) -> Load:
         script = Path(__file__).with_name("load.lua")
-        wrk = [
-            "wrk",
-            "-t1",
-            f"-c{connections}",
-            f"-d{seconds}s",
-            "--timeout",
-            "10s",
-            "-s",
-            str(script),
-        ]
+        wrk = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", f"-s{script}"]
         printed = subprocess.check_output([*LOAD_CORE, *wrk, self.url + path, "--", str(bodies)])
         measured = json.loads(printed.splitlines()[-1])
         assert not measured.pop("failed"), f"Requests to {path} failed."

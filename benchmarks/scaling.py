@@ -1,9 +1,12 @@
 """How time and memory grow with the job: training, bulk scoring, posted tables, and steady load."""
 
+import shutil
 import statistics
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +17,11 @@ import pandas as pd
 from benchmarks import entrants
 from benchmarks.figures import DATA, figure, heading
 from benchmarks.rig import JSON, SERVER_CORE, VALUER, districts
+from valuer import limits
+from valuer.store import Store
 
 SOAK_SECONDS = 300
+CSV = {"Content-Type": "text/csv"}
 TARGETS = {
     "taipei.xlsx": "Y house price of unit area",
     "ames.csv": "SalePrice",
@@ -48,8 +54,8 @@ def jittered(table: pd.DataFrame, rows: int, columns: list[str]) -> pd.DataFrame
 def training(folder: Path) -> None:
     heading("`valuer train FILE --target COLUMN`, seconds")
     whole = {file: cost(folder, "train", DATA / file, "--target", t) for file, t in TARGETS.items()}
-    for file, spent in whole.items():
-        figure(file, spent.seconds, most=60)
+    for file in whole:
+        figure(file, whole[file].seconds, most=60)
     bare = cost(folder, "train", DATA / "king_county.csv", "--target", "price", "--no-report")
     figure(
         "the report's part in King County's",
@@ -67,10 +73,8 @@ def training(folder: Path) -> None:
 
 def scoring(folder: Path) -> None:
     heading("`valuer predict`")
-    rows, predict = (
-        jittered(districts(), 2_000_000, ["latitude", "longitude"]),
-        ("predict", "rows.csv", "-o", "out.csv"),
-    )
+    rows = jittered(districts(), 2_000_000, ["latitude", "longitude"])
+    predict = "predict", "rows.csv", "-o", "out.csv"
     rows.to_csv(folder / "rows.csv", index=False)
     figure("2 million rows, MB", cost(folder, *predict).megabytes, most=500)
     rows[:1_000_000].to_csv(folder / "rows.csv", index=False)
@@ -85,10 +89,8 @@ def scoring(folder: Path) -> None:
 
 def posting(folder: Path) -> None:
     heading("Posted requests")
-    rows, entrant = (
-        jittered(districts(), 100_000, ["latitude", "longitude"]),
-        entrants.valuer(folder),
-    )
+    rows = jittered(districts(), 100_000, ["latitude", "longitude"])
+    entrant = entrants.valuer(folder)
     with entrant.run() as server, httpx.Client(base_url=server.url, timeout=120) as client:
 
         def seconds(body: str, headers: dict[str, str], query: str = "") -> float:
@@ -97,14 +99,42 @@ def posting(folder: Path) -> None:
             )
             return statistics.median(a.raise_for_status().elapsed.total_seconds() for a in answers)
 
-        small, large = (
-            seconds(rows[:n].to_csv(index=False), {"Content-Type": "text/csv"}) / n
-            for n in (10_000, 100_000)
-        )
+        small, large = (seconds(rows[:n].to_csv(index=False), CSV) / n for n in (10_000, 100_000))
         figure("a table of 100,000 rows, µs a row", 1e6 * large)
         figure("over that of 10,000", large / small, most=1.2)
         explained = seconds(rows[:200].to_json(orient="records"), JSON, "?explain=true")
         figure("an explanation, ms a row", 1e3 * explained / 200, most=5)
+
+
+def responsiveness(folder: Path) -> None:
+    heading("While single rows are sent one after another")
+    entrant, rows = entrants.valuer(folder), jittered(districts(), 100_000, ["latitude"])
+    row = entrant.singles.read_text().split("\n")[0]
+    large = {
+        "10,000 JSON rows": (rows[:10_000].to_json(orient="records"), JSON),
+        "16 MiB of JSON": (f"[{'0,' * (limits.JSON_BYTES // 2 - 2)}0]", JSON),
+        "a table of 100,000 rows": (rows.to_csv(index=False), CSV),
+    }
+    with (
+        entrant.run(pinned=False) as server,
+        httpx.Client() as client,
+        ThreadPoolExecutor() as pool,
+    ):
+        url = server.url + entrant.path
+        for name, (body, headers) in large.items():
+            sent = pool.submit(httpx.post, url, content=body.encode(), headers=headers, timeout=120)
+            waits = []
+            while not sent.done():
+                waits.append(client.post(url, content=row).raise_for_status().elapsed)
+            assert sent.result().status_code in (200, 413)
+            figure(f"longest wait beside {name}, ms", 1e3 * max(waits).total_seconds(), most=250)
+        store = Store(folder / "models")
+        shutil.copytree(store.folder("price"), store.root / "price" / "2")
+        store.activate("price", 2)
+        started = time.perf_counter()
+        while client.post(url, content=row).json()["model"]["version"] != 2:
+            time.sleep(0.01)
+        figure("a new version is served after, s", time.perf_counter() - started, most=3)
 
 
 def soak(folder: Path) -> None:
@@ -121,5 +151,5 @@ def soak(folder: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         cost(Path(scratch), "train", "--no-report")
-        for benchmark in (training, scoring, posting, soak):
+        for benchmark in (training, scoring, posting, responsiveness, soak):
             benchmark(Path(scratch))

@@ -37,7 +37,9 @@ def cluster_crew(predictor: Predictor, address: str) -> Iterator[Crew]:
             client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
             client.register_plugin(_Resident(predictor), name)
             hands = 2 * sum(client.nthreads().values())  # One job each is on its way.
-            yield Crew(lambda job: client.submit(_score, name, _Parcel(job), pure=False), hands)
+            yield Crew(
+                lambda job: client.submit(_score, name, _Parcel(job), pure=False).result, hands
+            )
         except (TimeoutError, KilledWorker, CancelledError, ImportError, RuntimeError) as error:
             raise ValuerError(
                 f"The cluster at {address} could not do the work ({error}). Check that it has "

@@ -67,6 +67,12 @@ def settle(
     return settled
 
 
+def open_question(cells: Sequence[Cell], kind: Kind) -> str | None:
+    """If a column's own cells could be read in two ways, the advice that would settle it."""
+    question = _QUESTIONS.get(kind)
+    return question.advice if question and question.evidence(cells).doubtful else None
+
+
 def _last_resort(table: Table, position: int, doubtful: str, question: _Question) -> str:
     # Those who group thousands with points save with semicolons or tabs, never with commas.
     if table.separator == "," and _PLAIN_POINT.fullmatch(doubtful):

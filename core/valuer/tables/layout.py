@@ -11,7 +11,7 @@ from valuer.tables.table import Table, loose_key, name_key
 
 HEAD_ROWS = 100  # The header must stand among so many first rows.
 MOST_COLUMNS = 2_000
-CHUNK_CELLS = 250_000  # Keeps a run of rows near 20 MB, and makes each kernel call long enough.
+CHUNK_CELLS = 60_000  # A run of rows then fits in a processor's cache, near enough.
 
 Record = tuple[int, Sequence[Cell]]  # A row, after the number of the line on which it starts.
 

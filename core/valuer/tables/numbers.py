@@ -29,8 +29,8 @@ _DIGITS: dict[Mark, re.Pattern[str]] = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}([,'’\s]\d{2,3})*[,'’\s]\d{3})(\.\d*)?"),
     ",": re.compile(r"(\d*|[1-9]\d{0,2}([.'’\s]\d{2,3})*[.'’\s]\d{3})(,\d*)?"),
 }
-_NOT_PLAIN = re.compile(r"[^0-9.eE+\-\s\0]")
-_SURE_POINT = re.compile(r"\.(\d{1,2}|\d{4,})\0")
+_SURE_POINT = re.compile(r"\0-?\d+\.(\d{1,2}|\d{4,})\0")
+_TWO_POINTS = re.compile(r"\.\d{3}\.")
 
 
 class Numbers(NamedTuple):
@@ -59,15 +59,17 @@ def readings(text: str) -> dict[Mark, float]:
 
 
 def decimal_evidence(cells: Sequence[Cell]) -> Evidence[Mark]:
-    texts = [cell for cell in cells if type(cell) is str]
-    joined = "\0".join(texts) + "\0"
+    try:
+        joined = "\0".join(cells)
+    except TypeError:  # Typed cells need no mark.
+        return decimal_evidence([cell for cell in cells if isinstance(cell, str)])
     if "," not in joined and "." not in joined:
         return Evidence()
-    if not _NOT_PLAIN.search(joined) and _SURE_POINT.search(joined) and _plain(texts) is not None:
+    if "," not in joined and _SURE_POINT.search(f"\0{joined}\0") and not _TWO_POINTS.search(joined):
         return Evidence(".")
     votes: Counter[Mark] = Counter()
     doubtful = None
-    for text, count in Counter(texts).items():
+    for text, count in Counter(cells).items():
         found = readings(text)
         if len(found) == 1:
             votes[next(iter(found))] += count

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from valuer.arrays import Ints
-from valuer.errors import InputError, Problem
+from valuer.errors import InputError, Problem, quote
 from valuer.options import Options
 from valuer.predictor import Outcome, Predictor
 from valuer.schema import Convention, Schema
 from valuer.tables.cells import Cell
 from valuer.tables.columns import input_names, is_text
+from valuer.tables.conventions import open_question
 from valuer.tables.table import ReadOptions, Table
-from valuer.tables.values import field_conventions, read_values, require_columns
+from valuer.tables.values import Values, field_conventions, read_values, require_columns
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Job:
     options: Options
     reading: ReadOptions
     conventions: Mapping[str, Convention]
+    doubts: Mapping[str, str]  # By field whose first rows were ambiguous, the advice for it.
 
 
 @dataclass(frozen=True)
@@ -42,27 +45,45 @@ def jobs(
         asked = "explain" if options.explain else "comparables"
         message = f"A table has no column for {asked}: send those rows as JSON, or as dicts"
         raise InputError([Problem(("query", asked), message, "value_error")])
-    conventions = None
-    for table in chunks:
-        if conventions is None:
-            require_columns(table, schema, allow_missing=options.allow_missing)
-            conventions = field_conventions(table, schema, reading)
-        yield Job(table, options, reading, conventions)
+    rest = iter(chunks)
+    first = next(rest)
+    positions = require_columns(first, schema, allow_missing=options.allow_missing)
+    conventions = field_conventions(first, schema, reading)
+    doubts = {
+        field.name: advice
+        for field in schema.fields
+        if field.name in positions
+        and (advice := open_question(first.columns[positions[field.name]], field.kind))
+    }
+    for table in chain([first], rest):
+        yield Job(table, options, reading, conventions, doubts)
 
 
 def score(predictor: Predictor, job: Job) -> Scored:
-    table, schema, profile = job.table, predictor.schema, predictor.artifact.profile
-    conventions = field_conventions(table, schema, job.reading, job.conventions)
-    read = read_values(table, schema, conventions, allow_missing=job.options.allow_missing)
-    good = read.good
-    values = read.values[good]
-    outcome = predictor.score(values, job.options.level)
+    read = read_job(predictor.schema, job)
+    return write_up(predictor, job, read, predictor.score(read.usable, job.options.level))
+
+
+def read_job(schema: Schema, job: Job) -> Values:
+    conventions = field_conventions(job.table, schema, job.reading, job.conventions)
+    for name, advice in job.doubts.items():
+        if conventions[name] != job.conventions[name]:
+            raise InputError(
+                f"Column {quote(name)} can be read in two ways at first, and from about line "
+                f"{job.table.lines[0]} on it shows that the way taken was wrong. {advice}"
+            )
+    return read_values(job.table, schema, conventions, allow_missing=job.options.allow_missing)
+
+
+def write_up(predictor: Predictor, job: Job, read: Values, outcome: Outcome) -> Scored:
+    """`outcome` is that of the usable rows."""
+    table, good, profile = job.table, read.good, predictor.artifact.profile
     columns = _result_columns(predictor, outcome, job.options)
     if read.errors:
         columns = {name: _spread(cells, good, len(table)) for name, cells in columns.items()}
     columns["error"] = _spread(list(read.errors.values()), list(read.errors), len(table))
     codes = [caution["code"] for cautions in outcome.cautions.values() for caution in cautions]
-    return Scored(columns, read.errors, codes, profile.bins(values, outcome.numbers))
+    return Scored(columns, read.errors, codes, profile.bins(read.usable, outcome.numbers))
 
 
 def join(table: Table, scored: Scored) -> Table:

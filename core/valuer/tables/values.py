@@ -27,6 +27,10 @@ class Values:
     def good(self) -> Ints:
         return np.delete(np.arange(len(self.values)), list(self.errors))
 
+    @property
+    def usable(self) -> Floats:
+        return self.values[self.good] if self.errors else self.values
+
 
 def field_conventions(
     table: Table,

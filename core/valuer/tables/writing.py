@@ -1,7 +1,5 @@
 """Writes tables so that users' text stays text in a spreadsheet."""
 
-import csv
-import io
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import xlsxwriter
+from pydantic_core import to_json
 from xlsxwriter.exceptions import FileCreateError
 
 from valuer.errors import InputError, LimitError
@@ -23,24 +22,24 @@ SHEET_CELL_LENGTH = 32_767
 
 _FORMULA = re.compile(r"[\t\r]|\s*(=|[-+@].)", re.DOTALL)
 _MAYBE_FORMULA = re.compile(r"\0(?:[\s=@]|[-+](?![\d.,]*\0))")
+_SPECIAL = re.compile(r'[,"\r\n]')
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,9})(\.\d{0,7}[1-9])?", re.ASCII)
 
 
 def csv_text(tables: Iterable[Table]) -> Iterator[str]:
-    """The header and the rows, a run at a time."""
+    """The header and the rows, a run at a time.
+
+    Whole columns are checked at once: `csv.writer` would take a quarter of a bulk run's time.
+    """
     for index, table in enumerate(tables):
-        buffer = io.StringIO()
-        # The default line ending makes the writer quote a cell that holds either of its halves.
-        writer = csv.writer(buffer)
         if index == 0:
-            writer.writerow(_defused(table.names))
+            yield ",".join(_csv_cells(table.names)) + "\r\n"
         types = table.arrow_types or [None] * len(table.names)
         columns = [
-            cells if kind is float else _defused(cells)
+            _csv_numbers(cells) if kind is float else _csv_cells(cells)
             for cells, kind in zip(table.columns, types, strict=True)
         ]
-        writer.writerows(zip(*columns, strict=True))
-        yield buffer.getvalue()
+        yield "\r\n".join([*map(",".join, zip(*columns, strict=True)), ""])
 
 
 def write_table(path: Path, tables: Iterable[Table]) -> None:
@@ -58,15 +57,22 @@ def write_table(path: Path, tables: Iterable[Table]) -> None:
         write(draft, tables)
 
 
-def _defused(cells: Sequence[Cell]) -> Sequence[Cell]:
+def _csv_numbers(numbers: Sequence[Cell]) -> list[str]:
+    """As in a JSON answer, which is also several times quicker than Python's own spelling."""
+    return to_json(numbers).decode()[1:-1].replace("null", "").split(",")
+
+
+def _csv_cells(cells: Sequence[Cell]) -> Sequence[str]:
+    """With formulas defused, and with quotes where RFC 4180 wants them."""
     try:
         joined = "\0".join(cells)
     except TypeError:
-        cells = [text_of(cell) if cell is not None else "" for cell in cells]
-        joined = "\0".join(cells)
-    if not _MAYBE_FORMULA.search(f"\0{joined}\0"):
+        return _csv_cells(["" if cell is None else text_of(cell) for cell in cells])
+    if _MAYBE_FORMULA.search(f"\0{joined}\0"):
+        cells = [f"'{t}" if _FORMULA.match(t) and not readings(t) else t for t in cells]
+    if not any(special in joined for special in ',"\r\n'):
         return cells
-    return [f"'{text}" if _FORMULA.match(text) and not readings(text) else text for text in cells]
+    return ['"' + t.replace('"', '""') + '"' if t and _SPECIAL.search(t) else t for t in cells]
 
 
 def _write_csv(path: Path, tables: Iterable[Table]) -> None:

@@ -75,3 +75,13 @@ def test_a_cluster_gives_the_local_output_though_a_worker_is_killed(stocked, sho
         assert not remote.exists(), "The kill came too late to prove anything."
         assert run.wait(180) == 0, run.log()
     assert remote.read_bytes() == local.read_bytes()
+
+
+def test_late_rows_that_belie_the_first_rows_reading_stop_the_run(copied):
+    file = copied.save("wt;qsec\n" + "2.320;18\n" * 40_000 + "1.000,5;18\n" * 40_000, "long.csv")
+    copied.train(
+        "wt,qsec,y\n1.5,2,3\n2.5,1,4\n4.5,7,9\n3.5,3,1\n", "--method", "linear", target="y"
+    )
+    done = copied.run("predict", file, "--model", "sales", "-o", copied.folder / "out.csv")
+    assert (done.status, "--decimal" in done.err) == (1, True)
+    assert copied.run("predict", file, "--model", "sales", "--decimal", ",").status == 0

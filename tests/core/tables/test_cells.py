@@ -1,5 +1,6 @@
 """Numbers and dates as people write them."""
 
+import csv
 import io
 from datetime import date, datetime
 
@@ -10,7 +11,8 @@ from hypothesis import strategies as st
 from valuer.tables.dates import order_evidence, read_dates
 from valuer.tables.numbers import decimal_evidence, read_numbers
 from valuer.tables.reading import read_chunks
-from valuer.tables.table import ReadOptions
+from valuer.tables.table import ReadOptions, Table
+from valuer.tables.writing import csv_text
 
 
 def numbers(*cells):
@@ -81,3 +83,12 @@ def test_utf_8_is_never_taken_for_another_encoding(name, rows):
     file = io.BytesIO((f"price,the {name}\n" + "1,<b>$x^$</b>\n" * rows).encode())
     [table] = read_chunks(file, ["price"], ReadOptions())
     assert table.names == ("price", f"the {name}")
+
+
+@given(
+    st.lists(st.tuples(*[st.text('ab ,"\r\n;é').map("x".__add__) | st.just("")] * 2), min_size=1)
+)
+def test_written_text_is_read_back_by_the_standard_library(rows):
+    table = Table(("a,", 'b"'), list(zip(*rows, strict=True)), range(len(rows)))
+    written = io.StringIO("".join(csv_text([table])), newline="")
+    assert list(map(tuple, csv.reader(written))) == [table.names, *rows]

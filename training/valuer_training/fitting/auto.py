@@ -53,7 +53,15 @@ class Recipe:
         parts = each(
             lambda i: (i.share, learn(i.learner, market, i.growth, self.seed)), self.ingredients
         )
-        return Fit(replace(blend(parts), scale=self.scale), data, market.matrix, self.fit)
+        refit = self.for_trials(len(data)).fit
+        return Fit(replace(blend(parts), scale=self.scale), data, market.matrix, refit)
+
+    def for_trials(self, rows: int) -> "Recipe":
+        """On a large table, half the trees at twice the rate err hardly more, in half the time."""
+        if rows <= MOST_SURFACE_ROWS:
+            return self
+        hasty = (replace(i, growth=i.growth.hastened()) for i in self.ingredients)
+        return replace(self, ingredients=tuple(hasty))
 
 
 @dataclass(frozen=True)
@@ -79,7 +87,7 @@ def fit_auto(data: Dataset, spec: Spec) -> Fit:
     folds = random_folds(data, FOLDS, spec.seed)
     if len(data) >= (HALF_FOLD_DATED_ROWS if data.schema.date else HALF_FOLD_ROWS):
         folds = folds[: FOLDS // 2]
-    trials = [*chain(*each(lambda split: _try(tried, data, split), folds))]
+    trials = [*chain(*each(lambda split: _try(tried.for_trials(len(data)), data, split), folds))]
     recipe, weights = _best_blend(tried, [trial for trial in trials if not trial.strangers])
     random = [
         misses(

@@ -19,6 +19,9 @@ class Growth:
     leaves: int
     leaf_rows: int
 
+    def hastened(self) -> "Growth":
+        return replace(self, trees=self.trees // 2, rate=2 * self.rate)
+
 
 def boost(
     matrix: Floats, used: Ints, scores: Floats, growth: Growth, seed: int

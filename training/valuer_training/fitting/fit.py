@@ -25,7 +25,7 @@ class Fit:
     estimator: Estimator
     data: Dataset
     matrix: Floats  # The training rows' features, as they were fitted.
-    refit: Callable[[Dataset], "Fit"]  # Fits other rows with the same settings.
+    refit: Callable[[Dataset], "Fit"]  # Fits other rows for a trial, with the same choices.
     details: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     intervals: Intervals | None = None

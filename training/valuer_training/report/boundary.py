@@ -25,7 +25,8 @@ def boundary(evidence: Evidence) -> Block:
         return Text(
             "A decision boundary is drawn over two number fields, and this model has fewer."
         )
-    pair = numbers[:2]
+    place = data.schema.place if evidence.spec.comparables else None
+    pair = [place[1], place[0]] if place else numbers[:2]
     across, up = (_span(known(data.quantities[:, position])) for position in pair)
     logs = _log_chances(evidence, pair, across, up)
     canvas = Canvas(*(label(fields[p].name) for p in pair), private=evidence.spec.private)
@@ -42,8 +43,8 @@ def boundary(evidence: Evidence) -> Block:
     caption = "Training rows, on the colour of the class predicted there. " + (
         "The model has only these two fields, so the boundary is exact."
         if len(fields) == 2
-        else "The others are held at a borderline case's values, so a row on another colour need "
-        "not be a mistake."
+        else "The other fields are held at a borderline case's values, so a row on another colour "
+        "need not be a mistake."
     )
     return canvas.picture("Decision boundary", caption, "upper right")
 

@@ -1,6 +1,7 @@
 """A model's fields and target: the one source of validation, docs, warnings and drift."""
 
 import re
+import unicodedata
 from datetime import date
 from functools import cached_property
 from typing import Literal
@@ -123,6 +124,7 @@ class Schema(Frozen):
 
 def level_key(text: str) -> str:
     """The form in which two spellings of one category are equal: `02134` and `2134.0` are."""
-    key = " ".join(text.split()).casefold()
+    key = " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+    key = key.removesuffix(".") or key
     whole = _WHOLE_NUMBER.fullmatch(key)
     return (whole[1].lstrip("0") or "0") if whole else key

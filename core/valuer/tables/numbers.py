@@ -29,6 +29,7 @@ _DIGITS: dict[Mark, re.Pattern[str]] = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}([,'’\s]\d{2,3})*[,'’\s]\d{3})(\.\d*)?"),
     ",": re.compile(r"(\d*|[1-9]\d{0,2}([.'’\s]\d{2,3})*[.'’\s]\d{3})(,\d*)?"),
 }
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(0x21, 0x7F)}  # As East Asian keyboards type.
 _SURE_POINT = re.compile(r"\0-?\d+\.(\d{1,2}|\d{4,})\0")
 _TWO_POINTS = re.compile(r"\.\d{3}\.")
 
@@ -42,7 +43,7 @@ class Numbers(NamedTuple):
 
 def readings(text: str) -> dict[Mark, float]:
     """The value of a text under each decimal mark with which it makes sense."""
-    text = text.strip()
+    text = text.strip().translate(_FULL_WIDTH)
     bracketed = text.startswith("(") and text.endswith(")")  # An accountant's minus.
     match = len(text) <= LONGEST_NUMBER and _DRESSED.fullmatch(text[1:-1] if bracketed else text)
     if not match or (match["sign"] and match["inner"]):

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from valuer.schema import level_key
 from valuer.tables.dates import order_evidence, read_dates
-from valuer.tables.numbers import decimal_evidence, read_numbers
+from valuer.tables.numbers import decimal_evidence, read_numbers, readings
 from valuer.tables.reading import read_chunks
 from valuer.tables.table import ReadOptions, Table
 from valuer.tables.writing import csv_text
@@ -92,3 +93,9 @@ def test_written_text_is_read_back_by_the_standard_library(rows):
     table = Table(("a,", 'b"'), list(zip(*rows, strict=True)), range(len(rows)))
     written = io.StringIO("".join(csv_text([table])), newline="")
     assert list(map(tuple, csv.reader(written))) == [table.names, *rows]
+
+
+def test_other_ways_to_type_the_same_characters():
+    assert readings("８５．１") == {".": 85.1}
+    spellings = ["Müller", "Mu\u0308ller", "ＭÜＬＬＥＲ", " müller."]
+    assert set(map(level_key, spellings)) == {"müller"}

@@ -30,9 +30,8 @@ _VERSION = re.compile(r"[1-9][0-9]{0,8}")
 def check_name(name: str) -> str:
     if not NAME.fullmatch(name):
         raise UnknownModelError(
-            f"{quote(name)} is not a model name: use up to 100 lower-case "
-            "letters, digits, - and _, "
-            "starting with a letter or a digit"
+            f"{quote(name)} is not a model name: use up to 100 lower-case letters, digits, - and "
+            "_, starting with a letter or a digit"
         )
     return name
 

@@ -63,7 +63,7 @@ def _operation(predictor: Predictor) -> Node:
     return {
         "tags": ["Predict"],
         "operationId": f"predict_{name}",
-        "summary": f"Predict {schema.target.name}",
+        "summary": f"{'Classify by' if predictor.labels else 'Predict'} {schema.target.name}",
         "description": _description(predictor),
         "parameters": list(_parameters(schema)),
         "requestBody": {"required": True, "content": bodies},

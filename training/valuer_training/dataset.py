@@ -28,12 +28,8 @@ class Dataset:
     @property
     def truth(self) -> Floats:
         """What is predicted: the amount, or the index of the class."""
-        target = self.schema.target
-        return (
-            self.amounts
-            if target.above is None
-            else np.where(self.amounts > target.above, 1.0, 0.0)
-        )
+        cut = self.schema.target.above
+        return self.amounts if cut is None else np.where(self.amounts > cut, 1.0, 0.0)
 
     @property
     def classes(self) -> Ints:

@@ -93,13 +93,7 @@ class Spec(Frozen):
         given = self.model_dump(exclude_defaults=True)
         unused = {
             "auto": ("penalty", "C", "degree", "interactions", "solver", "positive"),
-            "linear": (
-                "solver",
-                "positive",
-                "scale",
-                "learners",
-                *(() if self.penalty else ("C",)),
-            ),
+            "linear": ("solver", "positive", "scale", "learners", *["C"] * (not self.penalty)),
             "logistic": ("scale", "learners"),
         }
         needs = {

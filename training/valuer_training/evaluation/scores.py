@@ -62,15 +62,14 @@ def calibration_error(claimed: Floats, came_true: Floats) -> float:
 
 def _regression(truth: Floats, numbers: Floats) -> dict[str, float]:
     errors, nonzero = numbers[:, 0] - truth, truth != 0
+    relative = np.abs(errors[nonzero] / truth[nonzero])
     mse, variance = float(np.mean(errors**2)), float(truth.var())
     scores = {
         "mse": mse,
         "rmse": math.sqrt(mse),
         "mae": float(np.abs(errors).mean()),
         "r2": 1 - mse / variance if variance else math.nan,
-        "median_ape": float(np.median(np.abs(errors[nonzero] / truth[nonzero])))
-        if nonzero.any()
-        else math.nan,
+        "median_ape": float(np.median(relative)) if len(relative) else math.nan,
         "interval_coverage": math.nan,
         "interval_width": math.nan,
     }
@@ -94,6 +93,10 @@ def _classification(target: Target, classes: Ints, chances: Floats) -> dict[str,
         if 0 < actual[:, k].mean() < 1
     ]
     squares = (chances - actual) ** 2
+
+    def tally(answers: Ints) -> dict[str, int]:
+        return {label: int((answers == k).sum()) for k, label in enumerate(labels)}
+
     return {
         "accuracy": np.mean(given == classes),
         "precision": precision,
@@ -103,16 +106,7 @@ def _classification(target: Target, classes: Ints, chances: Floats) -> dict[str,
         "log_loss": -np.log(chances[actual].clip(1e-15)).mean(),
         "brier": squares[:, 0].mean() if target.positive else squares.sum(axis=1).mean(),
         "calibration_error": calibration_error(*claims(target, classes, chances)),
-        "confusion": {
-            label: dict(
-                zip(
-                    labels,
-                    np.bincount(given[classes == k], minlength=len(labels)).tolist(),
-                    strict=True,
-                )
-            )
-            for k, label in enumerate(labels)
-        },
+        "confusion": {label: tally(given[classes == k]) for k, label in enumerate(labels)},
     }
 
 

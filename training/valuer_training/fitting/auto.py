@@ -183,13 +183,8 @@ def _shares(scores: Floats, truth: Floats) -> Floats:
 
 
 def _details(recipe: Recipe) -> dict[str, object]:
-    parts = {
-        i.learner: {"share": i.share}
-        | (
-            {"trees": i.growth.trees, "depth": i.growth.depth}
-            if i.learner.endswith("trees")
-            else {}
-        )
-        for i in recipe.ingredients
-    }
-    return {"scale": recipe.scale.name, "blend": parts}
+    def part(ingredient: Ingredient) -> dict[str, float]:
+        size = {"trees": ingredient.growth.trees, "depth": ingredient.growth.depth}
+        return {"share": ingredient.share, **(size if ingredient.learner.endswith("trees") else {})}
+
+    return {"scale": recipe.scale.name, "blend": {i.learner: part(i) for i in recipe.ingredients}}

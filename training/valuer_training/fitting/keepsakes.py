@@ -20,11 +20,8 @@ def associations(data: Dataset) -> Floats:
     truth = pd.DataFrame(np.eye(len(target.labels))[data.classes] if many else data.truth).rank()
     shares = []
     for quantity, values in zip(data.described, data.quantities.T, strict=True):
-        bands = (
-            values
-            if is_category(quantity)
-            else pd.Series(values).rank(pct=True).to_numpy() * BANDS // 1
-        )
+        ranks = pd.Series(values).rank(pct=True).to_numpy()
+        bands = values if is_category(quantity) else ranks * BANDS // 1
         grouped = truth.groupby(np.nan_to_num(bands, nan=-2))
         explained = grouped.transform("mean").var().sum() / (truth.var().sum() or 1)
         chance = (grouped.ngroups - 1) / len(data)
@@ -52,10 +49,8 @@ def make_profile(data: Dataset, predictions: Floats) -> Profile:
     cuts = np.full((len(categories), OTHER), np.inf)
     for row, column in enumerate([*values.T, predictions[:, 0]]):
         if categories[row]:
-            found = (
-                np.argsort(-np.bincount(known(column).astype(np.int64)), kind="stable")[:OTHER]
-                * 1.0
-            )
+            counts = np.bincount(known(column).astype(np.int64))
+            found = np.argsort(-counts, kind="stable")[:OTHER].astype(np.float64)
         else:
             found = np.unique(np.quantile(known(column), np.arange(1, OTHER) / OTHER))
         cuts[row, : len(found)] = found

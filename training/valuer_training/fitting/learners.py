@@ -24,14 +24,8 @@ FEWEST_STACKED_ROWS = 1_000  # Below this, weighing all the comparables' feature
 def candidates(rows: int) -> tuple[Learner, ...]:
     if rows > MOST_SURFACE_ROWS:
         return "hedonic", "deep_trees", "residual_trees"
-    small: tuple[Learner, ...] = (
-        "hedonic",
-        "surface",
-        "residual_surface",
-        "shallow_trees",
-        "residual_trees",
-    )
-    return (*small, "deep_trees") if rows >= FEWEST_DEEP_ROWS else small
+    deep: tuple[Learner, ...] = ("deep_trees",) if rows >= FEWEST_DEEP_ROWS else ()
+    return "hedonic", "surface", "residual_surface", "shallow_trees", "residual_trees", *deep
 
 
 def growth_of(learner: Learner, rows: int) -> Growth:
@@ -46,11 +40,8 @@ def growth_of(learner: Learner, rows: int) -> Growth:
 
 def learn(learner: Learner, market: Market, growth: Growth, seed: int) -> Estimator:
     """A `residual_` learner corrects the hedonic estimate. The others start from the mean."""
-    if (
-        learner == "residual_trees"
-        and market.features.neighbourhood
-        and len(market.scores) >= FEWEST_STACKED_ROWS
-    ):
+    stackable = market.features.neighbourhood and len(market.scores) >= FEWEST_STACKED_ROWS
+    if learner == "residual_trees" and stackable:
         start = _stacked(market)
     else:
         weights = np.zeros(market.matrix.shape[1])

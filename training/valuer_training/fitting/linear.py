@@ -73,12 +73,11 @@ def _least_squares(design: Design, data: Dataset, spec: Spec) -> Solution:
     weights, base = spread * solver.coef_[None], np.array([spread * solver.intercept_])
     rows = checked_rows(design.matrix)
     _check(design, weights, base, spread * solver.predict(design.standard[rows]))
-    notes = [_COLLINEAR] if not spec.strength and solver.rank_ < len(design.terms) else []
-    notes += (
-        [_UNCONVERGED]
-        if spec.strength and spec.l1_share and solver.n_iter_ >= solver.max_iter
-        else []
-    )
+    notes = []
+    if not spec.strength and solver.rank_ < len(design.terms):
+        notes.append(_COLLINEAR)
+    if isinstance(solver, ElasticNet) and solver.n_iter_ >= solver.max_iter:
+        notes.append(_UNCONVERGED)
     return weights, base, {}, tuple(notes)
 
 
@@ -145,8 +144,6 @@ def _coefficients(estimator: Estimator, design: Design, data: Dataset) -> dict[s
             linear.intercepts.tolist(), linear.weights.tolist(), strict=True
         )
     ]
-    return (
-        lines[0]
-        if len(lines) == 1
-        else {"labels": dict(zip(data.schema.target.labels, lines, strict=True))}
-    )
+    if len(lines) == 1:
+        return lines[0]
+    return {"labels": dict(zip(data.schema.target.labels, lines, strict=True))}

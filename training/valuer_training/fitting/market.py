@@ -51,10 +51,8 @@ def fit_curves(data: Dataset, scores: Floats) -> tuple[Features, HedonicFit]:
     features, date = features_of(market_columns(data, scores)), data.schema.date
     columns = features.encoding.columns(dated_quantities(data))
     fit = fit_hedonic(features, columns, scores, features.names.index(date) if date else NO_TREND)
-    names, factors = (
-        (*features.names, "hedonic estimate", "market trend"),
-        (*features.factors, "", date or ""),
-    )
+    names = (*features.names, "hedonic estimate", "market trend")
+    factors = (*features.factors, "", date or "")
     return replace(features, names=names, factors=factors, hedonic=fit.hedonic), fit
 
 

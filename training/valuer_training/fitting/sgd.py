@@ -24,10 +24,8 @@ def descend(terms: Floats, classes: Ints, spec: Spec) -> tuple[Floats, Floats, l
     free[0] = actual.shape[1] > 2  # Of two classes, the first keeps the score zero.
     penalty = np.r_[np.full(terms.shape[1], spec.strength / len(rows)), 0]
     batches = min(STEPS_PER_EPOCH, len(rows))
-    curvature = np.linalg.norm(rows, 2) ** 2 / len(rows) + (rows**2).sum(
-        axis=1
-    ).max() * batches / len(rows)
-    step = 1 / curvature
+    curvature = np.linalg.norm(rows, 2) ** 2 + batches * (rows**2).sum(axis=1).max()
+    step = len(rows) / curvature
     weights = np.zeros((actual.shape[1], rows.shape[1]))
     random, losses = np.random.default_rng(spec.seed), list[float]()
     while len(losses) < MOST_EPOCHS:

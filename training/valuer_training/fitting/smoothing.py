@@ -27,12 +27,8 @@ def smooth(market: Market, scores: Floats) -> tuple[Surface, ...]:
     units = [math.sqrt(square.mean()) or 1.0 for square in squares]
     tuned = slice(None, None, math.ceil(len(scores) / TUNING_ROWS))
     tuning = [square[tuned, tuned] for square in squares]
-    choices = product(
-        *[
-            unit * np.array(shares)
-            for unit, shares in zip(units, (LIKENESS_LENGTHS, MAP_LENGTHS), strict=False)
-        ]
-    )
+    shares = np.array(LIKENESS_LENGTHS), np.array(MAP_LENGTHS)
+    choices = product(*(unit * share for unit, share in zip(units, shares, strict=False)))
     _, penalty, lengths = min((*_best_penalty(_gram(tuning, c), scores[tuned]), c) for c in choices)
     gram = _gram(squares, lengths)
     fit = KernelRidge(alpha=penalty, kernel="precomputed").fit(gram, scores)

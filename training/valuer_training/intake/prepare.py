@@ -46,15 +46,12 @@ def prepare(table: Table, spec: Spec, options: ReadOptions) -> Prepared:
     spec = spec.changed(method=target.method)
     spec.check_method()
     usable = np.flatnonzero(~np.isnan(target.amounts))
-    table, amounts = (
-        table.take(usable.tolist()) if len(usable) < len(table) else table,
-        target.amounts[usable],
-    )
+    table = table.take(usable.tolist()) if len(usable) < len(table) else table
+    amounts = target.amounts[usable]
     if spec.method == "auto" and len(table) < FEWEST_AUTO_ROWS:
         raise InputError(
-            f"--method auto needs {FEWEST_AUTO_ROWS} rows with a target, and "
-            f"there are {len(table)}. "
-            "Add rows, or use --method linear."
+            f"--method auto needs {FEWEST_AUTO_ROWS} rows with a target, and there are "
+            f"{len(table)}. Add rows, or use --method linear."
         )
     decisions = decide(table, spec)
     columns, field_notes = _read_fields(table, decisions, spec, options)

@@ -27,10 +27,8 @@ def maps(evidence: Evidence) -> Iterator[Block]:
     yield canvas.picture(f"{target.name} on the map", caption)
     if target.labels:
         index = target.positive_index
-        errors, name = (
-            trial.numbers[:, index] - (trial.tested.classes == index),
-            "probability − outcome",
-        )
+        errors = trial.numbers[:, index] - (trial.tested.classes == index)
+        name = "probability − outcome"
     else:
         errors, name = trial.numbers[:, 0] - trial.tested.truth, "estimate − truth"
     reach = np.quantile(np.abs(errors), 0.95) or 1.0

@@ -23,9 +23,8 @@ class Verdict:
 def verdict(evidence: Evidence) -> Verdict:
     manifest, target = evidence.manifest, evidence.target
     score = "log_loss" if target.labels else "rmse"
-    own, linear, naive = (
-        s[score] for s in (manifest.test, *map(manifest.baselines.get, ("linear", "naive"))) if s
-    )
+    own = manifest.test[score]
+    linear, naive = manifest.baselines["linear"][score], manifest.baselines["naive"][score]
     guess = "each class's overall share" if target.labels else "the mean"
     comparison = (
         f"{how_tested(manifest.evaluation)} Its {'log loss' if target.labels else 'RMSE'}, "

@@ -11,7 +11,7 @@ from valuer_training.fitting.methods import fit_model
 from valuer_training.intake.labelled import read_labelled
 from valuer_training.intake.prepare import prepare
 from valuer_training.spec import Spec
-from valuer_training.training import solitude
+from valuer_training.training import single_threaded
 
 READING = ReadOptions(decimal=".")
 
@@ -21,7 +21,7 @@ def valuer_answers(fitted: pd.DataFrame, tested: pd.DataFrame, spec: Spec) -> Fl
     prepared = prepare(frame_table(fitted), spec, READING)
     unseen, _ = read_labelled(frame_table(tested), prepared.data.schema, prepared.spec, READING)
     assert len(unseen) == len(tested), "Every row must be answered."
-    with solitude():
+    with single_threaded():
         return fit_model(prepared.data, prepared.spec).predict(unseen)
 
 

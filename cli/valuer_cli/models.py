@@ -87,7 +87,7 @@ def _line(store: "Store", name: str, version: int) -> tuple[str, ...]:
         return name, str(version), "", "", str(error)
     score = "accuracy" if manifest.schema_.target.labels else "rmse"
     scored = f"{SCORE_NAMES[score]} {spell_score(score, manifest.test[score])}"
-    return name, str(version), "active" * active, manifest.trained_at, scored
+    return name, str(version), "active" if active else "", manifest.trained_at, scored
 
 
 def _coefficients(fit: dict[str, Any]) -> list[str]:

@@ -11,7 +11,7 @@ from valuer_cli.terminal import aligned, say, show, stopwatch
 from valuer_training.builtin import train_all
 from valuer_training.intake.prepare import prepare
 from valuer_training.spec import Spec
-from valuer_training.training import Trained, store_version, train
+from valuer_training.training import Trained, active_fields, store_version, train
 
 
 def train_builtins(store: Store, *, report: bool, activate: bool) -> None:
@@ -34,7 +34,7 @@ def train_table(
     progress = stopwatch()
     progress(f"reading {file.name}")
     read = partial(read_table, expected=[spec.target, *spec.features], options=reading)
-    prepared = prepare(read(file), spec, reading)
+    prepared = prepare(read(file), spec, reading, active_fields(store, name))
     roles = [(d.column or "(no name)", d.role, d.reason) for d in prepared.decisions]
     say(aligned([("Column", "Role", "Why"), *roles]))
     for note in prepared.notes:

@@ -43,7 +43,7 @@ def predict(
     run = BulkRun(Store(models).load(model, version), file, asked, reading)
     with progress_bar() as progress:
         tally = run.write(output or sys.stdout.buffer, scheduler, progress)
-    say(f"Scored {tally.scored:,} of {tally.rows:,} rows" + f" into {output}" * bool(output) + ".")
+    say(f"Scored {tally.scored:,} of {tally.rows:,} rows into {output or 'standard output'}.")
     if tally.first_error:
         say(
             f"The column `error` says what is wrong with the others. The first: {tally.first_error}"

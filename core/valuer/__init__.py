@@ -6,12 +6,16 @@ The names below are the whole public Python interface. Every submodule is intern
 from valuer.client import Client
 from valuer.errors import InputError, ServiceError, StoreError, ValuerError
 from valuer.local import Model, load
-from valuer.results import Classification, Valuation
+from valuer.results import Caution, Classification, Comparable, Explanation, Interval, Valuation
 
 __all__ = [
+    "Caution",
     "Classification",
     "Client",
+    "Comparable",
+    "Explanation",
     "InputError",
+    "Interval",
     "Model",
     "ServiceError",
     "StoreError",

@@ -63,10 +63,10 @@ class Client:
         path = f"predict/{quote(name, safe='')}"
         if is_frame(rows):
             return self._predict_frame(path, rows, query)
-        if isinstance(rows, Mapping):
-            return parse_result(self._post(path, query, _json(rows), "application/json").json())
-        most = limits.DETAILED_ROWS if asked.detailed else limits.JSON_ROWS
         encoded = [_json(row) for row in rows_from(rows)]
+        if isinstance(rows, Mapping):
+            return parse_result(self._post(path, query, encoded[0], "application/json").json())
+        most = limits.DETAILED_ROWS if asked.detailed else limits.JSON_ROWS
         parts = self._post_in_parts(path, query, encoded, None, most, limits.JSON_BYTES)
         return [parse_result(answer) for _, part in parts for answer in part.json()]
 

@@ -39,6 +39,10 @@ class InputError(ValuerError):
         return listing(map(str, self.problems), PROBLEMS_IN_MESSAGE, separator="; ")
 
 
+class NoRowsError(InputError):
+    """A table with nothing in it, which is no fault in one part of many."""
+
+
 class LimitError(ValuerError):
     """Input past a stated limit."""
 

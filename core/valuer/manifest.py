@@ -9,13 +9,14 @@ from valuer.schema import Frozen, Schema
 FORMAT = 1
 
 Scores = dict[str, Any]  # By name. A score that the rows do not define is None.
-Method = Literal["test_file", "newest_sales", "random_holdout", "cross_validation"]
+Method = Literal["auto", "linear", "logistic"]
+Holdout = Literal["test_file", "newest_sales", "random_holdout", "cross_validation"]
 
 
 class Evaluation(Frozen):
     """How the scores were measured. With `refitted`, the stored model then saw all the rows."""
 
-    method: Method
+    method: Holdout
     train_rows: int
     test_rows: int
     folds: int | None = None
@@ -27,7 +28,7 @@ class Manifest(Frozen):
 
     format: int = FORMAT
     trained_at: str
-    method: Literal["auto", "linear", "logistic"]
+    method: Method
     spec: dict[str, Any]
     schema_: Schema = Field(alias="schema")  # pydantic has a method of that name.
     evaluation: Evaluation

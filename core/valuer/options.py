@@ -1,5 +1,6 @@
 """What a caller may ask of a prediction."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, TypedDict
 
@@ -56,9 +57,15 @@ def options_from(asked: Mapping[str, object]) -> Options:
 
 
 def rows_from(rows: object) -> Sequence[Any]:
-    """What a Python caller passed, as a list of rows."""
-    if isinstance(rows, Mapping):
-        return [rows]
+    """What a Python caller passed, as a list of rows in which pandas's blanks are None."""
+    rows = [rows] if isinstance(rows, Mapping) else rows
     if not isinstance(rows, list | tuple):
         raise InputError(f"Give a dict, a list of dicts or a DataFrame, not {type(rows).__name__}.")
-    return rows
+    if not (pandas := sys.modules.get("pandas")):
+        return rows
+    return [
+        {k: None if v is pandas.NA or v is pandas.NaT else v for k, v in row.items()}
+        if isinstance(row, Mapping)
+        else row
+        for row in rows
+    ]

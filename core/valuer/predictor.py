@@ -29,6 +29,10 @@ class Outcome(NamedTuple):
     numbers: Floats
     cautions: dict[int, list[Caution]]
 
+    @property
+    def codes(self) -> list[str]:
+        return [caution["code"] for cautions in self.cautions.values() for caution in cautions]
+
 
 @dataclass(frozen=True)
 class Answers:

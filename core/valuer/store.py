@@ -85,7 +85,7 @@ class Store:
                     f"Version {folder.name} of {name} is in format {plain['format']}, and this "
                     f"Valuer reads up to format {FORMAT}. Upgrade Valuer."
                 )
-            return Manifest.model_validate(plain)
+            return Manifest.model_validate(plain, extra="ignore")  # A later release may add keys.
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise self._damaged(folder, f"{MANIFEST} cannot be read") from error
 

@@ -75,4 +75,5 @@ def _why_not_json(body: bytes, error: ValueError) -> str:
         return f"The body is not UTF-8, at byte {fault.start:,}. Save JSON as UTF-8. {advice}"
     if "recursion limit" in str(error):
         return "The JSON is nested too deeply. Send an object, or an array of objects."
-    return f"The body is not valid JSON: {error}." + f" {advice}" * (body.lstrip()[0] not in b"[{")
+    message = f"The body is not valid JSON: {error}."
+    return message if body.lstrip()[0] in b"[{" else f"{message} {advice}"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from valuer_service.annex import Annex
+from valuer_service.answering import answer_json
 from valuer_service.batching import Batcher
 from valuer_service.bodies import parse_json
 from valuer_service.monitoring.traffic import Traffic
@@ -10,7 +11,7 @@ from valuer_service.monitoring.usage import Usage
 from valuer_service.query import parse_query
 from valuer_service.registry import Registry
 from valuer_service.settings import Settings
-from valuer_service.tasks import Reply, Task, TooHeavyError, Work, answer_json
+from valuer_service.tasks import Reply, Task, TooHeavyError, Work
 from valuer_service.upload import Upload
 
 
@@ -43,5 +44,6 @@ class Desk:
                 task = Task(upload.body(), upload.content_type, query, self.settings)
                 reply = await self.annex.run(work, predictor, task)
         if reply.tally:
-            self.usage.count(predictor, reply.tally)
+            retired = self.registry.catalogue.predictors.get(name) is not predictor
+            self.usage.count(predictor, reply.tally, retired=retired)
         return reply

@@ -51,9 +51,12 @@ class Registry:
                 predictors[name] = self._load(name)
                 failures.pop(name, None)
             except (ValuerError, OSError) as error:
-                failures[name] = str(error)
                 kept = f" Version {predictors[name].version} stays." if name in predictors else ""
-                log.error("%s%s", error, kept)
+                if failures.get(name) != str(error):
+                    log.error("%s%s", error, kept)
+                failures[name] = str(error)
+                if isinstance(error.__cause__ or error, OSError):
+                    stamps[name] = None  # A read that failed may work next time.
         self._stamps, self.catalogue = stamps, Catalogue(dict(sorted(predictors.items())), failures)
 
     async def follow(self) -> None:

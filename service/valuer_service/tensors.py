@@ -1,5 +1,6 @@
 """The Open Inference Protocol's JSON tensors, to rows and from answers."""
 
+import json
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -68,19 +69,23 @@ def write_inference(inference: Inference, predictor: Predictor, answers: Answers
         for tensor in output_tensors(predictor.schema)
         if tensor["name"] in data
     }
-    wanted = [output.name for output in request.outputs] if request.outputs else list(outputs)
-    for name in set(wanted) - set(outputs):
-        raise InputError(f"There is no output {quote(name)}, only {listing(outputs)}.")
+    wanted = dict.fromkeys(output.name for output in request.outputs or ()) or outputs
+    if unknown := wanted.keys() - outputs.keys():
+        raise InputError(f"There is no output {quote(min(unknown))}, only {listing(outputs)}.")
     warnings = [
         f"row {row}: {caution['code']}: {caution['message']}"
         for row, cautions in sorted(answers.outcome.cautions.items())
         for caution in cautions
     ]
+    parameters = {  # The protocol allows no list here.
+        "warnings": listing(warnings, WARNINGS_SHOWN, " | "),
+        "labels": predictor.labels and json.dumps(predictor.labels),
+    }
     return {
         **({} if request.id is None else {"id": request.id}),
         "model_name": predictor.name,
         "model_version": str(predictor.version),
-        "parameters": {"warnings": listing(warnings, WARNINGS_SHOWN, " | ")} if warnings else {},
+        "parameters": {name: text for name, text in parameters.items() if text},
         "outputs": [outputs[name] for name in wanted],
     }
 

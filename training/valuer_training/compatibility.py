@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from valuer.errors import listing, quote
 from valuer.manifest import Manifest
-from valuer.rows import bounds
+from valuer.readers import bounds
 from valuer.schema import Field, Target
+from valuer.tables.table import loose_key
 
 
 def breaking_changes(old: Manifest, new: Manifest) -> list[str]:
@@ -13,13 +14,19 @@ def breaking_changes(old: Manifest, new: Manifest) -> list[str]:
     changes = list(_target_changes(old.schema_.target, new.schema_.target))
     for field in new.schema_.fields:
         changes += _field_changes(before.get(field.name), field)
+    names = list(new.schema_.positions)
+    takes_matrix = all(field.kind == "number" for field in (*before.values(), *new.schema_.fields))
+    if takes_matrix and len(names) == len(before) and names != list(before):
+        changes.append(f"the columns of a lone tensor are now {listing(map(quote, names))}")
     if new.spec.get("private") and not old.spec.get("private"):
         changes.append("it is private, so it refuses requests for comparables")
     return changes
 
 
 def _target_changes(old: Target, new: Target) -> Iterator[str]:
-    if bool(old.labels) != bool(new.labels):
+    if loose_key(old.name) != loose_key(new.name):
+        yield f"it predicts {quote(new.name)}, not {quote(old.name)}"
+    elif bool(old.labels) != bool(new.labels):
         yield f"it answers with {'a class' if new.labels else 'a number'} instead"
     elif lost := [label for label in old.labels if label not in new.labels]:
         yield f"it lacks the classes {listing(map(quote, lost))}"

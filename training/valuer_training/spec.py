@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationError, model_validator
 
 from valuer.errors import InputError, quote
+from valuer.manifest import Method
 from valuer.model.scale import ScaleName
 from valuer.options import as_input_error
 from valuer.schema import Declaration, Frozen
 
-Method = Literal["auto", "linear", "logistic"]
 Penalty = Literal["l2", "l1", "elasticnet", "none"]
 Learner = Literal[
     "hedonic", "surface", "residual_surface", "shallow_trees", "deep_trees", "residual_trees"
@@ -69,8 +69,8 @@ class Spec(Frozen):
             raise InputError("--above makes classes, which --method linear cannot fit.")
         if self.labels[0] == self.labels[1]:
             raise InputError("The two labels must differ.")
-        for name in set(self.features) & {*self.ignore, *self.show}:
-            raise InputError(f"{quote(name)} is both in --features and left out of the fit.")
+        if both := set(self.features) & {*self.ignore, *self.show}:
+            raise InputError(f"{quote(min(both))} is both in --features and left out of the fit.")
         return self
 
     @property
@@ -91,9 +91,10 @@ class Spec(Frozen):
     def check_method(self) -> None:
         """Refuse options that the method, once it is known, would silently ignore."""
         given = self.model_dump(exclude_defaults=True)
+        without_penalty = () if self.penalty else ("C",)
         unused = {
             "auto": ("penalty", "C", "degree", "interactions", "solver", "positive"),
-            "linear": ("solver", "positive", "scale", "learners", *["C"] * (not self.penalty)),
+            "linear": ("solver", "positive", "scale", "learners", *without_penalty),
             "logistic": ("scale", "learners"),
         }
         needs = {
@@ -103,7 +104,7 @@ class Spec(Frozen):
             "learners": "--method auto and a numeric target",
             "C": "a classifier, or --method linear with --penalty",
         }
-        for option in (option for option in unused[self.method] if option in given):
+        if option := next((option for option in unused[self.method] if option in given), None):
             need = needs.get(option, "--method linear or --method logistic")
             raise InputError(f"The option {option} has no effect here: it needs {need}.")
 

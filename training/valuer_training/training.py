@@ -18,9 +18,10 @@ from valuer.store import Store
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.compatibility import breaking_changes
 from valuer_training.evaluation.trial import Progress, Trial, run_trial
-from valuer_training.fitting.keepsakes import make_profile, make_sales
 from valuer_training.fitting.linear import quieten_solvers
 from valuer_training.fitting.methods import check_enough_rows
+from valuer_training.fitting.profile import make_profile
+from valuer_training.fitting.sales import make_sales
 from valuer_training.intake.labelled import read_labelled, without_known_properties
 from valuer_training.intake.prepare import Prepared
 
@@ -56,7 +57,7 @@ def train(
         test, unread = read_labelled(test_table, data.schema, spec, reading)
         test, repeated = without_known_properties(test, data)
         notes += [f"Test file: {note}" for note in unread + repeated]
-    with solitude():
+    with single_threaded():
         check_enough_rows(data, spec)
         trial = run_trial(data, test, spec, progress)
         final = trial.final
@@ -75,11 +76,18 @@ def train(
 
 
 @contextmanager
-def solitude() -> Iterator[None]:
+def single_threaded() -> Iterator[None]:
     """Fits run on one thread each, as `parallel` explains, and report trouble in notes."""
     with warnings.catch_warnings(), threadpool_limits(1):
         quieten_solvers()
         yield
+
+
+def active_fields(store: Store, name: str) -> list[str]:
+    try:
+        return list(store.manifest(name).schema_.positions)
+    except StoreError:
+        return []
 
 
 def store_version(store: Store, trained: Trained, *, activate: bool = True) -> Stored:
@@ -101,7 +109,7 @@ def _manifest(prepared: Prepared, trial: Trial, notes: list[str]) -> Manifest:
     return Manifest(
         trained_at=datetime.now(UTC).isoformat(timespec="seconds"),
         method=prepared.spec.method,
-        spec=prepared.spec.model_dump(mode="json", exclude_defaults=True),
+        spec=prepared.spec.model_dump(mode="json"),
         schema_=data.schema,
         evaluation=trial.evaluation,
         train=trial.train_scores,

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from valuer.bulk.crews import Crew, local_crew
 from valuer.bulk.parts import in_order_of, parts_of
-from valuer.errors import InputError
+from valuer.errors import InputError, NoRowsError
 from valuer.options import Options
 from valuer.predictor import Predictor
 from valuer.tables.reading import read_chunks
@@ -67,7 +67,9 @@ class BulkRun:
                 chunks = self._chunks(part)
                 yield from jobs(chunks, self._predictor.schema, self._options, self._reading)
             except InputError as error:
-                raise InputError(f"{part.name}: {error}") from None
+                last_hope = not self._names and part == list(self._parts)[-1]
+                if last_hope or not isinstance(error, NoRowsError):
+                    raise InputError(f"{part.name}: {error}") from None
 
     def _chunks(self, part: Path) -> Iterator[Table]:
         before = self._bytes_read

@@ -9,10 +9,8 @@ from valuer.arrays import Floats, Ints, kernel
 from valuer.model.estimator import Trace
 
 # The signs of a hard row. The first four bend a line through the level of the estimate.
-SIGNS = (
-    *("level", "above low", "above middle", "above top"),
-    *("oddness", "dissent", "far", "spread", "isolation"),
-)
+SIGNS = 9
+ODDNESS, DISSENT, FAR, SPREAD, ISOLATION = range(4, SIGNS)
 BENDS = (-0.75, 0.25, 1.5)  # In standard deviations of the target.
 ABSENT = -1
 
@@ -71,7 +69,8 @@ def _read_signs(
     column_deviations: Floats,
     sources: Ints,
 ) -> Floats:
-    signs = np.zeros((len(features), len(SIGNS)))
+    signs = np.zeros((len(features), SIGNS))
+    opinion, remoteness, spread, inner, outer = sources
     for row in range(len(features)):
         level = min(max((scores[row, 0] - mean) / deviation, -3.0), 4.0)
         signs[row, 0] = level
@@ -81,15 +80,15 @@ def _read_signs(
         for column in range(len(column_means)):
             distance = (features[row, column] - column_means[column]) / column_deviations[column]
             oddness += min(distance * distance, 1e6)
-        signs[row, 4] = math.log(1 + oddness / len(column_means))
-        if sources[0] != ABSENT:
-            opinion = features[row, sources[0]] + features[row, len(column_means) + 1]
-            signs[row, 5] = math.log(0.1 + abs(scores[row, 0] - opinion) / deviation)
-        if sources[1] != ABSENT:
-            signs[row, 6] = features[row, sources[1]]
-            signs[row, 7] = features[row, sources[2]] - math.log(deviation)
+        signs[row, ODDNESS] = math.log(1 + oddness / len(column_means))
+        if opinion != ABSENT:
+            with_trend = features[row, opinion] + features[row, len(column_means) + 1]
+            signs[row, DISSENT] = math.log(0.1 + abs(scores[row, 0] - with_trend) / deviation)
+        if remoteness != ABSENT:
+            signs[row, FAR] = features[row, remoteness]
+            signs[row, SPREAD] = features[row, spread] - math.log(deviation)
             # Where the nearest are hardly nearer than the rest, the row lies in a gap in the data.
-            signs[row, 8] = math.exp(features[row, sources[3]] - features[row, sources[4]])
+            signs[row, ISOLATION] = math.exp(features[row, inner] - features[row, outer])
     return signs
 
 

@@ -1,5 +1,6 @@
 """A cell: text from a CSV file, or a typed value from a workbook, Parquet or a DataFrame."""
 
+from collections import Counter
 from datetime import datetime, time
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -11,10 +12,16 @@ _BLANKS = frozenset(["", "-", "--", "–", "—", "?", ".", "na", "n/a", "#n/a",
 
 
 class Evidence(NamedTuple, Generic[Setting]):
-    """What a column's cells show of their convention, else one cell that could be read two ways."""
+    """What a column's cells show of their convention; and, if more of them could be read in two
+    ways than show anything, one of those."""
 
     shown: Setting | None = None
     doubtful: str | None = None
+
+
+def weigh(votes: Counter[Setting], doubtful: list[str]) -> Evidence[Setting]:
+    shown = votes.most_common(1)[0][0] if votes else None
+    return Evidence(shown, doubtful[0] if len(doubtful) > votes.total() else None)
 
 
 def text_of(cell: Cell) -> str:

@@ -42,8 +42,8 @@ def settle(
 ) -> dict[int, Convention]:
     """The convention of each column in `kinds`, by position.
 
-    The column's own cells decide. Failing that the option does, then the other columns where they
-    break with what was remembered, then what was remembered.
+    The option decides where most cells are in doubt, and else the column's own cells do. Failing
+    both, it is the habit of the other columns, and then what was remembered.
     """
     settled = dict.fromkeys(kinds, Convention())
     for kind, question in _QUESTIONS.items():
@@ -55,16 +55,28 @@ def settle(
             for position, cells in enumerate(table.columns)
         ]
         memory = {p: getattr(convention, question.setting) for p, convention in remembered.items()}
-        news = {e.shown for p, e in enumerate(evidence) if e.shown not in (None, memory.get(p))}
-        habit = news.pop() if len(news) == 1 else None
+        option, (habit, trusted) = getattr(options, question.setting), _habit(evidence, memory)
         for position in asked:
             shown, doubtful = evidence[position]
-            answers = (shown, getattr(options, question.setting), habit, memory.get(position))
+            usual = memory.get(position) if habit is None else habit
+            if not trusted and memory.get(position) not in (None, usual):
+                usual = None if doubtful else memory[position]
+            answers = (option if doubtful else None, shown, option, usual)
             answer = next((answer for answer in answers if answer is not None), None)
             if answer is None and doubtful is not None:
                 answer = _last_resort(table, position, doubtful, question)
             settled[position] = Convention(**{question.setting: answer})
     return settled
+
+
+def _habit(evidence: list[Evidence[Any]], memory: Mapping[int, Any]) -> tuple[Any, bool]:
+    """The convention that all columns show, if it is news; and whether a model's own field shows
+    it. Any other column may be no number at all, as a list of floors such as 1,2 is not."""
+    shown = {position: e.shown for position, e in enumerate(evidence) if e.shown is not None}
+    news = [position for position in shown if shown[position] != memory.get(position)]
+    if not news or len(set(shown.values())) > 1:
+        return None, True
+    return shown[news[0]], any(position in memory for position in news)
 
 
 def open_question(cells: Sequence[Cell], kind: Kind) -> str | None:

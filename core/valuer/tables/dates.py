@@ -2,13 +2,14 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from datetime import date, datetime
 
 import numpy as np
 from dateutil import parser
 
-from valuer.tables.cells import Cell, Evidence, is_blank, text_of
+from valuer.tables.cells import Cell, Evidence, is_blank, text_of, weigh
 from valuer.tables.numbers import Numbers
 
 LONGEST_DATE = 60
@@ -61,17 +62,14 @@ def read_date(cell: Cell, day_first: bool | None) -> float | None:
 
 def order_evidence(cells: Sequence[Cell]) -> Evidence[bool]:
     """Whether a column puts the day first."""
-    votes = {True: 0, False: 0}
-    doubtful = None
+    votes, doubtful = Counter[bool](), list[str]()
     for text in dict.fromkeys(cell for cell in cells if isinstance(cell, str)):
         orders = _both_orders(text.strip())
         if len(orders) == 1:
             votes[next(iter(orders))] += 1
         elif len(set(orders.values())) == 2:
-            doubtful = doubtful or text
-    return (
-        Evidence(votes[True] >= votes[False]) if any(votes.values()) else Evidence(None, doubtful)
-    )
+            doubtful.append(text)
+    return weigh(votes, doubtful)
 
 
 def read_dates(cells: Sequence[Cell], day_first: bool | None) -> Numbers:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from valuer.errors import InputError, LimitError, quote
+from valuer.errors import InputError, LimitError, NoRowsError, quote
 from valuer.tables.cells import Cell, text_of
 from valuer.tables.numbers import readings
 from valuer.tables.table import Table, loose_key, name_key
@@ -86,12 +86,12 @@ def gather(
     if rows:
         yield Table(names, list(zip(*rows, strict=True)), lines, faults, separator)
     elif not any_rows:
-        raise InputError("The table has a header but no rows.")
+        raise NoRowsError("The table has a header but no rows.")
 
 
 def _names(head: Sequence[Record], header: Header) -> tuple[str, ...]:
     if not header.filled:
-        raise InputError("The table is empty.")
+        raise NoRowsError("The table is empty.")
     line, cells = head[header.row]
     names = [text_of(cell) for cell in cells]
     numbers = [name for name in names if readings(name)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from valuer.arrays import Flags, Floats
 from valuer.schema import LARGEST_NUMBER, Mark
-from valuer.tables.cells import Cell, Evidence, is_blank
+from valuer.tables.cells import Cell, Evidence, is_blank, weigh
 
 LONGEST_NUMBER = 400
 
@@ -30,8 +30,8 @@ _DIGITS: dict[Mark, re.Pattern[str]] = {
     ",": re.compile(r"(\d*|[1-9]\d{0,2}([.'’\s]\d{2,3})*[.'’\s]\d{3})(,\d*)?"),
 }
 _FULL_WIDTH = {0xFEE0 + code: code for code in range(0x21, 0x7F)}  # As East Asian keyboards type.
-_SURE_POINT = re.compile(r"\0-?\d+\.(\d{1,2}|\d{4,})\0")
-_TWO_POINTS = re.compile(r"\.\d{3}\.")
+_SURE_POINT = re.compile(r"\0-?\d+\.(?:\d{1,2}|\d{4,})(?=\0)")
+_GROUP = re.compile(r"\.\d{3}(?!\d)")
 
 
 class Numbers(NamedTuple):
@@ -66,17 +66,22 @@ def decimal_evidence(cells: Sequence[Cell]) -> Evidence[Mark]:
         return decimal_evidence([cell for cell in cells if isinstance(cell, str)])
     if "," not in joined and "." not in joined:
         return Evidence()
-    if "," not in joined and _SURE_POINT.search(f"\0{joined}\0") and not _TWO_POINTS.search(joined):
+    if "," not in joined and _has_plain_points(f"\0{joined}\0"):
         return Evidence(".")
-    votes: Counter[Mark] = Counter()
-    doubtful = None
+    votes, doubtful = Counter[Mark](), list[str]()
     for text, count in Counter(cells).items():
         found = readings(text)
         if len(found) == 1:
             votes[next(iter(found))] += count
         elif found and found["."] != found[","]:
-            doubtful = doubtful or text
-    return Evidence(votes.most_common(1)[0][0]) if votes else Evidence(None, doubtful)
+            doubtful += [text] * count
+    return weigh(votes, doubtful)
+
+
+def _has_plain_points(joined: str) -> bool:
+    """The quick way: among the first cells, more show a decimal point than could be grouped."""
+    start = joined[:2_000]
+    return len(_SURE_POINT.findall(start)) > len(_GROUP.findall(start))
 
 
 def read_numbers(cells: Sequence[Cell], mark: Mark | None) -> Numbers:

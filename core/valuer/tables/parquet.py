@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from valuer.errors import InputError, LimitError
+from valuer.errors import InputError, LimitError, NoRowsError
 from valuer.tables.cells import text_of
 from valuer.tables.layout import CHUNK_CELLS, check_names
 from valuer.tables.table import Table
@@ -26,7 +26,7 @@ def read_parquet(file: BinaryIO, most_bytes: int | None) -> Iterator[Table]:
         if most_bytes and sum(group.total_byte_size for group in groups) > most_bytes:
             raise LimitError(f"A posted Parquet file holds at most {most_bytes:,} bytes unpacked.")
         if not source.metadata.num_rows or not names:
-            raise InputError("The table has a header but no rows.")
+            raise NoRowsError("The table has a header but no rows.")
         first = 1
         for batch in source.iter_batches(max(CHUNK_CELLS // len(names), 1), use_threads=False):
             columns = [column.to_pylist() for column in batch.columns]

@@ -82,8 +82,7 @@ def write_up(predictor: Predictor, job: Job, read: Values, outcome: Outcome) -> 
     if read.errors:
         columns = {name: _spread(cells, good, len(table)) for name, cells in columns.items()}
     columns["error"] = _spread(list(read.errors.values()), list(read.errors), len(table))
-    codes = [caution["code"] for cautions in outcome.cautions.values() for caution in cautions]
-    return Scored(columns, read.errors, codes, profile.bins(read.usable, outcome.numbers))
+    return Scored(columns, read.errors, outcome.codes, profile.bins(read.usable, outcome.numbers))
 
 
 def join(table: Table, scored: Scored) -> Table:

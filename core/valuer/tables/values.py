@@ -7,7 +7,7 @@ import numpy as np
 
 from valuer.arrays import Floats, Ints
 from valuer.errors import InputError, Problem, listing, quote
-from valuer.rows import RefusedValueError, bounds, reader, swap_message, swap_test
+from valuer.readers import RefusedValueError, bounds, reader, swap_message, swap_test
 from valuer.schema import Convention, Field, Schema
 from valuer.tables.cells import text_of
 from valuer.tables.conventions import settle

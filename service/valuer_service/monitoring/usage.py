@@ -15,11 +15,13 @@ class Usage:
     def __init__(self, board: Board) -> None:
         self._board = board
         self._rows = board.own("rows", 1).data
-        self._models: dict[str, tuple[Window, memoryview]] = {}
+        self._windows: dict[str, Window] = {}
 
-    def count(self, predictor: Predictor, tally: Tally) -> None:
-        window, counts = self._of(predictor)
-        window.add(tally.rows, tally.bins)
+    def count(self, predictor: Predictor, tally: Tally, *, retired: bool) -> None:
+        """A version that was `retired` while it worked must not displace its heir's window."""
+        if not retired:
+            self._window(predictor).add(tally.rows, tally.bins)
+        counts = self._board.own(f"usage-{predictor.name}", len(CODES) + 1).data
         self._rows[0] += tally.rows
         counts[-1] += tally.rows
         for code in tally.codes:
@@ -35,13 +37,12 @@ class Usage:
         return rows, dict(zip(CODES, warnings, strict=True))
 
     def drift(self, predictor: Predictor) -> Drift:
-        return self._of(predictor)[0].measure()
+        return self._window(predictor).measure()
 
-    def _of(self, predictor: Predictor) -> tuple[Window, memoryview]:
-        held = self._models.get(predictor.name)
-        if held is None or held[0].predictor is not predictor:
-            if held:
-                held[0].close()
-            counts = self._board.own(f"usage-{predictor.name}", len(CODES) + 1)
-            held = self._models[predictor.name] = Window(self._board, predictor), counts.data
-        return held
+    def _window(self, predictor: Predictor) -> Window:
+        window = self._windows.get(predictor.name)
+        if window is None or window.predictor is not predictor:
+            if window:
+                window.close()
+            window = self._windows[predictor.name] = Window(self._board, predictor)
+        return window

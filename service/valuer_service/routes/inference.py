@@ -6,11 +6,11 @@ from fastapi import FastAPI, Request, Response
 
 from valuer.errors import InputError, UnknownModelError, quote
 from valuer.predictor import Predictor
+from valuer_service.answering import answer_tensors
 from valuer_service.desk import Desk
 from valuer_service.routes.health import check_ready
 from valuer_service.routes.models import Name
 from valuer_service.shapes import ProtocolFailure, documented, reference
-from valuer_service.tasks import answer_tensors
 from valuer_service.tensors import InferenceRequest, input_tensors, output_tensors
 from valuer_service.upload import Upload
 

@@ -5,9 +5,9 @@ from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from valuer_service.answering import answer_json, answer_table
 from valuer_service.desk import Desk
 from valuer_service.failures import ANSWERED, answer_error, route_path
-from valuer_service.tasks import answer_json, answer_table
 from valuer_service.upload import Upload
 
 

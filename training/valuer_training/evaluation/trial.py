@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from valuer.arrays import Floats
-from valuer.manifest import Evaluation, Method, Scores
+from valuer.manifest import Evaluation, Holdout, Scores
 from valuer_training.dataset import Dataset
 from valuer_training.evaluation.scores import measure
 from valuer_training.evaluation.splits import later_sales, random_folds
@@ -47,9 +47,8 @@ def run_trial(data: Dataset, test: Dataset | None, spec: Spec, progress: Progres
     method, pairs, tested = _plan(data, test, spec.seed)
     fits = []
     for number, (fitted, _) in enumerate(pairs, 1):
-        progress(
-            f"fitting {len(fitted):,} rows" + f", fold {number} of {len(pairs)}" * (len(pairs) > 1)
-        )
+        fold = f", fold {number} of {len(pairs)}" if len(pairs) > 1 else ""
+        progress(f"fitting {len(fitted):,} rows{fold}")
         fits.append(fit_model(fitted, spec))
     answers = [fit.predict(unseen) for fit, (_, unseen) in zip(fits, pairs, strict=True)]
     numbers = np.vstack([answer[:, : min(a.shape[1] for a in answers)] for answer in answers])
@@ -93,11 +92,11 @@ def fields_only(data: Dataset) -> Dataset:
 
 def _plan(
     data: Dataset, test: Dataset | None, seed: int
-) -> tuple[Method, list[tuple[Dataset, Dataset]], Dataset]:
+) -> tuple[Holdout, list[tuple[Dataset, Dataset]], Dataset]:
     """The method, each pair of fitted and unseen rows, and all the unseen rows in that order."""
     if test is not None:
         return "test_file", [(data, test)], test
-    method: Method = "cross_validation"
+    method: Holdout = "cross_validation"
     splits = random_folds(data, FOLDS, seed)
     if len(data) >= FEWEST_HOLDOUT_ROWS:
         newest = later_sales(data, 1 - 1 / FOLDS)

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from valuer.arrays import Floats
 from valuer.model.estimator import Trace
 from valuer.model.features import Features
-from valuer.model.intervals import ABSENT, SIGNS, Gauge, Intervals
+from valuer.model.intervals import ABSENT, ODDNESS, SIGNS, Gauge, Intervals
 from valuer.model.neighbourhood import ADJUSTED, INNER, OUTER, REMOTENESS, SPREAD
 from valuer_training.dataset import deviations
 
@@ -75,11 +75,11 @@ def _cross_scaled(signs: Floats, errors: Floats, weights: Floats) -> Floats:
 def _difficulty_weights(signs: Floats, errors: Floats) -> Floats:
     """The likeliest Laplace errors whose log scale is linear in the signs."""
     if len(errors) < PRIOR_ROWS or not errors.any():
-        return np.zeros(len(SIGNS))
+        return np.zeros(SIGNS)
     spreads = np.maximum(signs.std(axis=0), 0.2)
     design = np.column_stack([(signs - signs.mean(axis=0)) / spreads, np.ones(len(signs))])
     errors = np.minimum(errors, 2 * np.quantile(errors, 0.99) or np.inf) / errors.mean()
-    prior = np.r_[np.full(len(SIGNS), PRIOR_ROWS), 0]
+    prior = np.r_[np.full(SIGNS, PRIOR_ROWS), 0]
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         exponents = (design @ weights).clip(-30, 30)
@@ -88,9 +88,7 @@ def _difficulty_weights(signs: Floats, errors: Floats) -> Floats:
         return value / len(errors), (design.T @ (1 - ratios) + prior * weights) / len(errors)
 
     # Only the level may ease a row: odd, disputed, remote or varied ones are never easier.
-    limits = [
-        (0 if position >= SIGNS.index("oddness") else -2, 2) for position in range(len(SIGNS))
-    ]
+    limits = [(0 if position >= ODDNESS else -2, 2) for position in range(SIGNS)]
     found = minimize(loss, np.zeros(len(prior)), jac=True, bounds=[*limits, (-10, 10)])
     weights: Floats = found.x[:-1] / spreads
     return weights

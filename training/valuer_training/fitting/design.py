@@ -43,7 +43,8 @@ class Design:
 
 def term_name(features: Features, term: Ints) -> str:
     names = [features.names[feature] for feature in term if feature != NO_FEATURE]
-    return f"{names[0]}^{len(names)}" if len(names) > 1 == len(set(names)) else "*".join(names)
+    is_power = len(names) > 1 and len(set(names)) == 1
+    return f"{names[0]}^{len(names)}" if is_power else "*".join(names)
 
 
 def make_design(data: Dataset, spec: Spec) -> Design:

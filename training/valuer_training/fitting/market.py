@@ -16,12 +16,15 @@ from valuer_training.fitting.columns import features_of, market_columns
 from valuer_training.fitting.hedonic import HedonicFit, fit_hedonic, tamed
 
 MOST_TRAITS = 10
+SOFTENING = 0.4  # As a share of the usual distance between neighbours.
+SLOPE_PRIOR = 0.1  # As a share of the variance of all hedonic estimates.
 STRANGER_SHARE = 0.2  # So many more rows are fitted as if their whole district had no sales.
 
 
 @dataclass(frozen=True)
 class Market:
-    """The features, and the training rows seen through them without sight of their own targets."""
+    """The features, and the training rows seen through them. No row's own target is in its
+    estimate or among its comparables, though it is one of those in its category's mean."""
 
     features: Features
     matrix: Floats
@@ -67,11 +70,11 @@ def fit_market(data: Dataset, scores: Floats, seed: int) -> Market:
         return Market(features, matrix, scores, strengths, np.zeros(0, np.int64), matrix[:0])
     own = Barrier(data.groups, data.groups[atlas.rows])
     nearby = atlas.nearest(quantities, COMPARABLES, own)
-    market = _neighbourhood(features, atlas, columns, scores, fit.estimates, strengths, nearby)
-    traits = [f"neighbours' {features.names[column]}" for column in market.traits]
+    around = _neighbourhood(features, atlas, columns, scores, fit.estimates, strengths, nearby)
+    traits = [f"neighbours' {features.names[column]}" for column in around.traits]
     names = (*features.names, *neighbourhood.NAMES, *traits)
-    factors = (*features.factors, *["location"] * len(market.fill))
-    features = replace(features, names=names, factors=factors, atlas=atlas, neighbourhood=market)
+    factors = (*features.factors, *["location"] * len(around.fill))
+    features = replace(features, names=names, factors=factors, atlas=atlas, neighbourhood=around)
     matrix, _ = features.compute(quantities, own, fit.estimates)
     strangers = np.flatnonzero(np.random.default_rng(seed).random(len(data)) < STRANGER_SHARE)
     cells = districts(atlas, data)
@@ -100,14 +103,14 @@ def _neighbourhood(
     scales /= np.sqrt(np.median(gaps) or gaps.mean() or 1)
     records = np.column_stack([scores, estimates[:, 0], columns[:, traits] * scales])[atlas.rows]
     apart = chords[:, :8][np.isfinite(chords[:, :8]) & (chords[:, :8] > 0)]
-    market = Neighbourhood(
+    around = Neighbourhood(
         records=np.ascontiguousarray(records),
         traits=traits,
         trait_scales=scales,
-        softening_km=0.4 * float(np.median(apart)) if len(apart) else atlas.reach / 10,
-        usual_variance=0.1 * float(max(estimates[:, 0].var(), 0.01 * scores.var()) or 1),
+        softening_km=SOFTENING * float(np.median(apart)) if len(apart) else atlas.reach / 10,
+        usual_variance=SLOPE_PRIOR * float(max(estimates[:, 0].var(), 0.01 * scores.var()) or 1),
         fill=np.zeros(neighbourhood.FIRST_TRAIT + len(traits)),
     )
     return replace(
-        market, fill=market.features(columns, estimates, points, chords)[atlas.rows].mean(axis=0)
+        around, fill=around.features(columns, estimates, points, chords)[atlas.rows].mean(axis=0)
     )

@@ -10,13 +10,12 @@ from valuer.schema import Convention, Declaration, Field, Ratio
 from valuer.tables.table import Table
 from valuer.tables.values import read_column
 from valuer_training.dataset import known, median
-from valuer_training.intake.roles import Decision
-from valuer_training.intake.target import offenders, spellings
+from valuer_training.intake.kinds import spellings
+from valuer_training.intake.notes import offenders
+from valuer_training.intake.roles import DEGREES, Decision
 from valuer_training.spec import Spec
 
 EXAMPLE_NEIGHBOURS = 8  # The example's place is the mean of so many, so that it is no one's home.
-
-_DEGREES = {"latitude": 90.0, "longitude": 180.0}
 
 
 def read_field(
@@ -24,7 +23,7 @@ def read_field(
 ) -> tuple[Field, Floats, list[str]]:
     """A column's field and values. A cell that the field refuses is a blank, and gets a note."""
     declared = spec.fields.get(decision.column, Declaration()).model_dump(exclude_defaults=True)
-    if limit := _DEGREES.get(decision.role):
+    if limit := DEGREES.get(decision.role):
         declared = {"minimum": -limit, "maximum": limit, "unit": "degrees", **declared}
     levels = spellings(table.columns[position]) if decision.kind == "category" else ()
     settled = {"name": decision.column, "kind": decision.kind, "levels": levels}
@@ -35,16 +34,16 @@ def read_field(
     if refusals:
         refused = np.isin(np.arange(len(table)), list(refusals))
         bounded = {"minimum", "maximum", "greater_than"} & declared.keys()
-        found = offenders(
-            table, position, refused, f"a {field.kind}{' within bounds' * bool(bounded)}"
-        )
+        wanted = f"a {field.kind} within bounds" if bounded else f"a {field.kind}"
+        found = offenders(table, position, refused, wanted)
         notes.append(f"Read as blank: {found}. If the column holds categories, use --categorical.")
     if np.isnan(values).all():
         raise InputError(
             f"{quote(field.name)} was asked for, but has no {field.kind} in any "
             f"row. {''.join(notes)}"
         )
-    optional = field.optional or decision.role == "sale date" or bool(np.isnan(values).any())
+    has_blanks = bool(np.isnan(values).sum() > len(refusals))  # A typing error is no blank.
+    optional = field.optional or decision.role == "sale date" or has_blanks
     seen = {} if levels else {"low": float(np.nanmin(values)), "high": float(np.nanmax(values))}
     return field.model_copy(update={"optional": optional, **seen}), values, notes
 

@@ -10,11 +10,19 @@ from valuer.tables.cells import Cell, is_blank, text_of
 from valuer.tables.dates import whole_date
 from valuer.tables.numbers import readings
 
+# Why a column is an identifier, from the best reason to take it for the property's to the worst.
+NAMED, OWN_TEXT, OWN_NUMBER, COUNTER = IDENTIFYING = (
+    "its name says so, and few rows share a value",
+    "nearly every row has a text of its own",
+    "nearly every row has a long number of its own",
+    "it numbers the rows",
+)
 SAMPLE = 2_000  # Filled cells that are looked at to tell numbers, dates and words apart.
 MOSTLY_UNIQUE = 0.9
 
+_FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 _IDENTIFIERS = {"id", "pid", "pin", "uuid", "guid", "key", "apn", "mls", "ref", "unnamed"}
-_COUNTERS = {"no", "nr", "number", "order", "index", "row", "rownames", "parcel"}
+_COUNTERS = {"no", "nr", "number", "order", "row", "rownames", "parcel"}
 _POSTCODES = {"zip", "zipcode", "postcode", "postal", "postalcode", "plz", "fips"}
 
 
@@ -85,13 +93,26 @@ def _identifies(name: str, counts: dict[str, int], guess: Guess) -> str | None:
     rows, texts, named = sum(counts.values()), [text.strip() for text in counts], words(name)
     unique = len(counts) >= MOSTLY_UNIQUE * rows
     if rows == len(counts) and is_row_number(texts):
-        return "it numbers the rows"
+        return COUNTER
+    if guess.role == "number" and any(_FRACTION.fullmatch(text) for text in texts):
+        return None
     if _IDENTIFIERS.intersection([*named[-1:], *named[:1]]) and len(counts) * 4 > rows:
-        return "its name says so, and few rows share a value"
-    if unique and named and named[-1] in _COUNTERS and rows >= 10:
-        return "its name says so, and few rows share a value"
+        return NAMED
+    if unique and rows >= 10 and (named == ["index"] or _COUNTERS.intersection(named[-1:])):
+        return NAMED
     if unique and rows >= 20 and guess.role == "category" and not _POSTCODES.intersection(named):
-        return "nearly every row has a text of its own"
+        return OWN_TEXT
     if unique and rows >= 20 and all(text.isdecimal() and len(text) >= 10 for text in texts):
-        return "nearly every row has a long number of its own"
+        return OWN_NUMBER
     return None
+
+
+def spellings(cells: Sequence[Cell]) -> tuple[str, ...]:
+    """The distinct categories in sorted order, each as it is most often spelled."""
+    levels: dict[str, str] = {}
+    counts = Counter(" ".join(text_of(cell).split()) for cell in cells)
+    for text in sorted(filter(None, counts), key=lambda text: (-counts[text], text)):
+        levels.setdefault(level_key(text), text)
+    if all(key.isdecimal() and len(key) < 100 for key in levels):
+        return tuple(levels[key] for key in sorted(levels, key=int))
+    return tuple(sorted(levels.values()))

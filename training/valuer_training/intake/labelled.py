@@ -10,8 +10,10 @@ from valuer.tables.table import ReadOptions, Table
 from valuer.tables.values import field_conventions, read_values, require_columns
 from valuer_training.dataset import Dataset
 from valuer_training.intake.kinds import is_row_number
-from valuer_training.intake.prepare import identifiers, sound_rows
-from valuer_training.intake.target import read_amounts, rows, within_limits
+from valuer_training.intake.notes import rows
+from valuer_training.intake.prepare import sound_rows
+from valuer_training.intake.properties import identifiers
+from valuer_training.intake.target import read_amounts, within_limits
 from valuer_training.spec import Spec
 
 

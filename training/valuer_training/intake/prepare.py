@@ -1,23 +1,22 @@
 """Turns a table and a spec into a dataset, and says what was decided on the way."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from valuer.arrays import Floats, Ints
+from valuer.arrays import Floats
 from valuer.errors import InputError, listing, quote
 from valuer.quantities import ratio_positions, with_ratios
-from valuer.schema import Declaration, Field, Schema, level_key
-from valuer.tables.cells import is_blank, text_of
+from valuer.schema import Declaration, Field, Schema
+from valuer.tables.cells import text_of
 from valuer.tables.conventions import settle
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.dataset import Dataset
 from valuer_training.intake.fields import declared_ratios, read_field, with_examples, with_range
 from valuer_training.intake.leaks import is_relabelling, numeric_leaks
+from valuer_training.intake.properties import groups, identifiers, property_column
 from valuer_training.intake.roles import Decision, decide, with_table_names
 from valuer_training.intake.target import TargetColumn, infer_target
 from valuer_training.spec import Spec
@@ -39,7 +38,8 @@ class Prepared:
     notes: list[str]
 
 
-def prepare(table: Table, spec: Spec, options: ReadOptions) -> Prepared:
+def prepare(table: Table, spec: Spec, options: ReadOptions, order: Sequence[str] = ()) -> Prepared:
+    """Tensors rely on the fields' order, so an earlier version's `order` is kept."""
     spec = with_table_names(spec, table)
     table, notes = sound_rows(table)
     target = infer_target(table, spec, options)
@@ -55,10 +55,12 @@ def prepare(table: Table, spec: Spec, options: ReadOptions) -> Prepared:
         )
     decisions = decide(table, spec)
     columns, field_notes = _read_fields(table, decisions, spec, options)
+    ranks = {name: rank for rank, name in enumerate(dict.fromkeys([*order, *spec.fields]))}
+    columns = dict(sorted(columns.items(), key=lambda c: ranks.get(c[1][0].name, len(ranks))))
     for position, how in _leaks(columns, amounts, target, spec, decisions).items():
         name = columns.pop(position)[0].name
         decisions[position] = Decision(
-            name, "left out", f"{how}; to keep it, name it in --features"
+            name, "left out", f"{how}; to keep it, list it in --features with the rest"
         )
     data = _dataset(table, columns, decisions, amounts, target, spec)
     notes += target.notes + field_notes
@@ -78,11 +80,6 @@ def sound_rows(table: Table) -> tuple[Table, list[str]]:
     return table.take(range(len(table) - 1)), [note]
 
 
-def identifiers(table: Table, name: str | None) -> tuple[str, ...]:
-    position = table.match([name]).get(name) if name else None
-    return () if position is None else tuple(text_of(c).strip() for c in table.columns[position])
-
-
 def _read_fields(
     table: Table, decisions: dict[int, Decision], spec: Spec, options: ReadOptions
 ) -> tuple[dict[int, tuple[Field, Floats]], list[str]]:
@@ -93,9 +90,7 @@ def _read_fields(
         field, values, remarks = read_field(table, position, decisions[position], spec, convention)
         columns[position] = field, values
         notes += remarks
-    # Declared fields come first, in their declared order, which tensors rely on.
-    order = {name: rank for rank, name in enumerate(spec.fields)}
-    return dict(sorted(columns.items(), key=lambda c: order.get(c[1][0].name, len(order)))), notes
+    return columns, notes
 
 
 def _leaks(
@@ -115,7 +110,9 @@ def _leaks(
         numbers = {f.name: values for f, values in plain.values() if f.kind == "number"}
         found = numeric_leaks(numbers, amounts, spec.target)
     leaks = {p: found[field.name] for p, (field, _) in plain.items() if field.name in found}
-    return dict(list(leaks.items())[len(leaks) == len(columns) :])  # The last usable field stays.
+    if len(leaks) == len(columns):
+        del leaks[next(iter(leaks))]  # The last usable field stays.
+    return leaks
 
 
 def _dataset(
@@ -136,33 +133,14 @@ def _dataset(
         latitude=roles.get("latitude"),
         longitude=roles.get("longitude"),
         date=roles.get("sale date"),
-        id=spec.id or _property_column(list(decisions.values())),
+        id=spec.id or property_column(decisions.values()),
     )
     quantities = with_ratios(values, ratio_positions(schema))
     ratios = tuple(map(with_range, schema.ratios, quantities.T[len(fields) :]))
     schema = schema.model_copy(update={"ratios": ratios})
     ids = identifiers(table, schema.id)
     shown = {name: identifiers(table, name) for name in spec.show}
-    return Dataset(schema, quantities, amounts, _groups(values, amounts, ids), ids, shown)
-
-
-def _property_column(decisions: list[Decision]) -> str | None:
-    """The identifier that names the property: one that is named so, before free text or a count."""
-    found = [decision for decision in decisions if decision.role == "identifier"]
-    found.sort(key=lambda d: ("numbers the rows" in d.reason, "its name" not in d.reason))
-    return found[0].column if found else None
-
-
-def _groups(values: Floats, amounts: Floats, ids: tuple[str, ...]) -> Ints:
-    """Rows are linked by a shared identifier, and by being identical."""
-    contents = pd.util.hash_pandas_object(pd.DataFrame(np.c_[values, amounts]), index=False)
-    links = [pd.factorize(contents)[0]]
-    if ids:
-        keys = [f"\0{row}" if is_blank(text) else level_key(text) for row, text in enumerate(ids)]
-        links.append(len(values) + pd.factorize(np.array(keys, object))[0])
-    graph = coo_array((np.ones(len(values)), (links[0], links[-1])), shape=(2 * len(values),) * 2)
-    groups: Ints = connected_components(graph, directed=False)[1][links[0]].astype(np.int64)
-    return groups
+    return Dataset(schema, quantities, amounts, groups(values, amounts, ids), ids, shown)
 
 
 def _settled(spec: Spec, schema: Schema) -> Spec:

@@ -11,10 +11,9 @@ from valuer.tables.table import Table
 from valuer_training.intake.kinds import Guess, guess_kind, guess_role, words
 from valuer_training.spec import Spec, make_spec
 
-_COORDINATES = {
-    "latitude": ({"lat", "latitude"}, 90),
-    "longitude": ({"lon", "lng", "long", "longitude"}, 180),
-}
+DEGREES = {"latitude": 90, "longitude": 180}  # Either side of zero.
+
+_COORDINATES = {"latitude": {"lat", "latitude"}, "longitude": {"lon", "lng", "long", "longitude"}}
 _OF_SALE = {"sale", "sold", "saledate", "transaction", "closing", "close", "closed", "deed"}
 _NOT_OF_SALE = {"built", "build", "birth", "dob", "renovated", "renovation", "construction"}
 
@@ -34,13 +33,12 @@ def with_table_names(spec: Spec, table: Table) -> Spec:
 
     A declared field keeps its declared spelling, which callers may already be sending.
     """
-    declared = {position: name for name, position in table.match(list(spec.fields)).items()}
+    names = _spellings(table, spec)
 
     def spelled(name: str, option: str) -> str:
         if name in spec.ratios and option == "features":
             return name
-        position = table.require(name, f"given as {option}")
-        return declared.get(position, table.names[position].strip())
+        return names[table.require(name, f"given as {option}")]
 
     changes: dict[str, object] = {}
     for option in ("target", "latitude", "longitude", "date", "id"):
@@ -59,19 +57,22 @@ def with_table_names(spec: Spec, table: Table) -> Spec:
 
 def decide(table: Table, spec: Spec) -> dict[int, Decision]:
     """A decision for every column but the target, by position."""
-    declared = {position: name for name, position in table.match(list(spec.fields)).items()}
-    names = {p: declared.get(p, name.strip()) for p, name in enumerate(table.names)}
     if spec.target in (*spec.features, spec.latitude, spec.longitude, spec.date, spec.id):
         raise InputError(f"{quote(spec.target)} is the target, so it can have no other role.")
     decisions = {
         position: _decide(name, table, position, spec)
-        for position, name in names.items()
+        for position, name in enumerate(_spellings(table, spec))
         if name != spec.target
     }
     if not any(decision.kind for decision in decisions.values()):
         decisions |= _last_usable(table, decisions, spec)
     decisions |= _coordinates(table, decisions, spec)
     return decisions | _sale_date(decisions, spec)
+
+
+def _spellings(table: Table, spec: Spec) -> list[str]:
+    declared = {position: name for name, position in table.match(list(spec.fields)).items()}
+    return [declared.get(position, name.strip()) for position, name in enumerate(table.names)]
 
 
 def _decide(name: str, table: Table, position: int, spec: Spec) -> Decision:
@@ -118,8 +119,8 @@ def _last_usable(table: Table, decisions: dict[int, Decision], spec: Spec) -> di
 
 def _coordinates(table: Table, decisions: dict[int, Decision], spec: Spec) -> dict[int, Decision]:
     found: dict[int, Decision] = {}
-    for role, (spellings, limit) in _COORDINATES.items():
-        asked = getattr(spec, role)
+    for role, spellings in _COORDINATES.items():
+        asked, limit = getattr(spec, role), DEGREES[role]
         named = [
             position
             for position, d in decisions.items()

@@ -1,21 +1,21 @@
 """Reads the target column: numbers or labels, and which rows have one."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from valuer.arrays import Flags, Floats, Ints
+from valuer.arrays import Floats, Ints
 from valuer.errors import InputError, listing, quote
+from valuer.manifest import Method
 from valuer.schema import Convention, Declaration, Target, level_key
-from valuer.tables.cells import Cell, is_blank, text_of
+from valuer.tables.cells import is_blank, text_of
 from valuer.tables.conventions import settle
 from valuer.tables.numbers import read_numbers
 from valuer.tables.table import ReadOptions, Table
 from valuer.wording import figure
-from valuer_training.intake.kinds import guess_kind
-from valuer_training.spec import Method, Spec
+from valuer_training.intake.kinds import guess_kind, spellings
+from valuer_training.intake.notes import offenders, rows
+from valuer_training.spec import Spec
 
 MOST_CLASSES = 50
 ABSURD_RATIO = 50  # A price this many times below or above the median is probably no market sale.
@@ -33,17 +33,6 @@ class TargetColumn:
     method: Method
     amounts: Floats
     notes: list[str]
-
-
-def spellings(cells: Sequence[Cell]) -> tuple[str, ...]:
-    """The distinct categories in sorted order, each as it is most often spelled."""
-    levels: dict[str, str] = {}
-    counts = Counter(" ".join(text_of(cell).split()) for cell in cells)
-    for text in sorted(filter(None, counts), key=lambda text: (-counts[text], text)):
-        levels.setdefault(level_key(text), text)
-    if all(key.isdecimal() and len(key) < 100 for key in levels):
-        return tuple(levels[key] for key in sorted(levels, key=int))
-    return tuple(sorted(levels.values()))
 
 
 def read_amounts(
@@ -68,19 +57,6 @@ def read_amounts(
             f"Left out {rows(int(unread.sum()))}: {offenders(table, position, unread, wanted)}."
         )
     return amounts, convention, notes
-
-
-def rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
-
-
-def offenders(table: Table, position: int, unread: Flags, wanted: str) -> str:
-    cells = table.columns[position]
-    found = [
-        f"{table.where(row, position)}: {quote(text_of(cells[row]))} is not {wanted}"
-        for row in np.flatnonzero(unread).tolist()
-    ]
-    return listing(found, 3, "; ")
 
 
 def infer_target(table: Table, spec: Spec, options: ReadOptions) -> TargetColumn:

@@ -128,7 +128,8 @@ def _cause(evidence: Evidence, term: int, spread: float) -> tuple[str, float]:
     unit = next((f.unit for f in evidence.data.schema.fields if f.name == name), None)
     if unit and unit[0].isdigit() and step == 1:
         return f"{unit} more of {name}", step
-    return f"{figure(step)} more in “{name}”" + f" ({unit})" * bool(unit), step
+    more = f"{figure(step)} more in “{name}”"
+    return f"{more} ({unit})" if unit else more, step
 
 
 def _norms(evidence: Evidence, standard: Floats) -> Iterator[Block]:

@@ -11,7 +11,7 @@ from valuer.schema import Target
 from valuer_training.dataset import Dataset
 from valuer_training.evaluation import curves
 from valuer_training.evaluation.trial import Trial
-from valuer_training.fitting.keepsakes import associations
+from valuer_training.fitting.sales import associations
 from valuer_training.spec import Spec
 
 CROWD = 5  # In a private report, the fewest rows that any mark or figure may stand for.

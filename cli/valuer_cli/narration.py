@@ -1,5 +1,6 @@
 """Runs a training, and tells what was decided, how it went and where it is served."""
 
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -37,6 +38,9 @@ def train_table(
     prepared = prepare(read(file), spec, reading, active_fields(store, name))
     roles = [(d.column or "(no name)", d.role, d.reason) for d in prepared.decisions]
     say(aligned([("Column", "Role", "Why"), *roles]))
+    if labels := prepared.data.schema.target.labels:
+        counts = Counter(prepared.data.classes.tolist())
+        say("Classes: " + ", ".join(f"{label} ({counts[k]:,})" for k, label in enumerate(labels)))
     for note in prepared.notes:
         say(f"Note: {note}")
     trained = train(name, prepared, read(test) if test else None, reading, progress, report=report)

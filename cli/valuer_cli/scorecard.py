@@ -26,7 +26,8 @@ def score_table(columns: Mapping[str, Mapping[str, Any]]) -> str:
 
 
 def scorecard(name: str, manifest: "Manifest") -> str:
-    from valuer.wording import how_tested
+    from valuer.wording import how_tested, warning_if_useless
 
     baselines = {f"{kind} baseline": scores for kind, scores in manifest.baselines.items()}
-    return f"{how_tested(manifest.evaluation)}\n{score_table({name: manifest.test, **baselines})}"
+    table = score_table({name: manifest.test, **baselines})
+    return f"{how_tested(manifest.evaluation)}\n{table}\n{warning_if_useless(manifest)}".rstrip()

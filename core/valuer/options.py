@@ -1,6 +1,5 @@
 """What a caller may ask of a prediction."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, TypedDict
 
@@ -61,11 +60,14 @@ def rows_from(rows: object) -> Sequence[Any]:
     rows = [rows] if isinstance(rows, Mapping) else rows
     if not isinstance(rows, list | tuple):
         raise InputError(f"Give a dict, a list of dicts or a DataFrame, not {type(rows).__name__}.")
-    if not (pandas := sys.modules.get("pandas")):
-        return rows
     return [
-        {k: None if v is pandas.NA or v is pandas.NaT else v for k, v in row.items()}
+        {name: _unless_blank(sent) for name, sent in row.items()}
         if isinstance(row, Mapping)
         else row
         for row in rows
     ]
+
+
+def _unless_blank(sent: object) -> object:
+    is_nan = isinstance(sent, float) and sent != sent
+    return None if is_nan or type(sent).__name__ in ("NAType", "NaTType") else sent

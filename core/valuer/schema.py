@@ -38,7 +38,7 @@ class Declaration(Convention):
     minimum: float | None = None
     greater_than: float | None = None
     maximum: float | None = None
-    optional: bool = False
+    optional: bool | None = None  # By default, if training has blanks.
     example: float | str | None = None
 
 
@@ -48,6 +48,7 @@ class Field(Declaration):
 
     name: str
     kind: Kind
+    optional: bool = False
     low: float | None = None
     high: float | None = None
     levels: tuple[str, ...] = ()

@@ -1,7 +1,8 @@
 """How numbers and scores are put for people to read."""
 
-from valuer.manifest import Evaluation
+from valuer.manifest import Evaluation, Manifest
 
+ALIKE = 0.02  # Two errors that differ by a smaller share are about the same.
 SCORE_NAMES = {
     "mse": "MSE",
     "rmse": "RMSE",
@@ -40,6 +41,13 @@ def spell_score(name: str, value: float | None) -> str:
     if name in ("median_ape", "interval_coverage"):
         return f"{value:.1%}"
     return figure(value) if name in ("mse", "rmse", "mae", "interval_width") else f"{value:z.3f}"
+
+
+def warning_if_useless(manifest: Manifest) -> str:
+    score = "log_loss" if manifest.schema_.target.labels else "rmse"
+    if manifest.test[score] > manifest.baselines["naive"][score] * (1 - ALIKE):
+        return "Do not rely on this model: it is no better than a guess."
+    return ""
 
 
 def how_tested(evaluation: Evaluation) -> str:

@@ -1,11 +1,13 @@
 """The three kinds of work: JSON rows, tensors and a table, each from its body to its answer."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from pydantic_core import to_json
 
-from valuer.errors import InputError, LimitError
+from valuer.errors import InputError, LimitError, Problem
 from valuer.predictor import Predictor
 from valuer.tables.table import Table
 from valuer_service.bodies import CSV_TYPES, parse_json, posted_file, type_parameter
@@ -67,8 +69,19 @@ def answer_table(predictor: Predictor, task: Task) -> Reply:
             codes.extend(scored.codes)
             yield join(job.table, scored)
 
-    body = b"".join(text.encode(errors="replace") for text in csv_text(scored_tables()))
+    try:
+        body = b"".join(text.encode(errors="replace") for text in csv_text(scored_tables()))
+    except InputError as error:
+        raise InputError([_for_http(problem) for problem in error.problems]) from None
     return Reply(body, CSV, Tally(int(bins[-1].sum()), codes, bins))
+
+
+def _for_http(problem: Problem) -> Problem:
+    """The readers' advice names the command's options."""
+    option = re.search("--(decimal|day-first|encoding|sheet)", problem.msg)
+    if not option:
+        return problem
+    return replace(problem, msg=f"{problem.msg} (in a URL, ?{option[1].replace('-', '_')}=...)")
 
 
 def _read(predictor: Predictor, task: Task) -> Sequence[Table]:

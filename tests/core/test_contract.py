@@ -136,3 +136,16 @@ def test_a_private_model_keeps_no_sale_to_show(stocked):
     assert stocked.store.load("private").artifact.sales is None
     with pytest.raises(valuer.InputError, match="private"):
         stocked.load("private").predict(records(sales())[0], comparables=1)
+
+
+def test_pandas_blanks_in_a_dict_are_blanks(stocked):
+    model, row = stocked.load(), records(sales(1))[0] | {"sold": None, "garden": None}
+    for blank in (math.nan, pd.NA, pd.NaT):
+        assert model.predict(row | {"sold": blank, "garden": blank}) == model.predict(row)
+
+
+def test_a_column_that_seems_meant_for_an_absent_field_draws_a_warning(stocked):
+    rows = sales(1).rename(columns={"garden": "gardn", "sold": "Sale date"})
+    warnings = stocked.load().predict(rows).warnings[0]
+    assert 'Did you mean "garden"' in warnings
+    assert 'Did you mean "sold"' in warnings

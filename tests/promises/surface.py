@@ -1,6 +1,8 @@
 """Takes down all that a program may rely on. The wording of help and docs is no part of it."""
 
 import inspect
+import json
+import re
 import typing
 from pathlib import Path
 
@@ -8,7 +10,9 @@ import typer
 from pydantic import BaseModel
 
 import valuer
-from tests.support.running import serving
+from tests.support.running import command, serving
+from tests.support.world import ROOT
+from valuer.options import Asked
 from valuer_cli.main import app
 from valuer_service.settings import Settings
 from valuer_training.spec import Spec
@@ -22,14 +26,14 @@ def openapi():
         return unworded(server.get("/openapi.json").json())
 
 
-def commands(command=None):
-    command = command or typer.main.get_command(app)
-    if hasattr(command, "commands"):
-        return {name: commands(sub) for name, sub in command.commands.items()}
-    hints = typing.get_type_hints(command.callback.__wrapped__)
+def commands(node=None):
+    node = node or typer.main.get_command(app)
+    if hasattr(node, "commands"):
+        return {name: commands(sub) for name, sub in node.commands.items()}
+    hints = typing.get_type_hints(node.callback.__wrapped__)
     return {
         flag: {"required": p.required, "default": str(p.default), "takes": takes(hints[p.name])}
-        for p in command.params
+        for p in node.params
         for flag in p.opts + p.secondary_opts
     }
 
@@ -41,7 +45,28 @@ def takes(hint):
 
 
 def python():
-    return {name: shape(getattr(valuer, name)) for name in valuer.__all__}
+    errors = valuer.InputError("message"), valuer.ServiceError("message")
+    return {name: shape(getattr(valuer, name)) for name in valuer.__all__} | {
+        "options": list(Asked.__annotations__),
+        "errors": {type(error).__name__: list(vars(error)) for error in errors},
+    }
+
+
+def answers():
+    """The keys of the answers that the OpenAPI document leaves open, and the metrics' names."""
+    store, paths = HERE / "format-1", ["/metrics", "/health/ready", "/v2", "/v2/models/linear"]
+    paths += ["/models/linear", "/models/two-classes", "/models/three-classes"]
+    with serving(store) as server:
+        found = {path: keys(server.get(path).json()) for path in paths}
+        metrics = re.findall("# TYPE (.*)", server.get("/metrics?format=prometheus").text)
+    evaluate = "evaluate", ROOT / "docs/sales.csv", "--model", "linear", "--json", "--models", store
+    return found | {"prometheus": metrics, "evaluate": keys(json.loads(command(*evaluate).out))}
+
+
+def keys(node):
+    if isinstance(node, list):
+        return [keys(item) for item in node[:1]]
+    return {key: keys(value) for key, value in node.items()} if isinstance(node, dict) else None
 
 
 def settings():
@@ -49,7 +74,7 @@ def settings():
     return {"variables": variables, "spec": unworded(Spec.model_json_schema())}
 
 
-SURFACES = {surface.__name__: surface for surface in (openapi, commands, python, settings)}
+SURFACES = {surface.__name__: surface for surface in (openapi, answers, commands, python, settings)}
 
 
 def shape(thing):

@@ -66,3 +66,11 @@ def test_shapes(server, shape, data, status, text):
     response = server.post("/v2/models/cars/infer", json={"inputs": inputs})
     assert (response.status_code, "error" in response.json()) == (status, status != 200)
     assert text in response.text
+
+
+def test_an_output_comes_once_and_with_its_labels(server):
+    inputs = [{"name": "rows", "shape": [1, 2], "datatype": "FP64", "data": [2.6, 18]}]
+    request = {"inputs": inputs, "outputs": [{"name": "probabilities"}] * 3}
+    answer = server.post("/v2/models/cars/infer", json=request).json()
+    assert len(answer["outputs"]) == 1
+    assert answer["parameters"] == {"labels": '["thirsty", "economical"]'}

@@ -59,3 +59,9 @@ def test_large_requests_queue_within_a_bound_while_small_ones_pass(copied):
         [annex] = server.workers()
         annex.kill()
         eventually(lambda: status() == 200)
+
+
+def test_short_rows_count_as_wide_as_their_header(copied):
+    table = ",".join(["wt", "qsec", *(f"c{n}" for n in range(998))]) + "\n" + "2,18\n" * 200
+    with serving(copied.models, max_unpacked_bytes=1 << 20) as server:
+        assert "unpacked" in refused(server.post("/predict/cars", content=table, headers=CSV))

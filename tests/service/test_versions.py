@@ -6,6 +6,8 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
 
 import httpx
 
@@ -14,6 +16,7 @@ from tests.support.manual import examples
 from tests.support.pages import try_it_out
 from tests.support.running import VALUER, eventually, free_port, serving, started
 from tests.support.world import ROOT, ROW, program, sales
+from valuer_service.registry import Registry
 
 NGINX = """
 daemon off; pid nginx.pid; error_log stderr; events {{}}
@@ -142,3 +145,12 @@ def test_replicas_behind_nginx_under_a_prefix(copied, browse):
                 eventually(lambda: len(answers) > so_far + 100)
             with browse(f"{url}/docs") as page:
                 assert '"economical"' in try_it_out(page, "cars")
+
+
+def test_a_read_that_failed_is_tried_again(copied):
+    registry = Registry(copied.store)
+    with mock.patch.object(Path, "read_bytes", side_effect=OSError(5, "Input/output error")):
+        registry.refresh()
+    assert set(registry.catalogue.failures) == {"cars", "price"}
+    registry.refresh()
+    assert (registry.get("cars").version, registry.catalogue.failures) == (1, {})

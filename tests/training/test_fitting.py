@@ -9,6 +9,7 @@ from valuer.tables.frames import frame_table
 from valuer.tables.table import ReadOptions
 from valuer_training.evaluation.scores import ratio_study
 from valuer_training.evaluation.splits import later_sales, random_folds
+from valuer_training.fitting.market import fit_market
 from valuer_training.intake.prepare import prepare
 from valuer_training.spec import Spec
 
@@ -105,10 +106,27 @@ def test_no_property_is_on_both_sides_of_a_split():
         assert not set(table.id[split.fitted]) & set(table.id[split.tested])
 
 
-def test_pure_noise_cannot_be_learned(shop):
-    """A row that saw its own target among its comparables would seem predictable."""
-    shop.train(sales(300).assign(price=sales(300, seed=5).price))
-    assert shop.manifest().test["r2"] < 0.03
+def test_no_sale_sees_its_own_property_among_its_comparables():
+    noise = sales(300).assign(price=sales(300, seed=5).price)
+    twice = pd.concat([noise, noise.assign(sold="2023-06-01")])
+    data = prepare(frame_table(twice), Spec(target="price"), ReadOptions()).data
+    market = fit_market(data, np.log(data.amounts), seed=0)
+    nearest = market.features.names.index("value of the 3 nearest")
+    assert abs(np.corrcoef(market.matrix[:, nearest], market.scores)[0, 1]) < 0.25
+    unguarded = market.features.compute(data.quantities)[0]
+    assert np.corrcoef(unguarded[:, nearest], market.scores)[0, 1] > 0.9
+
+
+def test_a_useless_model_says_so(shop):
+    done = shop.train(sales(300).assign(price=sales(300, seed=5).price), "--method", "linear")
+    assert "Do not rely on this model" in done.out
+
+
+@pytest.mark.parametrize("absent", [["area"], ["kind"], ["lat", "lon"], ["area", "rooms", "kind"]])
+def test_intervals_allow_for_what_was_filled_in(stocked, absent):
+    rows = sales(500, seed=3).drop(columns=absent)
+    given = stocked.load().predict(rows, allow_missing=True)
+    assert 0.85 < given.price.between(given.low, given.high).mean() < 0.98
 
 
 def test_the_ratio_study():

@@ -136,3 +136,68 @@ def test_a_spec_file_declares_bounds_and_ratios(shop):
     assert (
         "colour" in shop.train(TOWN, "--spec", shop.save("colour = 1", "spec.toml"), status=1).err
     )
+
+
+def with_cell(column, value):
+    table = TOWN.astype({column: object})
+    table.loc[3, column] = value
+    return table
+
+
+@pytest.mark.parametrize(
+    ("table", "note"),
+    [
+        (TOWN.assign(price=TOWN.price.map(lambda p: f"{p / 1000:.3f}")), "give --decimal"),
+        (with_cell("price", "€250000").replace({TOWN.price[0]: "250000 zł"}), "mixes zł, €"),
+        (with_cell("sold", "2203-05-01"), 'line 5, column "sold": "2203-05-01" is not near'),
+        (TOWN.assign(sold=["13/01/2020", "01/02/2020", "01/14/2020"] * 40), "both orders"),
+        (TOWN.assign(sold=TOWN.sold.str.replace("202", "292")), "Check the years"),
+        (TOWN.replace("flat", "grün").to_csv(index=False).encode("cp1252"), "--encoding"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_doubtful_reading_draws_a_note(shop, table, note):
+    assert note in shop.train(table, *LINEAR).err
+
+
+def test_a_typing_error_sets_no_valuation_date_and_makes_no_field_optional(shop):
+    shop.train(with_cell("sold", "2203-05-01").replace({TOWN.area[0]: "call us"}), *LINEAR)
+    sold, area, *_ = shop.manifest().schema_.fields
+    assert (sold.spell(sold.high)[:4], area.optional) == ("2023", False)
+
+
+def test_names_do_not_mislead(shop):
+    address = [f"{row % 40} High Street" for row in range(120)]
+    table = TOWN.drop(columns="id").assign(address=address, area=TOWN.area.map("{} m²".format))
+    done = shop.train(table.assign(crime_index=np.sqrt(np.arange(120))), *LINEAR)
+    roles = [role(done, column) for column in ("address", "area", "crime_index")]
+    assert roles == ["identifier", "number", "number"]
+
+
+def test_a_field_named_id_can_be_fitted(shop):
+    shop.train(TOWN.assign(id=np.arange(120)), *LINEAR, "--features", "id,area")
+    assert shop.load().predict({"id": 2.5, "area": 80}).id is None
+
+
+def test_an_option_outweighs_a_stray_cell(shop):
+    days = [f"{day:02}/03/2020" for day in range(1, 13)] * 10
+    shop.train(TOWN.assign(sold=["01/13/2020", *days[1:]]), *LINEAR, "--day-first")
+    sold = shop.manifest().schema_.fields[0]
+    assert (sold.day_first, sold.spell(sold.high)) == (True, "2020-03-12")
+
+
+def test_retraining_keeps_the_order_of_fields_and_the_meaning_of_answers(shop):
+    table = TOWN[["area", "rooms", "price"]]
+    shop.train(table, *LINEAR)
+    shop.train(table.iloc[:, ::-1], *LINEAR)
+    assert list(shop.manifest().schema_.positions) == ["area", "rooms"]
+    assert "0.001 times" in shop.train(table.assign(price=table.price / 1000), *LINEAR).out
+    assert 'predicts "area"' in shop.train(table, *LINEAR, target="area").out
+    assert shop.store.active("sales") == 2
+
+
+def test_like_keeps_a_field_required(shop):
+    shop.train(TOWN, *LINEAR)
+    done = shop.train(with_cell("area", None), "--like", "sales", target=None)
+    assert '"area" stays required' in done.err
+    assert not shop.manifest().schema_.fields[1].optional

@@ -8,12 +8,17 @@ from valuer.readers import bounds
 from valuer.schema import Field, Target
 from valuer.tables.table import loose_key
 
+OTHER_UNIT = 30  # No market moves so many times between two trainings.
+
 
 def breaking_changes(old: Manifest, new: Manifest) -> list[str]:
     before = {field.name: field for field in old.schema_.fields}
     changes = list(_target_changes(old.schema_.target, new.schema_.target))
     for field in new.schema_.fields:
         changes += _field_changes(before.get(field.name), field)
+    before_spread, spread = (m.baselines["naive"].get("mae") for m in (old, new))
+    if before_spread and spread and not 1 / OTHER_UNIT < spread / before_spread < OTHER_UNIT:
+        changes.append(f"its target is about {spread / before_spread:.2g} times as large")
     names = list(new.schema_.positions)
     takes_matrix = all(field.kind == "number" for field in (*before.values(), *new.schema_.fields))
     if takes_matrix and len(names) == len(before) and names != list(before):

@@ -59,8 +59,8 @@ class Screen:
         self._at_cap = caution(
             "at_cap",
             target.name,
-            f"Training values stop at {figure(self._cap)}, and this answer reaches that cap. "
-            "Read the cap as 'this much or more'.",
+            f"Training values stop at {figure(self._cap)}, and the answer or the top of its "
+            "interval reaches that cap. Read the cap as 'this much or more'.",
         )
 
     def cautions(

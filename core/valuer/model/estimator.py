@@ -14,6 +14,7 @@ from valuer.model.surface import Surface
 class Trace(NamedTuple):
     """What a batch of rows came to on its way through an estimator."""
 
+    quantities: Floats
     features: Floats
     chords: Floats
     scores: Floats
@@ -29,7 +30,7 @@ class Estimator:
 
     def run(self, quantities: Floats) -> Trace:
         features, chords = self.features.compute(quantities)
-        return Trace(features, chords, self.scores(features))
+        return Trace(quantities, features, chords, self.scores(features))
 
     def scores(self, features: Floats) -> Floats:
         scores = self.linear.scores(features)

@@ -2,17 +2,21 @@
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
 from valuer.arrays import Floats, Ints, kernel
 from valuer.model.estimator import Trace
+from valuer.schema import UNKNOWN_LEVEL
 
 # The signs of a hard row. The first four bend a line through the level of the estimate.
 SIGNS = 9
 ODDNESS, DISSENT, FAR, SPREAD, ISOLATION = range(4, SIGNS)
 BENDS = (-0.75, 0.25, 1.5)  # In standard deviations of the target.
 ABSENT = -1
+
+_NORMAL = NormalDist()
 
 
 @dataclass(frozen=True)
@@ -47,16 +51,21 @@ class Intervals:
     weights: Floats
     reach: float
     errors: Floats  # Sorted out-of-fold errors, each over its row's difficulty.
+    swings: Floats  # Per field, how far off a score is when it is blank, and when it is unknown.
 
     def quantile(self, level: float) -> float | None:
         """None if there are too few errors to promise this level."""
         rank = math.ceil((len(self.errors) + 1) * level - 1e-9)
         return float(self.errors[rank - 1]) if rank <= len(self.errors) else None
 
-    def bounds(self, trace: Trace, quantile: float) -> Floats:
+    def bounds(self, trace: Trace, level: float) -> Floats | None:
         """Per row the score, its lower bound and its upper bound."""
+        if (quantile := self.quantile(level)) is None:
+            return None
         signs = self.gauge.signs(trace)
-        return _bound(trace.scores, trace.chords, signs, self.weights, self.reach, quantile)
+        halves = _half_widths(trace.chords, signs, self.weights, self.reach, quantile)
+        deviations = _NORMAL.inv_cdf((1 + level) / 2)
+        return _bound(trace.scores, halves, trace.quantities, self.swings, deviations)
 
 
 @kernel
@@ -93,18 +102,34 @@ def _read_signs(
 
 
 @kernel
-def _bound(
-    scores: Floats, chords: Floats, signs: Floats, weights: Floats, reach: float, quantile: float
+def _half_widths(
+    chords: Floats, signs: Floats, weights: Floats, reach: float, quantile: float
 ) -> Floats:
-    bounds = np.empty((len(scores), 3))
-    for row in range(len(scores)):
+    halves = np.empty(len(signs))
+    for row in range(len(signs)):
         exponent = 0.0
         for sign in range(len(weights)):
             exponent += weights[sign] * signs[row, sign]
-        half = quantile * math.exp(exponent)
+        halves[row] = quantile * math.exp(exponent)
         if reach < chords[row, 0] < np.inf:
             # No error was measured this far out, so the width grows by rule.
-            half *= 1 + math.log(chords[row, 0] / reach)
-        score = scores[row, 0]
+            halves[row] *= 1 + math.log(chords[row, 0] / reach)
+    return halves
+
+
+@kernel
+def _bound(
+    scores: Floats, halves: Floats, quantities: Floats, swings: Floats, deviations: float
+) -> Floats:
+    # What a filled-in field hides counts as a further error, independent and normal.
+    bounds = np.empty((len(scores), 3))
+    for row in range(len(scores)):
+        hidden = 0.0
+        for field in range(len(swings)):
+            if math.isnan(quantities[row, field]):
+                hidden += swings[field, 0] * swings[field, 0]
+            elif quantities[row, field] == UNKNOWN_LEVEL:
+                hidden += swings[field, 1] * swings[field, 1]
+        score, half = scores[row, 0], math.hypot(halves[row], deviations * math.sqrt(hidden))
         bounds[row, 0], bounds[row, 1], bounds[row, 2] = score, score - half, score + half
     return bounds

@@ -14,6 +14,6 @@ def read_out(
     interval at this level, the prediction alone."""
     if target.labels:
         return probabilities(trace.scores, target.positive_index)
-    if intervals and (quantile := intervals.quantile(level)) is not None:
-        return scale.answers(intervals.bounds(trace, quantile))
+    if intervals and (bounds := intervals.bounds(trace, level)) is not None:
+        return scale.answers(bounds)
     return scale.answers(trace.scores)

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from typing import BinaryIO
 
@@ -39,7 +40,9 @@ def read_delimited(
         spaced = any(f'{separator} "' in line for line in first)
         records = _records(chain(first, text), separator, spaced=spaced)
         head = list(islice(records, HEAD_ROWS))
-        yield from gather(head, records, find_header(head, expected), separator)
+        guessed = None if options.encoding or encoding.startswith("utf") else encoding
+        for table in gather(head, records, find_header(head, expected), separator):
+            yield replace(table, guessed_encoding=guessed)
     except UnicodeError:
         raise InputError(
             f"The file is not a workbook, Parquet, or text in {encoding}. "

@@ -19,10 +19,11 @@ _CURRENCY = (
     r"(?:[A-Z]{0,3}\$|[£¢¥€₹₩₽₺₪₫₱₴₦฿元円]|z[łl]|kr\.?|Kč|Ft|lei|Rs\.?|Fr\.?|"
     r"USD|EUR|GBP|PLN|CHF|SEK|NOK|DKK|CZK|HUF|RON|JPY|CNY|INR|CAD|AUD|NZD|BRL|MXN|ZAR|TWD|RUB)"
 )
+_AREA = r"(?:m[²2]|ft[²2]|sq\.? ?(?:m|ft)\.?)"
 _DRESSED = re.compile(
     rf"(?P<sign>[-+−–]?)\s*(?P<before>{_CURRENCY})?\s*(?P<inner>[-−–]?)"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?[.,]?)(?P<power>e[-+]?[0-9]+)?"
-    rf"\s*(?P<after>{_CURRENCY}|%|(?<=[.,])-)?",
+    rf"\s*(?P<after>{_CURRENCY}|{_AREA}|%|(?<=[.,])-)?",
     re.IGNORECASE,
 )
 _DIGITS: dict[Mark, re.Pattern[str]] = {
@@ -57,6 +58,12 @@ def readings(text: str) -> dict[Mark, float]:
     if len(found) == 2 and found["."] != found[","] and match["before"] in ("$", "£", "US$"):
         return {".": found["."]} if "," in match["digits"] else found
     return found
+
+
+def unit_of(text: str) -> str | None:
+    """The currency or the unit that a number is written with."""
+    match = len(text) <= LONGEST_NUMBER and _DRESSED.fullmatch(text.strip())
+    return match["before"] or (match["after"] or "").strip("-") or None if match else None
 
 
 def decimal_evidence(cells: Sequence[Cell]) -> Evidence[Mark]:

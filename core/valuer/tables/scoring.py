@@ -1,19 +1,22 @@
 """Scores a table: its own columns as typed, then the results. A bad row does not stop the rest."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
 from valuer.arrays import Ints
-from valuer.errors import InputError, Problem, quote
+from valuer.errors import InputError, Problem, nearest_name, quote
+from valuer.model.cautions import Caution, unknown_field
 from valuer.options import Options
 from valuer.predictor import Outcome, Predictor
 from valuer.schema import Convention, Schema
 from valuer.tables.cells import Cell
 from valuer.tables.columns import input_names, is_text
 from valuer.tables.conventions import open_question
-from valuer.tables.table import ReadOptions, Table
+from valuer.tables.table import ReadOptions, Table, name_key
 from valuer.tables.values import Values, field_conventions, read_values, require_columns
+
+MOST_GUESSES = 50  # Other columns that are compared with an absent field, which is slow.
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Job:
     reading: ReadOptions
     conventions: Mapping[str, Convention]
     doubts: Mapping[str, str]  # By field whose first rows were ambiguous, the advice for it.
+    misnamed: Sequence[Caution]
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,24 @@ def jobs(
         if field.name in positions
         and (advice := open_question(first.columns[positions[field.name]], field.kind))
     }
+    misnamed = list(_misnamed(first, schema, positions))
     for table in chain([first], rest):
-        yield Job(table, options, reading, conventions, doubts)
+        yield Job(table, options, reading, conventions, doubts, misnamed)
+
+
+def _misnamed(table: Table, schema: Schema, positions: Mapping[str, int]) -> Iterator[Caution]:
+    """Other columns pass in silence, but not one that seems meant for a field that is absent."""
+    used = {*positions.values(), table.find(schema.target.name)}
+    spare = [name for position, name in enumerate(table.names) if position not in used][
+        :MOST_GUESSES
+    ]
+    for field in schema.fields:
+        if field.name not in positions:
+            dated = (
+                n for n in spare if field.name == schema.date and "date" in name_key(n).split("_")
+            )
+            if meant := nearest_name(field.name, spare) or next(dated, None):
+                yield unknown_field(meant, field.name)
 
 
 def score(predictor: Predictor, job: Job) -> Scored:
@@ -78,6 +98,8 @@ def read_job(schema: Schema, job: Job) -> Values:
 def write_up(predictor: Predictor, job: Job, read: Values, outcome: Outcome) -> Scored:
     """`outcome` is that of the usable rows."""
     table, good, profile = job.table, read.good, predictor.artifact.profile
+    for row in range(len(good) if job.misnamed else 0):
+        outcome.cautions.setdefault(row, []).extend(job.misnamed)
     columns = _result_columns(predictor, outcome, job.options)
     if read.errors:
         columns = {name: _spread(cells, good, len(table)) for name, cells in columns.items()}

@@ -63,6 +63,7 @@ class Table:
     faults: dict[int, str] = field(default_factory=dict)
     separator: str | None = None  # None where cells are typed.
     arrow_types: tuple[Any, ...] = ()
+    guessed_encoding: str | None = None  # Unless it is Unicode, of which there is no doubt.
 
     def __len__(self) -> int:
         return len(self.lines)

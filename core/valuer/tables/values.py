@@ -103,7 +103,8 @@ def require_columns(table: Table, schema: Schema, *, allow_missing: bool) -> dic
     """The position of each field that the table has, provided that it has enough of them."""
     positions = table.match(list(schema.positions))
     absent = [field for field in schema.fields if field.name not in positions]
-    lacking = [f.name for f in absent if not positions or not (f.optional or allow_missing)]
+    lacking = [f.name for f in absent if not (f.optional or allow_missing)]
+    lacking = lacking or ([] if positions else list(schema.positions))
     if not lacking:
         return positions
     advice = "Add what is missing, or pass allow_missing (--allow-missing) to have it filled in."

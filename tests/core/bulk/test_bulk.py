@@ -85,3 +85,22 @@ def test_late_rows_that_belie_the_first_rows_reading_stop_the_run(copied):
     done = copied.run("predict", file, "--model", "sales", "-o", copied.folder / "out.csv")
     assert (done.status, "--decimal" in done.err) == (1, True)
     assert copied.run("predict", file, "--model", "sales", "--decimal", ",").status == 0
+
+
+def test_a_column_that_is_no_field_does_not_set_the_decimal_mark(copied):
+    plain = copied.run("predict", copied.save("wt,qsec\n2.320,18\n"), "--model", "cars")
+    noted = copied.run(
+        "predict", copied.save('wt,qsec,floors\n2.320,18,"1,2"\n'), "--model", "cars"
+    )
+    assert noted.table.probability_economical[0] == plain.table.probability_economical[0]
+    torn = copied.run("predict", copied.save("wt;qsec;floors\n2.320;18;1,2\n"), "--model", "cars")
+    assert "--decimal" in torn.err
+
+
+def test_an_empty_part_is_passed_over(copied):
+    (copied.folder / "parts").mkdir()
+    copied.save("wt,qsec\n", "parts/1.csv")
+    assert "no rows" in copied.run("predict", copied.folder / "parts", "--model", "cars").err
+    copied.save("wt,qsec\n2.5,18\n", "parts/2.csv")
+    copied.save("", "parts/3.csv")
+    assert len(copied.run("predict", copied.folder / "parts", "--model", "cars").table) == 1

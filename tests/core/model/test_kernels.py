@@ -13,6 +13,7 @@ from sklearn.metrics.pairwise import haversine_distances
 from tests.support.world import districts
 from valuer.errors import ValuerError
 from valuer.model.atlas import EARTH_RADIUS_KM, Barrier, arc_km
+from valuer.model.intervals import BENDS
 from valuer.model.linear import NO_FEATURE, Linear, expand
 from valuer.model.neighbourhood import COMPARABLES, LIKENESS_FLOOR, NAMES, RINGS
 from valuer.model.scale import Scale, probabilities
@@ -154,3 +155,30 @@ def test_probabilities_and_scales():
     for name in ("plain", "sqrt", "log"):
         scale = Scale(name, floor=0.5, cap=3.0)
         np.testing.assert_allclose(scale.answers(scale.scores(np.exp(X))), np.exp(X).clip(0.5, 3))
+
+
+def test_ratios_and_bins(stocked):
+    predictor, frame = stocked.store.load("price"), districts(200)
+    outcome = predictor.score(frame.to_numpy().copy("C"), 0.9)
+    ratios = [frame[r.numerator] / frame[r.denominator] for r in predictor.schema.ratios]
+    assert (outcome.quantities == np.column_stack([frame, *ratios])).all()
+    profile, columns = predictor.artifact.profile, [*frame.to_numpy().T, outcome.numbers[:, 0]]
+    slots = map(np.searchsorted, profile.cuts, columns)
+    counts = [np.bincount(found, minlength=profile.counts.shape[1]) for found in slots]
+    assert (profile.bins(frame.to_numpy().copy("C"), outcome.numbers) == counts).all()
+
+
+def test_intervals_and_warnings(stocked):
+    predictor = stocked.store.load("price-linear")
+    values = districts(200).to_numpy() * np.r_[np.ones(7), 2]
+    outcome, intervals = predictor.score(values.copy("C"), 0.8), predictor.artifact.intervals
+    gauge, trace = intervals.gauge, predictor.artifact.estimator.run(outcome.quantities)
+    level = ((trace.scores - gauge.target_mean) / gauge.target_deviation).clip(-3, 4)
+    odd = (((trace.features - gauge.column_means) / gauge.column_deviations) ** 2).mean(axis=1)
+    signs = np.column_stack([level, (level - BENDS).clip(0), np.log1p(odd)])
+    half = np.quantile(intervals.errors, 0.8) * np.exp(signs @ intervals.weights[:5])
+    low = np.minimum(trace.scores[:, 0] - half, predictor.artifact.estimator.scale.cap)
+    assert outcome.numbers[:, 1] == pytest.approx(low, abs=200)
+    richest = predictor.schema.fields[-1].high
+    warned = [r for r, found in outcome.cautions.items() if found[-1]["field"] == "median_income"]
+    assert warned == np.flatnonzero(values[:, -1] > richest).tolist() != []

@@ -69,10 +69,8 @@ class _Trial:
     """Rows that a fold did not see, and each learner's scores for them at each of the STAGES."""
 
     gauge: Gauge
-    features: Floats
-    chords: Floats
+    trace: Trace  # With scores of three dimensions.
     truth: Floats
-    scores: Floats
     strangers: bool
 
 
@@ -92,7 +90,7 @@ def fit_auto(data: Dataset, spec: Spec) -> Fit:
     random = [
         misses(
             trial.gauge,
-            Trace(trial.features, trial.chords, np.tensordot(trial.scores, weights)[:, None]),
+            trial.trace._replace(scores=np.tensordot(trial.trace.scores, weights)[:, None]),
             trial.truth,
             strangers=trial.strangers,
         )
@@ -103,7 +101,7 @@ def fit_auto(data: Dataset, spec: Spec) -> Fit:
 
 def _best_blend(tried: Recipe, trials: list[_Trial]) -> tuple[Recipe, Floats]:
     """The recipe to fit, and the weight that it gives each learner at each stage."""
-    scores = np.concatenate([trial.scores for trial in trials])
+    scores = np.concatenate([trial.trace.scores for trial in trials])
     truth = tamed(np.concatenate([trial.truth for trial in trials]), scores.mean(axis=(1, 2)))
     stages = ((scores - truth[:, None, None]) ** 2).mean(axis=0).argmin(axis=1)
     shares = _shares(scores[:, np.arange(len(stages)), stages], truth)
@@ -150,8 +148,8 @@ def _try(recipe: Recipe, data: Dataset, split: Split) -> list[_Trial]:
         tested = data.take(rows)
         features, chords = market.features.compute(dated_quantities(tested), barrier)
         given = np.array([[stage.scores(features)[:, 0] for stage in stages] for stages in staged])
-        truth = recipe.scale.scores(tested.amounts)
-        return _Trial(gauge, features, chords, truth, np.moveaxis(given, 2, 0), bool(barrier))
+        trace = Trace(tested.quantities, features, chords, np.moveaxis(given, 2, 0))
+        return _Trial(gauge, trace, recipe.scale.scores(tested.amounts), bool(barrier))
 
     if not (atlas := market.features.atlas):
         return [trial(split.tested, None)]

@@ -8,14 +8,18 @@ import numpy as np
 from scipy.optimize import minimize
 
 from valuer.arrays import Floats
-from valuer.model.estimator import Trace
+from valuer.model.estimator import Estimator, Trace
 from valuer.model.features import Features
 from valuer.model.intervals import ABSENT, ODDNESS, SIGNS, Gauge, Intervals
 from valuer.model.neighbourhood import ADJUSTED, INNER, OUTER, REMOTENESS, SPREAD
-from valuer_training.dataset import deviations
+from valuer.quantities import ratio_positions, with_ratios
+from valuer.schema import UNKNOWN_LEVEL
+from valuer_training.dataset import Dataset, deviations
+from valuer_training.fitting.parallel import each
 
 PRIOR_ROWS = 30  # Rows' worth of belief that a sign says nothing.
 CROSS_FITS = 5
+SWING_CELLS, FEWEST_SWING_ROWS = 4_000, 40  # The sample on which swings are measured.
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,33 @@ def misses(gauge: Gauge, trace: Trace, scores: Floats, *, strangers: bool = Fals
     return Misses(gauge.signs(trace), np.abs(scores - trace.scores[:, 0]), strangers)
 
 
+def measure_swings(estimator: Estimator, data: Dataset) -> Floats:
+    """For each field, how far scores move if it is blank where training had no blank, and if it
+    is a level that training never saw. The errors of other rows cannot tell."""
+    fields, ratios = data.schema.fields, ratio_positions(data.schema)
+    rows = max(SWING_CELLS // len(fields), FEWEST_SWING_ROWS)
+    values = data.sample(rows, 0).quantities[:, : len(fields)].copy()
+    whole = estimator.run(with_ratios(values, ratios)).scores
+
+    def swing(position: int, value: float) -> float:
+        changed = values.copy()
+        changed[:, position] = value
+        moved = estimator.run(with_ratios(changed, ratios)).scores - whole
+        return float(np.sqrt(np.mean(moved**2)))
+
+    def swings(position: int) -> tuple[float, float]:
+        blank = 0.0 if fields[position].optional else swing(position, np.nan)
+        return blank, swing(position, UNKNOWN_LEVEL) if fields[position].levels else 0.0
+
+    return np.array(each(swings, range(len(fields))))
+
+
 def calibrate(
-    gauge: Gauge, features: Features, random: Sequence[Misses], later: Sequence[Misses]
+    gauge: Gauge,
+    features: Features,
+    random: Sequence[Misses],
+    later: Sequence[Misses],
+    swings: Floats,
 ) -> Intervals:
     """Difficulty is learned from the `random` folds, strangers included. The size of errors is
     taken from `later` sales where there are any, since users price the future."""
@@ -56,7 +85,7 @@ def calibrate(
         ordinary = np.concatenate([[not fold.strangers] * len(fold.errors) for fold in random])
         scaled = _cross_scaled(signs, errors, weights)[ordinary.astype(np.bool_)]
     reach = features.atlas.reach if features.atlas else math.inf
-    return Intervals(gauge, weights, reach, np.sort(scaled))
+    return Intervals(gauge, weights, reach, np.sort(scaled), swings)
 
 
 def _joined(folds: Sequence[Misses]) -> tuple[Floats, Floats]:

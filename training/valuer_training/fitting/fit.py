@@ -13,7 +13,13 @@ from valuer.model.readout import read_out
 from valuer_training.dataset import Dataset
 from valuer_training.evaluation.scores import LEVEL
 from valuer_training.evaluation.splits import later_sales
-from valuer_training.fitting.calibration import Misses, calibrate, make_gauge, misses
+from valuer_training.fitting.calibration import (
+    Misses,
+    calibrate,
+    make_gauge,
+    measure_swings,
+    misses,
+)
 from valuer_training.fitting.parallel import each
 
 LATER_SALES = ((0.6, 0.8), (0.8, 1.0))  # The stretches of time on which intervals are calibrated.
@@ -37,7 +43,9 @@ class Fit:
 
     def fitted(self) -> Floats:
         """The same for the training rows, none of which is its own comparable. With no interval."""
-        trace = Trace(self.matrix, np.zeros(0), self.estimator.scores(self.matrix))
+        trace = Trace(
+            self.data.quantities, self.matrix, np.zeros(0), self.estimator.scores(self.matrix)
+        )
         return read_out(trace, self.data.schema.target, self.estimator.scale, None, LEVEL)
 
     @property
@@ -57,6 +65,6 @@ class Fit:
         later = each(
             lambda s: self.refit(data.take(s.fitted)).misses_on(data.take(s.tested)), splits
         )
-        return replace(
-            self, intervals=calibrate(self.gauge, self.estimator.features, random, later)
-        )
+        swings = measure_swings(self.estimator, data)
+        intervals = calibrate(self.gauge, self.estimator.features, random, later, swings)
+        return replace(self, intervals=intervals)

@@ -1,6 +1,7 @@
 """Describes the fitted columns as a schema's fields, and reads their values."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from valuer.tables.table import Table
 from valuer.tables.values import read_column
 from valuer_training.dataset import known, median
 from valuer_training.intake.kinds import spellings
-from valuer_training.intake.notes import offenders
+from valuer_training.intake.notes import offenders, rows
 from valuer_training.intake.roles import DEGREES, Decision
 from valuer_training.spec import Spec
 
 EXAMPLE_NEIGHBOURS = 8  # The example's place is the mean of so many, so that it is no one's home.
+STRAY_DAYS = 5 * 365  # So long beyond the other sales, and twice their span, a date is an error.
 
 
 def read_field(
@@ -42,10 +44,27 @@ def read_field(
             f"{quote(field.name)} was asked for, but has no {field.kind} in any "
             f"row. {''.join(notes)}"
         )
-    has_blanks = bool(np.isnan(values).sum() > len(refusals))  # A typing error is no blank.
-    optional = field.optional or decision.role == "sale date" or has_blanks
+    blanks = int(np.isnan(values).sum()) - len(refusals)  # A typing error is no blank.
+    if declared.get("optional") is False and blanks:
+        notes.append(f"{quote(field.name)} stays required, though it is blank in {rows(blanks)}.")
+    optional = decision.role == "sale date" or declared.get("optional", blanks > 0)
+    if decision.role == "sale date":
+        notes += _drop_stray_dates(table, position, values)
     seen = {} if levels else {"low": float(np.nanmin(values)), "high": float(np.nanmax(values))}
     return field.model_copy(update={"optional": optional, **seen}), values, notes
+
+
+def _drop_stray_dates(table: Table, position: int, days: Floats) -> list[str]:
+    """Blank a mistyped year, which would otherwise set the day on which undated rows are valued."""
+    first, last = np.quantile(known(days), [0.05, 0.95], method="nearest")
+    reach = max(2 * (last - first), STRAY_DAYS)
+    stray, notes = (days < first - reach) | (days > last + reach), []
+    if stray.any():
+        days[stray] = np.nan
+        notes.append(f"Read as blank: {offenders(table, position, stray, 'near the other dates')}.")
+    if (future := days > date.today().toordinal() + 366).any():
+        notes.append(f"Check the years: {offenders(table, position, future, 'a past date')}.")
+    return notes
 
 
 def declared_ratios(spec: Spec, fields: Sequence[Field]) -> list[Ratio]:

@@ -22,7 +22,7 @@ MOSTLY_UNIQUE = 0.9
 
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 _IDENTIFIERS = {"id", "pid", "pin", "uuid", "guid", "key", "apn", "mls", "ref", "unnamed"}
-_COUNTERS = {"no", "nr", "number", "order", "row", "rownames", "parcel"}
+_COUNTERS = {"no", "nr", "number", "order", "row", "rownames"}
 _POSTCODES = {"zip", "zipcode", "postcode", "postal", "postalcode", "plz", "fips"}
 
 
@@ -97,6 +97,8 @@ def _identifies(name: str, counts: dict[str, int], guess: Guess) -> str | None:
     if guess.role == "number" and any(_FRACTION.fullmatch(text) for text in texts):
         return None
     if _IDENTIFIERS.intersection([*named[-1:], *named[:1]]) and len(counts) * 4 > rows:
+        return NAMED
+    if named[-1:] == ["address"] and len(counts) * 8 > rows:
         return NAMED
     if unique and rows >= 10 and (named == ["index"] or _COUNTERS.intersection(named[-1:])):
         return NAMED

@@ -16,6 +16,7 @@ from valuer.tables.table import ReadOptions, Table
 from valuer_training.dataset import Dataset
 from valuer_training.intake.fields import declared_ratios, read_field, with_examples, with_range
 from valuer_training.intake.leaks import is_relabelling, numeric_leaks
+from valuer_training.intake.notes import doubts
 from valuer_training.intake.properties import groups, identifiers, property_column
 from valuer_training.intake.roles import Decision, decide, with_table_names
 from valuer_training.intake.target import TargetColumn, infer_target
@@ -64,6 +65,8 @@ def prepare(table: Table, spec: Spec, options: ReadOptions, order: Sequence[str]
         )
     data = _dataset(table, columns, decisions, amounts, target, spec)
     notes += target.notes + field_notes
+    if table.guessed_encoding:
+        notes.append(f"Read as {table.guessed_encoding}. If letters look wrong, give --encoding.")
     return Prepared(data, _settled(spec, data.schema), list(decisions.values()), notes)
 
 
@@ -89,7 +92,7 @@ def _read_fields(
     for position, convention in settle(table, kinds, declared, options).items():
         field, values, remarks = read_field(table, position, decisions[position], spec, convention)
         columns[position] = field, values
-        notes += remarks
+        notes += [*remarks, *doubts(table, position, field.kind, convention, options)]
     return columns, notes
 
 

@@ -15,6 +15,7 @@ DEGREES = {"latitude": 90, "longitude": 180}  # Either side of zero.
 
 _COORDINATES = {"latitude": {"lat", "latitude"}, "longitude": {"lon", "lng", "long", "longitude"}}
 _OF_SALE = {"sale", "sold", "saledate", "transaction", "closing", "close", "closed", "deed"}
+_OF_SALE |= {"completion", "completed", "settlement"}
 _NOT_OF_SALE = {"built", "build", "birth", "dob", "renovated", "renovation", "construction"}
 
 

@@ -14,7 +14,7 @@ from valuer.tables.numbers import read_numbers
 from valuer.tables.table import ReadOptions, Table
 from valuer.wording import figure
 from valuer_training.intake.kinds import guess_kind, spellings
-from valuer_training.intake.notes import offenders, rows
+from valuer_training.intake.notes import doubts, offenders, rows
 from valuer_training.spec import Spec
 
 MOST_CLASSES = 50
@@ -70,6 +70,7 @@ def infer_target(table: Table, spec: Spec, options: ReadOptions) -> TargetColumn
         return _labelled(table, spec, target, spellings(cells), options)
     amounts, convention, notes = read_amounts(table, target, options)
     target = target.model_copy(update={"decimal": convention.decimal})
+    notes += doubts(table, table.require(spec.target, "the target"), "number", convention, options)
     amounts, notes = within_limits(amounts, spec, notes)
     present = amounts[~np.isnan(amounts)]
     if spec.above is not None:
@@ -165,7 +166,7 @@ def _absurd(amounts: Floats) -> list[str]:
     return [
         f"{rows(int(odd.sum()))} had a target {side} {figure(edge)}, against a median of "
         f"{figure(middle)}. If those are no market sales, leave them out with "
-        f"--{end}-target {edge:.6g}."
+        f"--{end}-target {edge:.10g}."
         for side, edge, odd, end in sides
         if odd.any()
     ]

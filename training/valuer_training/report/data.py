@@ -51,7 +51,7 @@ def _describe(quantity: Field | Ratio, values: Floats, private: bool) -> list[st
         commonest = quantity.levels[np.bincount(known(values).astype(np.int64)).argmax()]
         return [*counts, f"{len(quantity.levels):,} levels; the commonest is {commonest}"]
     if len(present) < (20 * CROWD if private else 2):
-        return [*counts, "too few rows to sum up" + " in a private report" * private]
+        return [*counts, f"too few rows to sum up{' in a private report' if private else ''}"]
     ends = np.quantile(present, [0.05, 0.95] if private else [0, 1])
     places = [present.mean(), np.median(present), *ends]
     if isinstance(quantity, Field) and quantity.kind == "date":

@@ -35,7 +35,7 @@ def fitness_section(evidence: Evidence) -> Section:
         "Capacity curve",
         "Where training error falls but validation error does not, the model overfits. The ring, "
         f"at {short(curve.steps[good])}, is the simplest within one standard error of the best. "
-        + "This is one forest alone, not the blend. " * (evidence.spec.method == "auto")
+        + ("This is one forest alone, not the blend. " if evidence.spec.method == "auto" else "")
         + note,
         "best",
     )

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from valuer.wording import SCORE_NAMES, figure, how_tested, spell_score
+from valuer.wording import ALIKE, SCORE_NAMES, figure, how_tested, spell_score, warning_if_useless
 from valuer_training.report.accuracy import STANDARDS
 from valuer_training.report.evidence import Evidence
 
-ALIKE = 0.02  # Errors within this share of each other are called the same.
 FEW_TEST_ROWS = 100
 LEAST_COVERAGE = 0.85
 MISCALIBRATED = 0.05
@@ -36,10 +35,8 @@ def verdict(evidence: Evidence) -> Verdict:
     weaknesses = list((_class_weaknesses if target.labels else _price_weaknesses)(evidence))
     if (rows := manifest.evaluation.test_rows) < FEW_TEST_ROWS:
         weaknesses.append(f"Only {rows} rows were tested, so every figure here is rough.")
-    useless = "Do not rely on this model: it is no better than a guess. " * (
-        own > naive * (1 - ALIKE)
-    )
-    return Verdict(useless + _headline(evidence), comparison, weaknesses)
+    headline = f"{warning_if_useless(manifest)} {_headline(evidence)}".lstrip()
+    return Verdict(headline, comparison, weaknesses)
 
 
 def _headline(evidence: Evidence) -> str:

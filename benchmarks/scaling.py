@@ -94,16 +94,16 @@ def posting(folder: Path) -> None:
     with entrant.run() as server, httpx.Client(base_url=server.url, timeout=120) as client:
 
         def seconds(body: str, headers: dict[str, str], query: str = "") -> float:
-            answers = (
-                client.post(entrant.path + query, content=body, headers=headers) for _ in range(5)
-            )
-            return statistics.median(a.raise_for_status().elapsed.total_seconds() for a in answers)
+            answer = client.post(entrant.path + query, content=body, headers=headers)
+            return answer.raise_for_status().elapsed.total_seconds()
 
-        small, large = (seconds(rows[:n].to_csv(index=False), CSV) / n for n in (10_000, 100_000))
-        figure("a table of 100,000 rows, µs a row", 1e6 * large)
-        figure("over that of 10,000", large / small, most=1.2)
-        explained = seconds(rows[:200].to_json(orient="records"), JSON, "?explain=true")
-        figure("an explanation, ms a row", 1e3 * explained / 200, most=5)
+        tables = {count: rows[:count].to_csv(index=False) for count in (10_000, 100_000)}
+        seconds(tables[10_000], CSV)  # Starts the process for large requests.
+        pairs = [[seconds(body, CSV) / count for count, body in tables.items()] for _ in range(9)]
+        figure("a table of 100,000 rows, µs a row", 1e6 * statistics.median(b for _, b in pairs))
+        figure("over that of 10,000", statistics.median(b / a for a, b in pairs), most=1.2)
+        explained = seconds(rows[:1_000].to_json(orient="records"), JSON, "?explain=true")
+        figure("an explanation, ms a row", 1e3 * explained / 1_000, most=5)
 
 
 def responsiveness(folder: Path) -> None:

@@ -70,13 +70,14 @@ def settle(
 
 
 def _habit(evidence: list[Evidence[Any]], memory: Mapping[int, Any]) -> tuple[Any, bool]:
-    """The convention that all columns show, if it is news; and whether a model's own field shows
-    it. Any other column may be no number at all, as a list of floors such as 1,2 is not."""
+    """The one convention that breaks with memory, and whether it may overrule memory: only if no
+    column disputes it and a field shows it, since a list of floors such as 1,2 is no number."""
     shown = {position: e.shown for position, e in enumerate(evidence) if e.shown is not None}
-    news = [position for position in shown if shown[position] != memory.get(position)]
-    if not news or len(set(shown.values())) > 1:
+    news = {position: way for position, way in shown.items() if way != memory.get(position)}
+    if len(ways := set(news.values())) != 1:
         return None, True
-    return shown[news[0]], any(position in memory for position in news)
+    undisputed = ways == set(shown.values())
+    return next(iter(ways)), undisputed and bool(news.keys() & memory.keys())
 
 
 def open_question(cells: Sequence[Cell], kind: Kind) -> str | None:

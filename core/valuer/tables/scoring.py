@@ -67,16 +67,13 @@ def jobs(
 def _misnamed(table: Table, schema: Schema, positions: Mapping[str, int]) -> Iterator[Caution]:
     """Other columns pass in silence, but not one that seems meant for a field that is absent."""
     used = {*positions.values(), table.find(schema.target.name)}
-    spare = [name for position, name in enumerate(table.names) if position not in used][
-        :MOST_GUESSES
-    ]
-    for field in schema.fields:
-        if field.name not in positions:
-            dated = (
-                n for n in spare if field.name == schema.date and "date" in name_key(n).split("_")
-            )
-            if meant := nearest_name(field.name, spare) or next(dated, None):
-                yield unknown_field(meant, field.name)
+    spare = [name for position, name in enumerate(table.names) if position not in used]
+    dated = [name for name in spare if "date" in name_key(name).split("_")]
+    for field in (field for field in schema.fields if field.name not in positions):
+        if meant := nearest_name(field.name, spare[:MOST_GUESSES]):
+            yield unknown_field(meant, field.name)
+        elif dated and field.name == schema.date:
+            yield unknown_field(dated[0], field.name)
 
 
 def score(predictor: Predictor, job: Job) -> Scored:

@@ -104,3 +104,8 @@ def test_an_empty_part_is_passed_over(copied):
     copied.save("wt,qsec\n2.5,18\n", "parts/2.csv")
     copied.save("", "parts/3.csv")
     assert len(copied.run("predict", copied.folder / "parts", "--model", "cars").table) == 1
+
+
+def test_fields_that_disagree_leave_a_doubtful_number_unread(stocked, shop):
+    rows = "area;rooms;kind;zip;lat;lon;garden\n85,5;3;flat;02134;52.05;13.07;1,250\n"
+    assert "--decimal" in stocked.run("predict", shop.save(rows), "--model", "sales").err

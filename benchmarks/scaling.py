@@ -149,7 +149,8 @@ def soak(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        cost(Path(scratch), "train", "--no-report")
-        for benchmark in (training, scoring, posting, responsiveness, soak):
-            benchmark(Path(scratch))
+    with tempfile.TemporaryDirectory() as markets, tempfile.TemporaryDirectory() as built_in:
+        cost(Path(built_in), "train", "--no-report")
+        training(Path(markets))
+        for benchmark in (scoring, posting, responsiveness, soak):
+            benchmark(Path(built_in))

@@ -1,5 +1,7 @@
 """Fits against published values, and the honesty of their scores."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ from valuer_training.evaluation.splits import later_sales, random_folds
 from valuer_training.fitting.market import fit_market
 from valuer_training.intake.prepare import prepare
 from valuer_training.spec import Spec
+from valuer_training.training import single_threaded
 
 LINE = "x,y\n1,2\n2,3\n3,5\n4,4\n"
 
@@ -73,6 +76,13 @@ def test_sgd_reaches_the_default_solvers_loss(shop, file, target):
     assert shop.manifest().test["log_loss"] == pytest.approx(
         shop.manifest("newton").test["log_loss"], rel=0.01
     )
+
+
+def test_a_solver_stays_quiet_when_another_thread_resets_the_filters():
+    with warnings.catch_warnings(record=True) as shown, single_threaded():
+        warnings.resetwarnings()
+        warnings.warn("The solver did not converge.", stacklevel=1)
+    assert shown == []
 
 
 def test_perfect_separation_says_so(shop):

@@ -77,8 +77,11 @@ def train(
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """Fits run on one thread each, as `parallel` explains, and report trouble in notes."""
-    with warnings.catch_warnings(), threadpool_limits(1):
+    """Fits run on one thread each, as `parallel` explains, and report trouble in notes.
+
+    Filters alone would let warnings through, since scikit-learn resets them from each thread.
+    """
+    with warnings.catch_warnings(record=True), threadpool_limits(1):
         quieten_solvers()
         yield
 

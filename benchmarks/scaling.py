@@ -1,5 +1,6 @@
 """How time and memory grow with the job: training, bulk scoring, posted tables, and steady load."""
 
+import re
 import shutil
 import statistics
 import subprocess
@@ -32,6 +33,7 @@ TARGETS = {
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    printed: str
 
 
 def cost(folder: Path, *arguments: object, before: Sequence[str] = ()) -> Cost:
@@ -39,7 +41,7 @@ def cost(folder: Path, *arguments: object, before: Sequence[str] = ()) -> Cost:
     command = [*before, "time", "-f", "%e %M", *VALUER, *map(str, arguments)]
     printed = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stderr
     seconds, kilobytes = printed.split()[-2:]
-    return Cost(float(seconds), int(kilobytes) * 1024 / 1e6)
+    return Cost(float(seconds), int(kilobytes) * 1024 / 1e6, printed)
 
 
 def jittered(table: pd.DataFrame, rows: int, columns: list[str]) -> pd.DataFrame:
@@ -56,12 +58,9 @@ def training(folder: Path) -> None:
     whole = {file: cost(folder, "train", DATA / file, "--target", t) for file, t in TARGETS.items()}
     for file in whole:
         figure(file, whole[file].seconds, most=60)
-    bare = cost(folder, "train", DATA / "king_county.csv", "--target", "price", "--no-report")
-    figure(
-        "the report's part in King County's",
-        whole["king_county.csv"].seconds - bare.seconds,
-        most=20,
-    )
+    seconds, _, printed = whole["king_county.csv"]
+    (fitted,) = re.findall(r"([\d.]+) s\] drawing the report", printed)
+    figure("King County's report, with start-up and storing", seconds - float(fitted), most=20)
     heading("Training on 200,000 rows against 20,000")
     county, spent = pd.read_csv(DATA / "king_county.csv").drop(columns="id"), []
     for rows in (20_000, 200_000):

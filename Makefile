@@ -7,16 +7,17 @@ PEER := .venv-mlserver
 
 # Options go in ARGS, as in: make serve ARGS="--port 9000"
 serve: .venv/.valuer
-	$(BIN)/valuer serve $(ARGS)
+	$(BIN)/valuer serve --log $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/biome ci --error-on-warnings
 
 bench: .venv/.bench $(PEER)/.mlserver
 	$(BIN)/python -m benchmarks.serving $(PEER)

@@ -4,14 +4,13 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold
 
-from benchmarks.contest import catboost_answers, covered, rmse, valuer_answers
+from benchmarks.comparison import catboost_answers, covered, rmse, valuer_answers
 from benchmarks.figures import figure, heading
-from valuer.predictor import Predictor
+from valuer.inference.predictor import Predictor
 from valuer.tables.table import Table
-from valuer_training.builtin import READING, load_builtin
+from valuer_training.builtin import READING
+from valuer_training.data.spec import Spec
 from valuer_training.intake.prepare import prepare
-from valuer_training.spec import Spec
-from valuer_training.training import train
 
 
 def frame(table: Table | None) -> pd.DataFrame:
@@ -33,20 +32,20 @@ def builtin(name: str) -> Predictor:
 
 def on_test_rows(training: pd.DataFrame, test: pd.DataFrame, target: str) -> None:
     heading("California's test rows")
-    price, truth = builtin("price"), test[target].to_numpy()
+    price, y_true = builtin("price"), test[target].to_numpy()
     fields = list(price.schema.positions)
     outcome = price.score(values := test[fields].to_numpy().copy("C"), 0.9)
-    answers, inside = outcome.numbers, covered(outcome.numbers, truth)
+    answers, inside = outcome.numbers, covered(outcome.numbers, y_true)
     theirs = catboost_answers(training[fields], training[target].to_numpy(), test[fields])
-    figure("RMSE", rmse(answers[:, 0], truth), most=39_500)
-    figure("CatBoost's", rmse(theirs, truth))
+    figure("RMSE", rmse(answers[:, 0], y_true), most=39_500)
+    figure("CatBoost's", rmse(theirs, y_true))
     figure("median error", price.manifest.test["median_ape"])
     figure("coverage at 90%", inside.mean(), 0.885, 0.92)
     fifths = np.array_split(inside[np.argsort(answers[:, 0], kind="stable")], 5)
     figure("coverage in the worst fifth by estimate", min(f.mean() for f in fifths), least=0.86)
     figure("mean width", (answers[:, 2] - answers[:, 1]).mean(), most=97_000)
     for level in (0.5, 0.8, 0.95):
-        share = covered(price.score(values, level).numbers, truth).mean()
+        share = covered(price.score(values, level).numbers, y_true).mean()
         figure(f"coverage at {level:.0%}", share, level - 0.02, level + 0.02)
     warned = [any(c["code"] != "at_cap" for c in found) for found in outcome.cautions.values()]
     figure("share of rows with a warning other than at_cap", sum(warned) / len(test), most=0.02)

@@ -8,10 +8,10 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
 
-from benchmarks.contest import catboost_answers, covered, rmse, valuer_answers
+from benchmarks.comparison import catboost_answers, covered, rmse, valuer_answers
 from benchmarks.figures import DATA, figure, heading
-from valuer.arrays import Floats, Ints
-from valuer_training.spec import Spec
+from valuer.base.arrays import Floats, Ints
+from valuer_training.data.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -92,14 +92,14 @@ def classifiers() -> None:
         table = pd.read_csv(DATA / file)
         tested = np.arange(len(table)) % 5 == 4
         classes = np.unique(table[target], return_inverse=True)[1]
-        chances = valuer_answers(table[~tested], table[tested], Spec(target=target))
-        return chances, classes[tested] * 1.0
+        probabilities = valuer_answers(table[~tested], table[tested], Spec(target=target))
+        return probabilities, classes[tested] * 1.0
 
     heading("Classifiers: every fifth row tested")
-    chances, churned = every_fifth("telco.csv", "Churn")
-    figure("telco, ROC AUC", roc_auc_score(churned, chances[:, 1]), least=0.835)
-    chances, species = every_fifth("penguins.csv", "species")
-    figure("penguins, accuracy", np.mean(chances.argmax(axis=1) == species), least=0.97)
+    probabilities, churned = every_fifth("telco.csv", "Churn")
+    figure("telco, ROC AUC", roc_auc_score(churned, probabilities[:, 1]), least=0.835)
+    probabilities, species = every_fifth("penguins.csv", "species")
+    figure("penguins, accuracy", np.mean(probabilities.argmax(axis=1) == species), least=0.97)
 
 
 if __name__ == "__main__":

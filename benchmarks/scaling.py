@@ -15,11 +15,11 @@ import httpx
 import numpy as np
 import pandas as pd
 
-from benchmarks import entrants
+from benchmarks import servers
 from benchmarks.figures import DATA, figure, heading
-from benchmarks.rig import JSON, SERVER_CORE, VALUER, districts
-from valuer import limits
-from valuer.store import Store
+from benchmarks.harness import JSON, SERVER_CORE, VALUER, districts
+from valuer.base import limits
+from valuer.store.versions import Store
 
 SOAK_SECONDS = 300
 CSV = {"Content-Type": "text/csv"}
@@ -89,11 +89,11 @@ def scoring(folder: Path) -> None:
 def posting(folder: Path) -> None:
     heading("Posted requests")
     rows = jittered(districts(), 100_000, ["latitude", "longitude"])
-    entrant = entrants.valuer(folder)
-    with entrant.run() as server, httpx.Client(base_url=server.url, timeout=120) as client:
+    peer = servers.valuer(folder)
+    with peer.run() as server, httpx.Client(base_url=server.url, timeout=120) as client:
 
         def seconds(body: str, headers: dict[str, str], query: str = "") -> float:
-            answer = client.post(entrant.path + query, content=body, headers=headers)
+            answer = client.post(peer.path + query, content=body, headers=headers)
             return answer.raise_for_status().elapsed.total_seconds()
 
         tables = {count: rows[:count].to_csv(index=False) for count in (10_000, 100_000)}
@@ -107,19 +107,19 @@ def posting(folder: Path) -> None:
 
 def responsiveness(folder: Path) -> None:
     heading("While single rows are sent one after another")
-    entrant, rows = entrants.valuer(folder), jittered(districts(), 100_000, ["latitude"])
-    row = entrant.singles.read_text().split("\n")[0]
+    peer, rows = servers.valuer(folder), jittered(districts(), 100_000, ["latitude"])
+    row = peer.singles.read_text().split("\n")[0]
     large = {
         "10,000 JSON rows": (rows[:10_000].to_json(orient="records"), JSON),
         "16 MiB of JSON": (f"[{'0,' * (limits.JSON_BYTES // 2 - 2)}0]", JSON),
         "a table of 100,000 rows": (rows.to_csv(index=False), CSV),
     }
     with (
-        entrant.run(pinned=False) as server,
+        peer.run(pinned=False) as server,
         httpx.Client() as client,
         ThreadPoolExecutor() as pool,
     ):
-        url = server.url + entrant.path
+        url = server.url + peer.path
         for name, (body, headers) in large.items():
             sent = pool.submit(httpx.post, url, content=body.encode(), headers=headers, timeout=120)
             waits = []
@@ -138,11 +138,11 @@ def responsiveness(folder: Path) -> None:
 
 def soak(folder: Path) -> None:
     heading(f"{SOAK_SECONDS} s of load")
-    entrant = entrants.valuer(folder)
-    with entrant.run() as server:
-        server.load(entrant.path, entrant.singles, 32, 10)
+    peer = servers.valuer(folder)
+    with peer.run() as server:
+        server.load(peer.path, peer.singles, 32, 10)
         before = server.megabytes()
-        server.load(entrant.path, entrant.singles, 32, SOAK_SECONDS)
+        server.load(peer.path, peer.singles, 32, SOAK_SECONDS)
         figure("memory after warm-up, MB", before, most=300)
         figure("its growth, %", 100 * (server.megabytes() / before - 1), most=5)
 

@@ -5,10 +5,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import entrants
-from benchmarks.entrants import Entrant
+from benchmarks import servers
 from benchmarks.figures import figure, heading
-from benchmarks.rig import ENVIRONMENT
+from benchmarks.harness import ENVIRONMENT
+from benchmarks.servers import ServerSetup
 
 ROUNDS, SECONDS = 5, 4
 PEERS = ("MLServer", "tutorial")
@@ -16,17 +16,17 @@ PEERS = ("MLServer", "tutorial")
 Round = dict[str, dict[str, float]]  # By entrant, then by measure.
 
 
-def measure(entrant: Entrant) -> dict[str, float]:
-    with entrant.run() as server:
-        server.load(entrant.path, entrant.singles, 32, 1)
-        busy = server.load(entrant.path, entrant.singles, 32, SECONDS)
+def measure(peer: ServerSetup) -> dict[str, float]:
+    with peer.run() as server:
+        server.load(peer.path, peer.singles, 32, 1)
+        busy = server.load(peer.path, peer.singles, 32, SECONDS)
         measured = {
             "requests a second": busy.rate,
             "p99 at 32 connections, ms": busy.p99,
-            "p50 at one connection, ms": server.load(entrant.path, entrant.singles, 1, 2).p50,
+            "p50 at one connection, ms": server.load(peer.path, peer.singles, 1, 2).p50,
         }
-        if entrant.batch_path:
-            measured["1,000 rows, ms"] = server.load(entrant.batch_path, entrant.batches, 1, 2).p50
+        if peer.batch_path:
+            measured["1,000 rows, ms"] = server.load(peer.batch_path, peer.batches, 1, 2).p50
         return measured | {"memory, MB": server.megabytes(), "start, s": server.start_seconds}
 
 
@@ -57,14 +57,14 @@ def report(rounds: list[Round]) -> None:
 
 
 def main(folder: Path, mlserver: Path) -> None:
-    field = {model: entrants.valuer(folder, model) for model in ("price", "class")}
-    field |= {peer: entrants.fastapi(folder, peer) for peer in ("constant", "tutorial")}
-    field["MLServer"] = entrants.mlserver(folder, mlserver)
+    field = {model: servers.valuer(folder, model) for model in ("price", "class")}
+    field |= {peer: servers.fastapi(folder, peer) for peer in ("constant", "tutorial")}
+    field["MLServer"] = servers.mlserver(folder, mlserver)
     ENVIRONMENT.update(NUMBA_CACHE_DIR=str(folder / "kernels"), MPLCONFIGDIR=str(folder / "fonts"))
     heading("An empty store and no compiled kernel, on both cores")
     with field["price"].run(pinned=False) as server:
         figure("first start, s", server.start_seconds, most=60)
-    report([{name: measure(entrant) for name, entrant in field.items()} for _ in range(ROUNDS)])
+    report([{name: measure(peer) for name, peer in field.items()} for _ in range(ROUNDS)])
 
 
 if __name__ == "__main__":

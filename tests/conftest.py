@@ -1,13 +1,14 @@
+import fcntl
 import os
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
 from hypothesis import settings
 
-from tests.support.running import VALUER, Workshop, serving, succeeds
-from tests.support.world import program, sales
+from tests.support.fixtures import program, resales, sales
+from tests.support.running import VALUER, Workspace, serving, succeeds
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -22,49 +23,58 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(scope="session")
-def stocked(tmp_path_factory):
-    """The built-in models, and one of every other kind, trained once."""
-    shop = Workshop(tmp_path_factory.mktemp("stocked"))
-    succeeds(*VALUER, "train", "--models", shop.models)
+def trained_store(tmp_path_factory, worker_id):
+    """The built-in models, and one of every other kind, trained once for all of pytest's
+    workers."""
+    base = tmp_path_factory.getbasetemp()
+    workspace = Workspace((base if worker_id == "master" else base.parent) / "trained")
+    workspace.folder.mkdir(exist_ok=True)
+    # Whichever worker comes first takes a step, and the other takes the next or waits.
+    for wait in (fcntl.LOCK_NB, 0):
+        for step in (train_builtins, train_others):
+            with (workspace.folder / step.__name__).open("a+") as mark, suppress(BlockingIOError):
+                fcntl.flock(mark, fcntl.LOCK_EX | wait)
+                if not mark.seek(0, os.SEEK_END):
+                    step(workspace)
+                    mark.write("done")
+    return workspace
+
+
+def train_builtins(workspace):
+    succeeds(*VALUER, "train", "--models", workspace.models)
+
+
+def train_others(workspace):
     town = sales()
-    shop.train(town, report=True)
-    shop.train(town, "--ignore", "lat,lon,sold", name="placeless")
-    shop.train(
-        town,
-        "--method",
-        "linear",
-        "--degree",
-        "2",
-        "--interactions",
-        "--features",
-        "area,kind",
-        name="curved",
-    )
-    shop.train(town, name="kinds", target="kind", report=True)
+    workspace.train(town, report=True)
+    workspace.train(town, "--ignore", "lat,lon,sold", name="placeless")
+    curved = "--method linear --degree 2 --interactions --features area,kind"
+    workspace.train(town, *curved.split(), name="curved")
+    workspace.train(town, name="kinds", target="kind", report=True)
     marked = town.assign(kind=np.where(town.kind == "flat", "=1+1", "<script>$x^$</script>"))
     marked = marked.rename(columns={"area": "<img src=//x.test/a> $a_$", "rooms": "_部屋"})
-    shop.train(marked, "--above", "median", "--solver", "sgd", name="marked", report=True)
-    shop.train(town, "--private", "--method", "linear", name="private", report=True)
-    return shop
+    workspace.train(marked, "--above", "median", "--solver", "sgd", name="marked", report=True)
+    workspace.train(town, "--private", "--method", "linear", name="private", report=True)
+    workspace.train(resales(), name="resales")
 
 
 @pytest.fixture(scope="session")
-def server(stocked):
-    with serving(stocked.models) as running:
+def server(trained_store):
+    with serving(trained_store.models) as running:
         yield running
 
 
 @pytest.fixture
-def shop(tmp_path):
-    return Workshop(tmp_path)
+def workspace(tmp_path):
+    return Workspace(tmp_path)
 
 
 @pytest.fixture
-def copied(shop, stocked):
+def copied(workspace, trained_store):
     """A store that a test may change, with `price` and `cars`."""
     for name in ("price", "cars"):
-        shutil.copytree(stocked.models / name, shop.models / name)
-    return shop
+        shutil.copytree(trained_store.models / name, workspace.models / name)
+    return workspace
 
 
 @pytest.fixture

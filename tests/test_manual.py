@@ -12,12 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.promises.surface import commands
+from tests.compatibility.surface import commands
+from tests.support.fixtures import ROOT, program
 from tests.support.manual import PAGES, examples
 from tests.support.running import eventually, serving, succeeds
-from tests.support.world import ROOT, program
 from valuer_service.settings import Settings
-from valuer_training.spec import Spec
+from valuer_training.data.spec import Spec
 
 
 def shows(shown, given):

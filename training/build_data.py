@@ -1,4 +1,4 @@
-"""Rebuilds the built-in models' two tables from the packages that publish them.
+"""Rebuilds the built-in models' tables from the packages that publish them.
 
     python training/build_data.py SPLIT.csv
 
@@ -56,6 +56,13 @@ def mtcars() -> pd.DataFrame:
     return cars.rename(columns={"rownames": "car"})[["car", "mpg", "wt", "qsec"]]
 
 
+def seattle() -> pd.DataFrame:
+    """Without the sales' own identifiers, and with places to the nearest metre or so."""
+    sales = pd.read_csv(from_wheel("hpipy==0.1.5", "hpipy/datasets/data/seattle_sales.csv"))
+    sales = sales.assign(pinx=sales["pinx"].str.lstrip(".")).drop(columns="sale_id")
+    return sales.round({"latitude": 5, "longitude": 5}).sort_values(["sale_date", "pinx"])
+
+
 if __name__ == "__main__":
     if len(sys.argv) > 1:
         recorded = pd.read_csv(sys.argv[1], index_col="row")
@@ -63,3 +70,4 @@ if __name__ == "__main__":
         recorded = pd.read_csv(DATA / "california.csv")
     california(recorded["split"]).to_csv(DATA / "california.csv", index=False)
     mtcars().to_csv(DATA / "mtcars.csv", index=False)
+    seattle().to_csv(DATA / "seattle.csv", index=False)

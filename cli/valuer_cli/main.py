@@ -6,8 +6,19 @@ import sys
 
 import typer
 
-from valuer_cli import evaluate, models, predict, report, serve, train
-from valuer_cli.terminal import say
+from valuer_cli.commands import (
+    backtest,
+    evaluate,
+    index,
+    log,
+    models,
+    predict,
+    report,
+    serve,
+    train,
+    update,
+)
+from valuer_cli.terminal import as_flags, print_err
 
 app = typer.Typer(
     help="Turn a table of sales into prices that people can trust.",
@@ -16,19 +27,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (serve.serve, train.train, predict.predict, evaluate.evaluate, report.report):
+COMMANDS = (serve.serve, train.train, update.update, predict.predict, evaluate.evaluate)
+for command in (*COMMANDS, backtest.backtest, index.index, report.report):
     app.command()(command)
 app.add_typer(models.app, name="models")
+app.add_typer(log.app, name="log")
 
 
 def main(arguments: list[str] | None = None) -> None:
     # Valuer spreads its own work over the cores. OpenBLAS's threads would only cost memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, so that drafts are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, to remove temporary files.
     try:
         app(arguments, prog_name="valuer")
     except Exception as error:
-        say(f"Error: {_message(error)}")
+        print_err(f"Error: {_message(error)}")
         sys.exit(1)
 
 
@@ -36,7 +49,7 @@ def _message(error: Exception) -> str:
     from valuer.errors import ValuerError
 
     if isinstance(error, ValuerError):
-        return str(error)
+        return as_flags(error.template)
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
     if isinstance(error, MemoryError):

@@ -1,12 +1,14 @@
 """The options that several subcommands share."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import BadParameter, Option
 
 if TYPE_CHECKING:
     from valuer.tables.table import ReadOptions
+    from valuer.valuation_log.repository import ValuationLog
 
 DEFAULT_STORE = Path("models")
 _READING = "Reading a table, where it is ambiguous"
@@ -14,7 +16,7 @@ _READING = "Reading a table, where it is ambiguous"
 
 def checked_name(name: str | None) -> str | None:
     from valuer.errors import UnknownModelError
-    from valuer.store import check_name
+    from valuer.store.versions import check_name
 
     try:
         return name if name is None else check_name(name)
@@ -39,9 +41,43 @@ Sheet = Annotated[
 ]
 
 
-def reading(
-    encoding: Encoding, decimal: Decimal, day_first: DayFirst, sheet: Sheet
-) -> "ReadOptions":
+Columns = Annotated[
+    str | None,
+    Option(
+        metavar="A,B,…",
+        help="Name the columns of a file that has no header.",
+        rich_help_panel=_READING,
+    ),
+]
+By = Annotated[
+    str | None, Option(metavar="GROUP", help="Also score by a column, month, band or grade.")
+]
+Page = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="FILE.html", help="Also write the scores as a page."),
+]
+LogUrl = Annotated[
+    str | None,
+    Option(
+        envvar="VALUER_LOG_URL", metavar="URL", show_default="valuer.db", help="The log's database."
+    ),
+]
+READING_KEYS = ("encoding", "decimal", "day_first", "sheet", "columns")
+
+
+def reading(parameters: Mapping[str, Any]) -> "ReadOptions":
+    """From a command's parameters."""
     from valuer.tables.table import ReadOptions
 
-    return ReadOptions.checked(encoding=encoding, decimal=decimal, day_first=day_first, sheet=sheet)
+    return ReadOptions.checked(**{key: parameters[key] for key in READING_KEYS})
+
+
+def existing_log(url: str | None) -> "ValuationLog":
+    from valuer.errors import LogError
+    from valuer.valuation_log.repository import ValuationLog
+    from valuer_service.settings import DEFAULT_LOG
+
+    url = url or DEFAULT_LOG
+    if url.startswith("sqlite:///") and not Path(file := url.removeprefix("sqlite:///")).exists():
+        raise LogError(f"There is no log at {file}. Serve with --log, or name it with --log-url.")
+    return ValuationLog(url)

@@ -1,23 +1,25 @@
 """Scores, as a table for people to read."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from valuer_cli.terminal import aligned
+from valuer_cli.terminal import aligned, print_out
 
 if TYPE_CHECKING:
-    from valuer.manifest import Manifest
+    from valuer.schemas.manifest import Manifest
+    from valuer.schemas.results import Backtest, GroupScores, Scores
+    from valuer_training.update import Comparison
 
 
 def score_table(columns: Mapping[str, Mapping[str, Any]]) -> str:
     """One column for each set of scores. The first set decides the rows."""
-    from valuer.wording import HEADLINE_SCORES, SCORE_NAMES, spell_score
+    from valuer.schemas.display import HEADLINE_SCORES, SCORE_NAMES, format_metric
 
     first = next(iter(columns.values()))
     rows = [
         [
             SCORE_NAMES[score],
-            *(spell_score(score, scores.get(score)) for scores in columns.values()),
+            *(format_metric(score, scores.get(score)) for scores in columns.values()),
         ]
         for score in HEADLINE_SCORES
         if first.get(score) is not None
@@ -26,8 +28,43 @@ def score_table(columns: Mapping[str, Mapping[str, Any]]) -> str:
 
 
 def scorecard(name: str, manifest: "Manifest") -> str:
-    from valuer.wording import how_tested, warning_if_useless
+    from valuer.schemas.display import how_tested, warning_if_useless
 
     baselines = {f"{kind} baseline": scores for kind, scores in manifest.baselines.items()}
-    table = score_table({name: manifest.test, **baselines})
-    return f"{how_tested(manifest.evaluation)}\n{table}\n{warning_if_useless(manifest)}".rstrip()
+    table = score_table({name: manifest.test, **manifest.subsets, **baselines})
+    lines = (
+        how_tested(manifest.evaluation),
+        table,
+        ratio_ranges(manifest.test),
+        warning_if_useless(manifest),
+    )
+    return "\n".join(filter(None, lines))
+
+
+def ratio_ranges(scores: Mapping[str, Any]) -> str:
+    from valuer.schemas.display import SCORE_NAMES, format_metric
+
+    ranges = [
+        f"{SCORE_NAMES[name]} {format_metric(name, low)} to {format_metric(name, high)}"
+        for name, (low, high) in (scores.get("ratio_study_intervals") or {}).items()
+    ]
+    return f"95% bootstrap intervals: {', '.join(ranges)}." if ranges else ""
+
+
+def group_table(title: str, groups: "Iterable[GroupScores]") -> str:
+    from valuer.schemas.display import group_rows
+
+    return aligned(group_rows(title, groups), figures=True)
+
+
+def print_findings(found: "Scores | Backtest", by: str | None) -> None:
+    """The groups' scores, and then the groups that are clearly off."""
+    if by:
+        print_out(f"\n{group_table(by, found.groups)}")
+    for alert in found.alerts:
+        print_out(f"Alert: {alert}")
+
+
+def comparison_text(comparison: "Comparison", first: str, second: str, rows: str) -> str:
+    table = score_table({second: comparison.second, first: comparison.first})
+    return f"On {comparison.rows:,} {rows}:\n{table}\n{second.capitalize()}: {comparison.verdict}."

@@ -1,26 +1,31 @@
 """Results go to standard output; progress and notes go to standard error."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 
-WIDEST_COLUMN = 44
+from valuer.base.text import spell_options
+
+MAX_COLUMN_WIDTH = 44
 
 
-def say(text: str) -> None:
+def print_err(text: str) -> None:
     sys.stderr.write(f"{_printable(text)}\n")  # In one piece, as two processes may be speaking.
 
 
-def show(text: str) -> None:
+def print_out(text: str) -> None:
     print(_printable(text), flush=True)
+
+
+def as_flags(template: str) -> str:
+    """A library's message, with each option spelled as a flag."""
+    return spell_options(template, "flag")
 
 
 def aligned(rows: Sequence[Sequence[str]], *, figures: bool = False) -> str:
     """Rows as columns of text. With `figures`, all but the first are set to the right."""
     rows = [[" ".join(cell.split()) for cell in row] for row in rows]
-    widths = [min(max(map(len, column)), WIDEST_COLUMN) for column in zip(*rows, strict=True)]
+    widths = [min(max(map(len, column)), MAX_COLUMN_WIDTH) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join(
             cell.rjust(width) if figures and column else cell.ljust(width)
@@ -28,15 +33,6 @@ def aligned(rows: Sequence[Sequence[str]], *, figures: bool = False) -> str:
         ).rstrip()
         for row in rows
     )
-
-
-def stopwatch() -> Callable[[str], None]:
-    """A function that announces a step, with the seconds since this call."""
-    return partial(_announce, time.monotonic())
-
-
-def _announce(started: float, step: str) -> None:
-    say(f"[{time.monotonic() - started:5.1f} s] {step}")
 
 
 @contextmanager

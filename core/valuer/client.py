@@ -6,16 +6,17 @@ import math
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import count
 from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 from urllib.parse import quote
 
 from pydantic_core import to_json
 
-from valuer import limits
+from valuer.base import limits
 from valuer.errors import InputError, Problem, ServiceError
-from valuer.options import Asked, options_from, rows_from
-from valuer.results import Result, parse_result
+from valuer.schemas.options import PredictKwargs, options_from, rows_from
+from valuer.schemas.results import Result, SalesReceipt, parse_result
 from valuer.tables.cells import Cell, text_of
 from valuer.tables.frames import frame_table, is_frame, with_results
 
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
     import httpx
     from pandas import DataFrame
 
-FIRST_PAUSE, LONGEST_PAUSE = 0.25, 10.0  # Seconds between tries.
-TOO_LARGE, BUSY = 413, 503
+FIRST_PAUSE, MAX_PAUSE = 0.25, 10.0  # Seconds between tries.
+OK, TOO_LARGE, BUSY = 200, 413, 503
 
 
 class Client:
@@ -35,8 +36,26 @@ class Client:
     ) -> None:
         import httpx  # Slow to import, and the service itself never needs it.
 
-        headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-        self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout)
+        key = (api_key or "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise InputError("The API key holds a character that no header can. Copy it again.")
+        try:
+            address = httpx.URL(url)
+            usable = address.scheme in ("http", "https") and bool(address.host)
+            usable = usable and 0 < (address.port or 80) < 1 << 16
+        except (httpx.InvalidURL, TypeError, ValueError):
+            usable = False
+        if not usable:  # The URL may hold a password, so it is not repeated.
+            raise ServiceError("The URL cannot be used. Write it as http://localhost:8000.")
+        self._http = httpx.Client(
+            base_url=address.copy_with(userinfo=b""),
+            auth=(address.username, address.password) if address.userinfo else None,
+            # A password takes the Authorization header, so the key then goes in its own.
+            headers=({"X-API-Key": key} if address.userinfo else {"Authorization": f"Bearer {key}"})
+            if key
+            else {},
+            timeout=timeout,
+        )
         self._retries = retries
 
     def __enter__(self) -> Self:
@@ -49,42 +68,100 @@ class Client:
         self._http.close()
 
     @overload
-    def predict(self, name: str, rows: Mapping[str, Any], **options: Unpack[Asked]) -> Result: ...
+    def predict(
+        self,
+        name: str,
+        rows: Mapping[str, Any],
+        *,
+        version: int | None = None,
+        **options: Unpack[PredictKwargs],
+    ) -> Result: ...
     @overload
     def predict(
-        self, name: str, rows: Sequence[Mapping[str, Any]], **options: Unpack[Asked]
+        self,
+        name: str,
+        rows: Sequence[Mapping[str, Any]],
+        *,
+        version: int | None = None,
+        **options: Unpack[PredictKwargs],
     ) -> list[Result]: ...
     @overload
-    def predict(self, name: str, rows: "DataFrame", **options: Unpack[Asked]) -> "DataFrame": ...
-    def predict(self, name: str, rows: Any, **options: Unpack[Asked]) -> Any:
+    def predict(
+        self,
+        name: str,
+        rows: "DataFrame",
+        *,
+        version: int | None = None,
+        **options: Unpack[PredictKwargs],
+    ) -> "DataFrame": ...
+    def predict(
+        self, name: str, rows: Any, *, version: int | None = None, **options: Unpack[PredictKwargs]
+    ) -> Any:
         """As `Model.predict`, but a refusal raises ServiceError. Long inputs go in parts."""
         asked = options_from(options)
-        query = asked.model_dump(exclude_defaults=True)
+        query = asked.model_dump(mode="json", exclude_defaults=True)
+        query |= {} if version is None else {"version": version}
         path = f"predict/{quote(name, safe='')}"
-        if is_frame(rows):
-            return self._predict_frame(path, rows, query)
-        encoded = [_json(row) for row in rows_from(rows)]
-        if isinstance(rows, Mapping):
-            return parse_result(self._post(path, query, encoded[0], "application/json").json())
-        most = limits.DETAILED_ROWS if asked.detailed else limits.JSON_ROWS
-        parts = self._post_in_parts(path, query, encoded, None, most, limits.JSON_BYTES)
-        return [parse_result(answer) for _, part in parts for answer in part.json()]
+        with self._reading_answers():
+            if is_frame(rows):
+                most = limits.DETAILED_ROWS if asked.detailed else limits.TABLE_ROWS
+                return self._predict_frame(path, rows, query, most)
+            encoded = [_json(row) for row in rows_from(rows)]
+            if isinstance(rows, Mapping):
+                return parse_result(self._post(path, query, encoded[0], "application/json").json())
+            most = limits.DETAILED_ROWS if asked.detailed else limits.JSON_ROWS
+            parts = self._post_in_parts(path, query, encoded, None, most, limits.JSON_BYTES)
+            return [parse_result(answer) for _, part in parts for answer in part.json()]
 
-    def _predict_frame(self, path: str, frame: "DataFrame", query: dict[str, Any]) -> "DataFrame":
+    def report_sales(
+        self, name: str, sales: "Mapping[str, Any] | Sequence[Mapping[str, Any]] | DataFrame"
+    ) -> SalesReceipt:
+        """Tell a service that keeps a log of closed sales. Sending one twice changes nothing.
+
+        Each has the target, and either a `valuation_id` or the model's fields.
+        """
+        rows = sales.to_dict("records") if is_frame(sales) else sales
+        encoded, path = (
+            [_json(row) for row in rows_from(rows)],
+            f"models/{quote(name, safe='')}/sales",
+        )
+        accepted, duplicates, errors = 0, 0, []
+        with self._reading_answers():
+            parts = self._post_in_parts(
+                path, {}, encoded, None, limits.JSON_ROWS, limits.JSON_BYTES
+            )
+            for start, part in parts:
+                receipt = SalesReceipt.model_validate(part.json())
+                accepted, duplicates = accepted + receipt.accepted, duplicates + receipt.duplicates
+                errors += [_renumbered(error, start) for error in receipt.errors]
+        return SalesReceipt(accepted=accepted, duplicates=duplicates, errors=errors)
+
+    @contextmanager
+    def _reading_answers(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, KeyError, IndexError, csv.Error):
+            message = f"The answer from {self._http.base_url} is not Valuer's. Check the URL."
+            raise ServiceError(message, OK) from None
+
+    def _predict_frame(
+        self, path: str, frame: "DataFrame", query: dict[str, Any], max_rows: int
+    ) -> "DataFrame":
         table = frame_table(frame)
         # A first column of line numbers keeps a row of blanks from being skipped as empty.
-        header = _csv_line(["(line)", *table.names])
+        header = _csv_line(["(row)", *table.names])
         lines = [_csv_line(row) for row in zip(table.lines, *table.columns, strict=True)]
         parts = self._post_in_parts(
             path, query | {"decimal": ".", "encoding": "utf-8"}, lines or [_csv_line([1])], header,
-            limits.TABLE_ROWS, limits.TABLE_BYTES,
+            max_rows, limits.TABLE_BYTES,
         )  # fmt: skip
         results: dict[str, list[Cell]] = {}
         for start, part in parts:
             names, *rows = csv.reader(io.StringIO(part.text, newline=""))
             for column in range(names.index("prediction"), len(names)):
-                cells = (_restore(names[column], row[column], start) for row in rows)
-                results.setdefault(names[column], []).extend(cells)
+                name = names[column]
+                name = re.sub("(_result)+$", "", name) if column > names.index("error") else name
+                results.setdefault(name, []).extend(_restore(name, r[column], start) for r in rows)
         return with_results(frame, {name: cells[: len(frame)] for name, cells in results.items()})
 
     def _post_in_parts(
@@ -93,8 +170,8 @@ class Client:
         query: dict[str, Any],
         rows: list[bytes],
         header: bytes | None,
-        most_rows: int,
-        most_bytes: int,
+        max_rows: int,
+        max_bytes: int,
     ) -> Iterator[tuple[int, "httpx.Response"]]:
         """Post rows as CSV under a header, or as a JSON array. Gives each part's first row too.
 
@@ -102,10 +179,10 @@ class Client:
         """
         start = 0
         while start < len(rows):
-            part = rows[start : start + most_rows]
+            part = rows[start : start + max_rows]
             body = b"".join([header, *part]) if header else b"[%b]" % b",".join(part)
             try:
-                if len(body) > most_bytes and len(part) > 1:
+                if len(body) > max_bytes and len(part) > 1:
                     raise ServiceError("The part is too large.", TOO_LARGE)
                 kind = "text/csv" if header else "application/json"
                 yield start, self._post(path, query, body, kind, first_row=start)
@@ -113,7 +190,7 @@ class Client:
             except ServiceError as error:
                 if error.status != TOO_LARGE or len(part) == 1:
                     raise
-                most_rows = math.ceil(len(part) / 2)
+                max_rows = math.ceil(len(part) / 2)
 
     def _post(
         self, path: str, query: dict[str, Any], body: bytes, kind: str, first_row: int = 0
@@ -129,13 +206,13 @@ class Client:
             except httpx.HTTPError as error:
                 lost = (httpx.NetworkError, httpx.ConnectTimeout, httpx.RemoteProtocolError)
                 if last or not isinstance(error, lost):
-                    raise ServiceError(f"No answer from {self._http.base_url}: {error}") from error
+                    raise ServiceError(f"No answer from {self._http.base_url}: {error}") from None
             else:
                 if last or response.status_code != BUSY:
                     break
                 asked = response.headers.get("Retry-After", "")
                 pause = int(asked) if asked.isdecimal() else pause
-            time.sleep(min(pause, LONGEST_PAUSE))
+            time.sleep(min(pause, MAX_PAUSE))
         if not response.is_success:
             raise ServiceError(_refusal(response, first_row), response.status_code)
         return response
@@ -155,8 +232,13 @@ def _csv_line(cells: Sequence[Cell]) -> bytes:
 def _restore(column: str, cell: str, first_row: int) -> str:
     """Undo what travelling as a part of a CSV file did to a result."""
     if column == "error":
-        return re.sub(r"^line (\d+)", lambda line: f"line {int(line[1]) + first_row}", cell)
+        return _renumbered(cell, first_row)
     return re.sub(r"^'(?=[-+=@])", "", cell) if cell.startswith("'") else cell
+
+
+def _renumbered(message: str, first_row: int) -> str:
+    """A message about a part's row or line, numbered as in the whole."""
+    return re.sub(r"^(line|row) (\d+)", lambda at: f"{at[1]} {int(at[2]) + first_row}", message)
 
 
 def _refusal(response: "httpx.Response", first_row: int) -> str:

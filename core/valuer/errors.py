@@ -1,16 +1,23 @@
-"""Every failure that Valuer words for its user."""
+"""The exception tree. A message names an option as `[[name]]`; see `base.text.spell_options`."""
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
-LONGEST_QUOTE = 60
+from valuer.base.text import join_truncated, options_in, spell_options
+
 PROBLEMS_IN_MESSAGE = 5
 
 
 class ValuerError(Exception):
     """The root of the tree. Its message says what is wrong, where, and what to do."""
+
+    def __str__(self) -> str:
+        return spell_options(self.template, "python")
+
+    @property
+    def template(self) -> str:
+        """The message before its options are spelled for a front end."""
+        return super().__str__()
 
 
 @dataclass(frozen=True)
@@ -18,12 +25,17 @@ class Problem:
     """One fault in the input. `loc` holds the row's index, if there are several, and the field."""
 
     loc: tuple[int | str, ...]
-    msg: str
+    template: str
     type: str
 
-    def __str__(self) -> str:
-        in_array = bool(self.loc) and isinstance(self.loc[0], int)
-        return f"row {self.loc[0]}: {self.msg}" if in_array else self.msg
+    @property
+    def msg(self) -> str:
+        return spell_options(self.template, "python")
+
+    @property
+    def option(self) -> str | None:
+        """The name of the option that would settle the fault, if there is one."""
+        return next(iter(options_in(self.template)), None)
 
 
 class InputError(ValuerError):
@@ -35,8 +47,13 @@ class InputError(ValuerError):
         super().__init__(problems)
         self.problems = list(problems)
 
-    def __str__(self) -> str:
-        return listing(map(str, self.problems), PROBLEMS_IN_MESSAGE, separator="; ")
+    @property
+    def template(self) -> str:
+        messages = (
+            f"row {p.loc[0]}: {p.template}" if p.loc and isinstance(p.loc[0], int) else p.template
+            for p in self.problems
+        )
+        return join_truncated(messages, PROBLEMS_IN_MESSAGE, separator="; ")
 
 
 class NoRowsError(InputError):
@@ -63,24 +80,5 @@ class ServiceError(ValuerError):
         self.status = status
 
 
-def quote(value: object) -> str:
-    """Show a user's value in a message: short, on one line, with no control character."""
-    if not isinstance(value, str):
-        kinds = {list: "an array", dict: "an object", bool: str(value is True).lower()}
-        return kinds.get(type(value)) or str(value)[:LONGEST_QUOTE]
-    short = value if len(value) <= LONGEST_QUOTE else value[:LONGEST_QUOTE] + "…"
-    return json.dumps(short, ensure_ascii=not short.isprintable())
-
-
-def listing(items: Iterable[str], most: int = 8, separator: str = ", ") -> str:
-    """Join the first few items and count the rest."""
-    every = list(items)
-    rest = f" and {len(every) - most:,} more" if len(every) > most else ""
-    return separator.join(every[:most]) + rest
-
-
-def nearest_name(name: str, names: Iterable[str], cutoff: float = 0.75) -> str | None:
-    """The one of `names` that `name` is most likely a misspelling of."""
-    folded = {other[:LONGEST_QUOTE].casefold(): other for other in names}
-    matches = get_close_matches(name[:LONGEST_QUOTE].casefold(), folded, n=1, cutoff=cutoff)
-    return folded[matches[0]] if matches else None
+class LogError(ValuerError):
+    """The valuation log cannot be reached, read or written."""

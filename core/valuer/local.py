@@ -5,16 +5,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
-from valuer.options import Asked, options_from, rows_from
-from valuer.predictor import Predictor
-from valuer.results import Result, parse_result
-from valuer.store import Store
+from valuer.batch.scoring import chunk_tasks, score
+from valuer.inference.predictor import Predictor
+from valuer.schemas.options import PredictKwargs, options_from, rows_from
+from valuer.schemas.results import Backtest, PriceIndex, Result, Scores, parse_result
+from valuer.store.versions import Store
 from valuer.tables.frames import frame_table, is_frame, with_results
-from valuer.tables.scoring import jobs, score
 from valuer.tables.table import ReadOptions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    Source = DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 class Model:
@@ -35,27 +37,42 @@ class Model:
         return self._predictor.version
 
     @overload
-    def predict(self, rows: Mapping[str, Any], **options: Unpack[Asked]) -> Result: ...
+    def predict(self, rows: Mapping[str, Any], **options: Unpack[PredictKwargs]) -> Result: ...
     @overload
     def predict(
-        self, rows: Sequence[Mapping[str, Any]], **options: Unpack[Asked]
+        self, rows: Sequence[Mapping[str, Any]], **options: Unpack[PredictKwargs]
     ) -> list[Result]: ...
     @overload
-    def predict(self, rows: "DataFrame", **options: Unpack[Asked]) -> "DataFrame": ...
-    def predict(self, rows: Any, **options: Unpack[Asked]) -> Any:
+    def predict(self, rows: "DataFrame", **options: Unpack[PredictKwargs]) -> "DataFrame": ...
+    def predict(self, rows: Any, **options: Unpack[PredictKwargs]) -> Any:
         """Answer a dict with a result, a list with a list, and a DataFrame with a DataFrame.
 
-        The options are `level`, `threshold`, `explain`, `comparables` and `allow_missing`. A bad
-        dict raises InputError; a DataFrame's bad row has its `error` column filled.
+        The options are those of the service's query. A bad dict raises InputError; a DataFrame's
+        bad row has its `error` column filled.
         """
         asked, predictor = options_from(options), self._predictor
         if is_frame(rows):
-            [job] = jobs([frame_table(rows)], predictor.schema, asked, ReadOptions(decimal="."))
-            return with_results(rows, score(predictor, job).columns)
+            tables = [frame_table(rows)]
+            [task] = chunk_tasks(lambda: tables, predictor.schema, asked, ReadOptions(decimal="."))
+            return with_results(rows, score(predictor, task).columns)
         single = isinstance(rows, Mapping)
-        answers = predictor.answer(rows_from(rows), asked, numbered=not single)
-        results = [parse_result(answer) for answer in answers.results]
+        answers = predictor.predict_rows(rows_from(rows), asked, numbered=not single)
+        results = [parse_result(answer) for answer in answers]
         return results[0] if single else results
+
+    def evaluate(self, sales: "Source", *, by: str | None = None, **reading: Any) -> Scores:
+        """Score the model on a DataFrame or a file of rows whose target is known.
+
+        `by` is a column, `month`, `band` or `grade`. `reading` takes `encoding`, `decimal`,
+        `day_first`, `sheet` and `columns`.
+        """
+        from valuer_training.api import evaluate
+
+        return evaluate(self._predictor, sales, by, reading)
+
+    def index(self) -> PriceIndex:
+        """The constant-quality price index. A model without sale dates raises StoreError."""
+        return self._predictor.index()
 
 
 def load(
@@ -65,5 +82,38 @@ def load(
 
     `models` is the store: by default the folder in VALUER_MODELS, else `./models`.
     """
-    root = Path(models or os.environ.get("VALUER_MODELS") or "models")
-    return Model(Store(root).load(name, version))
+    return Model(_store(models).load(name, version))
+
+
+def train(
+    sales: "Source",
+    *,
+    name: str | None = None,
+    models: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Model:
+    """Train on a DataFrame, a file or a list of files, store a new version, and return it.
+
+    The flags of `valuer train` and the keys of a spec are keywords, as in `target="price"`. While
+    it runs, warnings are silenced and numerical libraries are held to one thread, in the whole
+    process. Both are restored afterwards.
+    """
+    from valuer_training import api
+
+    return Model(api.train(sales, name, _store(models), options))
+
+
+def backtest(
+    sales: "Source", *, origins: int = 4, months: int = 3, by: str | None = None, **options: Any
+) -> Backtest:
+    """Fit on the sales before each of some origins, and score the `months` after it.
+
+    It takes the options of `train`, and stores nothing.
+    """
+    from valuer_training import api
+
+    return api.backtest(sales, origins, months, by, _store(options.pop("models", None)), options)
+
+
+def _store(models: str | os.PathLike[str] | None) -> Store:
+    return Store(Path(models or os.environ.get("VALUER_MODELS") or "models"))

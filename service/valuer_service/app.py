@@ -15,19 +15,13 @@ from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from starlette.routing import Mount
 
-from valuer.store import Store
-from valuer_service import openapi
-from valuer_service.access import DOCS_FILES, RequireKey
-from valuer_service.annex import Annex
-from valuer_service.batching import Batcher
-from valuer_service.desk import Desk
-from valuer_service.failures import ANSWERED, answer_error
-from valuer_service.monitoring.board import Board
-from valuer_service.monitoring.traffic import CountTraffic, Traffic
-from valuer_service.monitoring.usage import Usage
-from valuer_service.registry import Registry
-from valuer_service.routes import health, inference, metrics, models, predict
+from valuer_service.monitoring.traffic import CountTraffic
+from valuer_service.protocol.auth import DOCS_FILES, Keys, RequireKey
+from valuer_service.protocol.errors import ANSWERED, error_response
+from valuer_service.protocol.http import Forgiving
+from valuer_service.routes import health, inference, market, metrics, models, openapi, predict, web
 from valuer_service.settings import Settings
+from valuer_service.state import AppState
 
 DESCRIPTION = (
     "Prices with an interval, warnings, comparables and reasons. "
@@ -39,9 +33,7 @@ def create_app(
     settings: Settings, shared: Path | None = None, started: float | None = None
 ) -> FastAPI:
     """Several workers are given one `shared` folder for their counters, and one start time."""
-    board, registry = Board(shared), Registry(Store(settings.models))
-    counters, queues = (Traffic(board), Usage(board)), (Batcher(), Annex(settings.max_queued))
-    desk = Desk(settings, registry, *counters, *queues, started or time.time())
+    state = AppState(settings, shared, started or time.time())
     app = FastAPIOffline(
         title="Valuer",
         version=version("valuer"),
@@ -53,40 +45,49 @@ def create_app(
         redirect_slashes=False,
         # /metrics is the telemetry. FastAPI's own looks for an exporter on every request.
         telemetry={"tracing": False, "metrics": False, "logs": False},
-        lifespan=partial(_lifespan, desk),
+        lifespan=partial(_lifespan, state),
     )
-    for routes in (predict, models, metrics, health, inference):
-        routes.add_routes(app, desk)
-    app.openapi = partial(openapi.document, app, desk)  # type: ignore[method-assign]
+    for routes in (predict, models, market, metrics, health, inference, web):
+        routes.add_routes(app, state)
+    if state.writer:
+        from valuer_service.routes import valuations
+
+        valuations.add_routes(app, state, state.writer.log)
+    app.openapi = partial(openapi.document, app, state)  # type: ignore[method-assign]
     for kind in ANSWERED:
-        app.add_exception_handler(kind, answer_error)
-    desk.traffic.watch(route.path for route in app.routes if isinstance(route, APIRoute | Mount))
-    _add_middleware(app, desk)
+        app.add_exception_handler(kind, error_response)
+    state.traffic.watch(route.path for route in app.routes if isinstance(route, APIRoute | Mount))
+    _add_middleware(app, state)
     return app
 
 
-def _add_middleware(app: FastAPI, desk: Desk) -> None:
+def _add_middleware(app: FastAPI, state: AppState) -> None:
     """From the innermost outwards: a browser's preflight needs no key, and refusals are counted."""
-    if keys := desk.settings.api_keys:
-        app.add_middleware(RequireKey, keys=keys)
-    if origins := desk.settings.cors_origins:
+    if keys := state.settings.api_keys:
+        app.add_middleware(RequireKey, keys=Keys([*keys, *state.settings.admin_keys]))
+    if origins := state.settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
-            allow_origins=[origin.rstrip("/") for origin in origins],
+            allow_origins=[origin.rstrip("/").lower() for origin in origins],
             allow_methods=["GET", "POST"],
             allow_headers=["Authorization", "X-API-Key"],
             expose_headers=["Retry-After"],
         )
-    app.add_middleware(CountTraffic, traffic=desk.traffic)
+    app.add_middleware(CountTraffic, traffic=state.traffic)
+    app.add_middleware(Forgiving)
 
 
 @asynccontextmanager
-async def _lifespan(desk: Desk, _: FastAPI) -> AsyncIterator[None]:
-    desk.registry.refresh()
+async def _lifespan(state: AppState, _: FastAPI) -> AsyncIterator[None]:
+    state.registry.refresh()
+    if state.writer:
+        await state.writer.start()
     gc.freeze()  # numba leaves many objects, which every full collection would pause to visit.
-    following = asyncio.create_task(desk.registry.follow())
+    polling = asyncio.create_task(state.registry.poll())
     try:
         yield
     finally:
-        following.cancel()
-        desk.annex.close()
+        polling.cancel()
+        state.dispatcher.offload.close()
+        if state.writer:
+            state.writer.close()

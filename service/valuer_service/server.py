@@ -15,13 +15,21 @@ from uvicorn.supervisors import Multiprocess
 
 from valuer.errors import ValuerError
 from valuer_service.app import create_app
+from valuer_service.monitoring.log_writer import open_log
+from valuer_service.protocol.http import HttpProtocol
 from valuer_service.settings import Settings
 
-DRAIN_SECONDS = 60  # How long SIGTERM waits for the requests in flight.
 IDLE_SECONDS = 75  # Longer than proxies keep a connection, so that they never reuse a closed one.
 SILENT_SECONDS = 60  # A worker that is compiling kernels is slow to answer its supervisor.
 
 log = logging.getLogger("valuer")
+
+
+class _Supervisor(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        """Replace dead workers at once. Waiting on one's ping would take SILENT_SECONDS."""
+        if not all(worker.process.is_alive() for worker in self.processes):
+            super().keep_subprocess_alive()
 
 
 def bind(settings: Settings) -> socket.socket:
@@ -42,12 +50,14 @@ def bind(settings: Settings) -> socket.socket:
 
 def serve(settings: Settings, bound: socket.socket) -> None:
     """Serve until told to stop."""
+    if settings.database:
+        open_log(settings.database)  # So that a bad URL is an error now, and not in each worker.
     if settings.workers == 1:
         with suppress(KeyboardInterrupt):
             uvicorn.Server(_configure(settings, bound, None)).run([bound])
         return
     with tempfile.TemporaryDirectory(prefix="valuer-") as shared:
-        Multiprocess(_configure(settings, bound, Path(shared)), [bound]).run()
+        _Supervisor(_configure(settings, bound, Path(shared)), [bound]).run()
 
 
 def _configure(settings: Settings, bound: socket.socket, shared: Path | None) -> uvicorn.Config:
@@ -62,13 +72,14 @@ def _configure(settings: Settings, bound: socket.socket, shared: Path | None) ->
         proxy_headers=settings.access_log,  # Only the log has a use for the caller's address.
         server_header=False,
         ws="none",
+        http=HttpProtocol,
         timeout_keep_alive=IDLE_SECONDS,
-        timeout_graceful_shutdown=DRAIN_SECONDS,
+        timeout_graceful_shutdown=settings.shutdown_seconds,
         timeout_worker_healthcheck=SILENT_SECONDS,
     )
     host, port = bound.getsockname()[:2]
     log.info(
-        "Starting on http://%s:%d, with the docs at /docs",
+        "Starting on http://%s:%d, with the web app at /app and the API docs at /docs",
         f"[{host}]" if ":" in host else host,
         port,
     )

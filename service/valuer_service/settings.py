@@ -13,8 +13,10 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from valuer import limits
+from valuer.base import limits
 from valuer.errors import InputError
+
+DEFAULT_LOG = "sqlite:///valuer.db"
 
 
 def _split(value: object) -> object:
@@ -39,13 +41,30 @@ class Settings(BaseSettings):
     api_keys: Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_split)] = ()
     cors_origins: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = ()
 
+    log: bool = False
+    log_url: SecretStr | None = None
+    admin_keys: Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_split)] = ()
+    map_tiles: Annotated[str, Field(pattern=r"^(https?://[\w{}.:-]+/[^\s;,'\"]*)?$")] = ""
+    map_attribution: str = ""
+
     max_json_bytes: PositiveInt = limits.JSON_BYTES
     max_json_rows: PositiveInt = limits.JSON_ROWS
     max_detailed_rows: PositiveInt = limits.DETAILED_ROWS
     max_table_bytes: PositiveInt = limits.TABLE_BYTES
     max_table_rows: PositiveInt = limits.TABLE_ROWS
     max_unpacked_bytes: PositiveInt = limits.UNPACKED_BYTES
+    max_upload_memory: PositiveInt = limits.UPLOAD_MEMORY
     max_queued: PositiveInt = 8  # Large requests in one worker, the running one included.
+    max_old_version_bytes: PositiveInt = 512 << 20  # Of inactive versions held in one worker.
+    stall_seconds: PositiveInt = 20  # A body that sends nothing for so long gets a 408.
+    shutdown_seconds: PositiveInt = 55  # How long SIGTERM waits for the requests in flight.
+
+    @property
+    def database(self) -> str | None:
+        """The URL of the valuation log, or None if it is off."""
+        return (
+            self.log_url.get_secret_value() if self.log_url else DEFAULT_LOG if self.log else None
+        )
 
 
 def read_settings(**given: Any) -> Settings:

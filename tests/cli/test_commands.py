@@ -4,16 +4,18 @@ import sys
 
 import pytest
 
+from tests.support.fixtures import ROOT, ROW, california, sales
 from tests.support.running import serving, succeeds
-from tests.support.world import ROOT, ROW, california, sales
 
 
-def test_evaluate_gives_the_stored_test_scores(stocked, shop):
-    file = shop.save(california())
-    scores = json.loads(stocked.run("evaluate", file, "--json").out)
-    assert (scores["rows"], scores["rmse"]) == (3_000, stocked.manifest("price").test["rmse"])
-    assert "Accuracy" in stocked.run("evaluate", file, "--model", "class").out
-    assert "flatter" in stocked.run("evaluate", shop.save(sales()), "--model", "sales").err
+def test_evaluate_gives_the_stored_test_scores(trained_store, workspace):
+    file = workspace.save(california())
+    scores = json.loads(trained_store.run("evaluate", file, "--json").out)
+    assert (scores["rows"], scores["rmse"]) == (3_000, trained_store.manifest("price").test["rmse"])
+    assert "Accuracy" in trained_store.run("evaluate", file, "--model", "class").out
+    assert (
+        "flatter" in trained_store.run("evaluate", workspace.save(sales()), "--model", "sales").err
+    )
 
 
 def test_list_show_activate_and_report(copied):
@@ -48,12 +50,13 @@ def test_list_show_activate_and_report(copied):
         (["train", "--target", "y"], 2, "FILE"),
         (["models", "activate", "cars", 7], 1, "no version 7"),
         (["models", "show", "cart"], 1, "Known models: cars"),
-        (["report", "placeless"], 1, "--no-report"),
+        (["index", "placeless"], 1, "no sale dates"),
+        (["update", "cars"], 2, "--from-log"),
         (["report", "cars", "-o", "absent/r.html"], 1, "No such folder"),
     ],
 )
-def test_failures(stocked, arguments, status, cause):
-    done = stocked.run(*arguments)
+def test_failures(trained_store, arguments, status, cause):
+    done = trained_store.run(*arguments)
     assert (done.status, done.out) == (status, "")
     assert cause in done.err
 
@@ -64,18 +67,28 @@ def test_a_wheel_trains_and_serves_outside_the_checkout(tmp_path):
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
     script = "import valuer_cli.main as m; assert '/site/' in m.__file__; m.main()"
     launcher = ["env", f"PYTHONPATH={tmp_path / 'site'}", sys.executable, "-c", script]
-    with serving("models", launcher=launcher, cwd=tmp_path) as server:
+    with serving("models", "--log", launcher=launcher, cwd=tmp_path) as server:
         assert 300_000 < server.post("/predict/price", json=ROW).json()["prediction"] < 450_000
-        assert server.get("/models/cars/report").status_code == 200
+        for page in ("/app", "/app/main.js", "/app/leaflet.js", "/app/chart.js"):
+            assert server.get(page).status_code == 200
+        assert server.post("/predict/price", json=ROW).json()["valuation_id"]
+        waiting = server.post("/predict/seattle", json={})
+        assert (waiting.status_code, "being trained" in waiting.text) == (503, True)
 
 
-def test_the_training_script_is_the_train_command(shop):
+def test_the_training_script_is_the_train_command(workspace):
     options = ["--target", "price", "--method", "linear", "--no-report"]
     succeeds(
         sys.executable,
         ROOT / "training/train.py",
-        shop.save(sales(40), "My Sales.csv"),
+        workspace.save(sales(40), "My Sales.csv"),
         *options,
-        cwd=shop.folder,
+        cwd=workspace.folder,
     )
-    assert shop.store.names() == ["my-sales"]
+    assert workspace.store.names() == ["my-sales"]
+
+
+def test_a_version_without_a_report_gets_one_later(workspace):
+    workspace.train(sales(60), "--method", "linear")
+    assert workspace.run("report", "sales", "-o", workspace.folder / "r.html").status == 0
+    assert b"Median error" in workspace.store.report("sales")

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 import valuer
+from tests.support.fixtures import ROW, districts, records, sales
 from tests.support.running import free_port, serving
-from tests.support.world import ROW, districts, records, sales
 
 
 @pytest.mark.parametrize("name", ["sales", "kinds"])
-def test_it_answers_as_the_model_in_process(stocked, server, name):
-    frame, model = sales(20, seed=3), stocked.load(name)
+def test_it_answers_as_the_model_in_process(trained_store, server, name):
+    frame, model = sales(20, seed=3), trained_store.load(name)
     frame.loc[4, "area"] = None
     rows = records(frame[:3])
     with valuer.Client(server.url) as client:

@@ -12,10 +12,10 @@ from unittest import mock
 import httpx
 
 import valuer
+from tests.support.fixtures import ROOT, ROW, program, sales
 from tests.support.manual import examples
 from tests.support.pages import try_it_out
 from tests.support.running import VALUER, eventually, free_port, serving, started
-from tests.support.world import ROOT, ROW, program, sales
 from valuer_service.registry import Registry
 
 NGINX = """
@@ -48,27 +48,27 @@ def steady_load(url, row):
                 caller.result()
 
 
-def test_twenty_swaps_and_a_corrupt_version_fail_no_request(shop):
+def test_twenty_swaps_and_a_corrupt_version_fail_no_request(workspace):
     for seed in range(3):
-        shop.train(sales(60, seed), "--method", "linear", "--features", "area")
+        workspace.train(sales(60, seed), "--method", "linear", "--features", "area")
     row = {"area": 90}
     expected = {
-        v: valuer.load("sales", models=shop.models, version=v).predict(row).prediction
+        v: valuer.load("sales", models=workspace.models, version=v).predict(row).prediction
         for v in (1, 2, 3)
     }
-    with serving(shop.models, "--workers", 2) as server:
+    with serving(workspace.models, "--workers", 2) as server:
         eventually(lambda: server.process.log().count("startup complete") == 2)
         with steady_load(f"{server.url}/predict/sales", row) as answers:
             for swap in range(20):
-                assert shop.run("models", "activate", "sales", swap % 3 + 1).status == 0
+                assert workspace.run("models", "activate", "sales", swap % 3 + 1).status == 0
                 eventually(
                     lambda loads=2 * swap + 4: (
                         server.process.log().count("Serving version") == loads
                     )
                 )
-            shutil.copytree(shop.models / "sales/3", shop.models / "sales/4")
-            (shop.models / "sales/4/model.joblib").write_bytes(b"cut short")
-            (shop.models / "sales/active").write_text("4")
+            shutil.copytree(workspace.models / "sales/3", workspace.models / "sales/4")
+            (workspace.models / "sales/4/model.joblib").write_bytes(b"cut short")
+            (workspace.models / "sales/active").write_text("4")
             eventually(lambda: server.process.log().count("4 of sales is damaged") == 2)
             eventually(
                 lambda: "damaged" in server.get("/metrics").json()["load_errors"].get("sales", "")
@@ -151,6 +151,6 @@ def test_a_read_that_failed_is_tried_again(copied):
     registry = Registry(copied.store)
     with mock.patch.object(Path, "read_bytes", side_effect=OSError(5, "Input/output error")):
         registry.refresh()
-    assert set(registry.catalogue.failures) == {"cars", "price"}
+    assert set(registry.snapshot.failures) == {"cars", "price"}
     registry.refresh()
-    assert (registry.get("cars").version, registry.catalogue.failures) == (1, {})
+    assert (registry.get("cars").version, registry.snapshot.failures) == (1, {})

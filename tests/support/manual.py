@@ -1,6 +1,6 @@
 import re
 
-from tests.support.world import ROOT
+from tests.support.fixtures import ROOT
 
 FIRST = [ROOT / "README.md", ROOT / "docs/training.md"]  # Later pages use the model trained here.
 PAGES = FIRST + sorted(set(ROOT.glob("docs/*.md")) - set(FIRST))

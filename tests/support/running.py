@@ -18,7 +18,7 @@ import pandas as pd
 import psutil
 
 import valuer
-from valuer.store import Store
+from valuer.store.versions import Store
 from valuer_cli.main import main
 
 VALUER = [sys.executable, "-m", "valuer_cli"]
@@ -50,7 +50,7 @@ def command(*arguments):
     raise AssertionError("The command did not exit.")
 
 
-class Workshop:
+class Workspace:
     """A folder with a store of its own."""
 
     def __init__(self, folder):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.world import california, districts, records, shared
+from tests.support.fixtures import california, districts, records, shared
 
 
 @pytest.mark.parametrize("split", ["train", "test"])
@@ -16,46 +16,46 @@ def test_the_shipped_rows_are_colabs(split):
     )
 
 
-def test_least_squares(stocked):
-    manifest = stocked.manifest("price-linear")
+def test_least_squares(trained_store):
+    manifest = trained_store.manifest("price-linear")
     assert manifest.test["mse"] == pytest.approx(4867205486.9288, rel=1e-9)
     assert manifest.train["mse"] == pytest.approx(4824523173.9269, rel=1e-9)
     assert manifest.fit["intercept"] == pytest.approx(-3620600.892974, rel=1e-9)
     assert manifest.fit["coefficients"]["median_income"] == pytest.approx(40507.068359, rel=1e-9)
 
 
-def test_price(stocked):
-    scores, truth = stocked.manifest("price").test, california().median_house_value
-    scored = stocked.load("price").predict(districts())
-    assert scores["rmse"] == pytest.approx(np.sqrt(np.mean((scored.prediction - truth) ** 2)))
+def test_price(trained_store):
+    scores, y_true = trained_store.manifest("price").test, california().median_house_value
+    scored = trained_store.load("price").predict(districts())
+    assert scores["rmse"] == pytest.approx(np.sqrt(np.mean((scored.prediction - y_true) ** 2)))
     assert scores["rmse"] <= 39_500
     assert 0.885 <= scores["interval_coverage"] <= 0.92
     assert scores["interval_width"] <= 97_000
-    inside = truth.between(scored.low, scored.high)
+    inside = y_true.between(scored.low, scored.high)
     assert inside.groupby(pd.qcut(scored.prediction, 5)).mean().min() >= 0.86
 
 
 @pytest.mark.parametrize("level", [0.5, 0.8, 0.95])
-def test_coverage_at_other_levels(stocked, level):
-    scored = stocked.load("price").predict(districts(), level=level)
+def test_coverage_at_other_levels(trained_store, level):
+    scored = trained_store.load("price").predict(districts(), level=level)
     inside = california().median_house_value.between(scored.low, scored.high)
     assert inside.mean() == pytest.approx(level, abs=0.02)
 
 
-def test_ordinary_rows_seldom_draw_a_warning(stocked):
-    results = stocked.load("price").predict(records(districts()))
+def test_ordinary_rows_seldom_draw_a_warning(trained_store):
+    results = trained_store.load("price").predict(records(districts()))
     assert np.mean([any(w.code != "at_cap" for w in r.warnings) for r in results]) <= 0.02
 
 
-def test_class(stocked):
-    manifest = stocked.manifest("class")
+def test_class(trained_store):
+    manifest = trained_store.manifest("class")
     assert manifest.schema_.target.above == 180_400
     assert manifest.test["accuracy"] >= 0.915
     assert manifest.test["log_loss"] <= 0.225
     assert manifest.test["calibration_error"] <= 0.02
 
 
-def test_cars(stocked):
-    manifest = stocked.manifest("cars")
+def test_cars(trained_store):
+    manifest = trained_store.manifest("cars")
     assert manifest.fit["coefficients"] == pytest.approx({"wt": -2.2064, "qsec": 0.5102}, abs=1e-4)
     assert manifest.evaluation.method == "cross_validation"

@@ -1,30 +1,22 @@
-"""All that training learned, and its form as built-in types and arrays."""
+"""Everything that training learned. `valuer.store.format` stores it."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
-from pydantic import ConfigDict, TypeAdapter, with_config
-
+from valuer.model.consistency import Consistency
+from valuer.model.drift import DriftBaseline
 from valuer.model.estimator import Estimator
 from valuer.model.intervals import Intervals
-from valuer.model.profile import Profile
-from valuer.model.sales import Sales
+from valuer.model.market.price_index import IndexSeries
+from valuer.model.market.properties import PropertyIndex
+from valuer.model.market.sales import Sales
 
 
-@with_config(ConfigDict(arbitrary_types_allowed=True))
 @dataclass(frozen=True)
 class Artifact:
     estimator: Estimator
-    profile: Profile
+    drift_baseline: DriftBaseline
     intervals: Intervals | None  # None for a classifier.
     sales: Sales | None  # None for a private model.
-
-    def to_plain(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @staticmethod
-    def from_plain(plain: dict[str, Any]) -> "Artifact":
-        return _ADAPTER.validate_python(plain)
-
-
-_ADAPTER = TypeAdapter(Artifact)
+    properties: PropertyIndex | None  # None without an identifier.
+    price_index: IndexSeries | None
+    consistency: Consistency | None

@@ -1,41 +1,64 @@
-"""Every kind of fitted model, as one sum: linear terms, trees and smooth surfaces."""
+"""A fitted model as the sum of its components, over one matrix of features."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Protocol, Self
 
-from valuer.arrays import Floats
-from valuer.model.features import Features
-from valuer.model.forest import Forest
-from valuer.model.linear import Linear
-from valuer.model.scale import Scale
-from valuer.model.surface import Surface
+import numpy as np
+
+from valuer.base.arrays import Floats, Ints
+from valuer.model.components.linear import Linear
+from valuer.model.features.pipeline import FeaturePipeline
+from valuer.model.inputs import ModelInputs
+from valuer.model.transform import TargetTransform
 
 
-class Trace(NamedTuple):
-    """What a batch of rows came to on its way through an estimator."""
+class Component(Protocol):
+    """One part of the sum. docs/architecture.md says how to add a new kind."""
 
-    quantities: Floats
+    def add_to(self, raw_predictions: Floats, features: Floats) -> None:
+        """Add this component's output for each row of `features`, in place."""
+
+    def scaled(self, weight: float) -> Self:
+        """A copy whose output is `weight` times as large."""
+
+    def contributions(self, row: Floats, groups: Ints, output: int) -> tuple[float, Floats]:
+        """A base and one amount per feature group, which sum to the output for this row.
+
+        `groups` holds the group number of each feature.
+        """
+
+
+class ForwardPass(NamedTuple):
+    """What was computed for a batch of rows. `raw_predictions` are on the fitted scale."""
+
+    inputs: ModelInputs
     features: Floats
-    chords: Floats
-    scores: Floats
+    # Two rows: the distance to the nearest training row, and the distance past which that is far.
+    # Both are inf with no coordinates.
+    nearest_km: Floats
+    raw_predictions: Floats
 
 
 @dataclass(frozen=True)
 class Estimator:
-    features: Features
-    linear: Linear
-    forests: tuple[Forest, ...] = ()
-    surfaces: tuple[Surface, ...] = ()
-    scale: Scale = field(default_factory=Scale)
+    features: FeaturePipeline
+    components: tuple[Component, ...]  # The first is always the linear terms.
+    transform: TargetTransform = field(default_factory=TargetTransform)
 
-    def run(self, quantities: Floats) -> Trace:
-        features, chords = self.features.compute(quantities)
-        return Trace(quantities, features, chords, self.scores(features))
+    @cached_property
+    def linear(self) -> Linear:
+        first = self.components[0]
+        assert isinstance(first, Linear)
+        return first
 
-    def scores(self, features: Floats) -> Floats:
-        scores = self.linear.scores(features)
-        for forest in self.forests:
-            forest.add_to(scores, features)
-        for surface in self.surfaces:
-            surface.add_to(scores, features)
-        return scores
+    def run(self, inputs: ModelInputs) -> ForwardPass:
+        features, nearest_km = self.features.compute(inputs)
+        return ForwardPass(inputs, features, nearest_km, self.raw_predictions(features))
+
+    def raw_predictions(self, features: Floats) -> Floats:
+        """The sum of the components: a row per row of `features`, and a column per output."""
+        totals = np.zeros((len(features), len(self.linear.base)))
+        for component in self.components:
+            component.add_to(totals, features)
+        return totals

@@ -1,135 +1,207 @@
-"""Conformal intervals: a quantile of out-of-fold errors, times how hard the row is."""
+"""Conformal intervals and confidence: the spread of out-of-fold errors, scaled to each row."""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 
-from valuer.arrays import Floats, Ints, kernel
-from valuer.model.estimator import Trace
-from valuer.schema import UNKNOWN_LEVEL
+from valuer.base.arrays import Floats, Ints
+from valuer.base.jit import kernel
+from valuer.model.estimator import ForwardPass
+from valuer.model.transform import TargetTransform
+from valuer.schemas.fields import UNKNOWN_LEVEL
 
-# The signs of a hard row. The first four bend a line through the level of the estimate.
-SIGNS = 9
-ODDNESS, DISSENT, FAR, SPREAD, ISOLATION = range(4, SIGNS)
-BENDS = (-0.75, 0.25, 1.5)  # In standard deviations of the target.
+# The features of a row's difficulty. The first four bend a line through the size of its estimate.
+OUTLIER_SCORE, DISAGREEMENT, NEIGHBOUR_DISTANCE, NEIGHBOUR_SPREAD, DISTANCE_RATIO = range(4, 9)
+KRIGING_ERROR, NO_OWN_SALE = 9, 10
+DIFFICULTY_FEATURES = 11
 ABSENT = -1
+
+FSD_LEVEL = 0.6827  # One standard deviation of a normal error holds this share.
+CONFIDENCE_BAND = 0.1
+PERCENTILES = 200
 
 _NORMAL = NormalDist()
 
 
 @dataclass(frozen=True)
-class Gauge:
-    """Reads the SIGNS off a trace."""
+class DifficultyFeatures:
+    """Computes the features that predict the size of a row's error, such as how unusual its fields
+    are and how far away its comparables lie."""
 
     target_mean: float
-    target_deviation: float
+    target_std: float
     column_means: Floats
-    column_deviations: Floats
-    # The features with a second opinion, and with the comparables' remoteness, spread, nearest
-    # ring and farthest ring. ABSENT where a model has none.
+    column_stds: Floats
+    # The positions of: a second estimate; the neighbours' distance, spread, nearest and farthest
+    # distance; the kriging variance; and whether there is an own sale. ABSENT if there is none.
     sources: Ints
+    estimate_knots: Floats  # Three, in standard deviations of the target.
+    max_distance: float  # The greatest log distance to neighbours that training saw.
 
-    def signs(self, trace: Trace) -> Floats:
-        return _read_signs(
-            trace.features,
-            trace.scores,
-            self.target_mean,
-            self.target_deviation,
-            self.column_means,
-            self.column_deviations,
-            self.sources,
-        )
+    def of(self, forward: ForwardPass) -> Floats:
+        return _difficulty_features(
+            forward.features, forward.raw_predictions, self.target_mean, self.target_std,
+            self.column_means, self.column_stds, self.sources, self.estimate_knots,
+            self.max_distance,
+        )  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Intervals:
-    """A row's difficulty is `exp(weights · signs)`, and grows further past `reach`."""
+    """A row's difficulty is `exp(weights · features)`. It grows further past `max_neighbour_km`."""
 
-    gauge: Gauge
+    difficulty: DifficultyFeatures
     weights: Floats
-    reach: float
-    errors: Floats  # Sorted out-of-fold errors, each over its row's difficulty.
-    swings: Floats  # Per field, how far off a score is when it is blank, and when it is unknown.
+    max_neighbour_km: float
+    conformity_scores: Floats  # Sorted out-of-fold errors, each over its row's difficulty.
+    imputation_error: Floats  # Per field, the error from a blank, and from an unknown level.
+    calibrated_until: float  # The last valuation day that the conformity scores speak for.
+    yearly_drift: float  # The standard error that each year past that day adds.
 
     def quantile(self, level: float) -> float | None:
         """None if there are too few errors to promise this level."""
-        rank = math.ceil((len(self.errors) + 1) * level - 1e-9)
-        return float(self.errors[rank - 1]) if rank <= len(self.errors) else None
+        rank = math.ceil((len(self.conformity_scores) + 1) * level - 1e-9)
+        if rank > len(self.conformity_scores):
+            return None
+        return float(self.conformity_scores[rank - 1])
 
-    def bounds(self, trace: Trace, level: float) -> Floats | None:
-        """Per row the score, its lower bound and its upper bound."""
+    @cached_property
+    def _percentiles(self) -> Floats:
+        percentiles: Floats = np.quantile(
+            self.conformity_scores, np.linspace(0, 1, PERCENTILES + 1)
+        )
+        return percentiles
+
+    def predict(
+        self, forward: ForwardPass, transform: TargetTransform, level: float
+    ) -> Floats | None:
+        """Five rows, with a column per row of the batch: estimate, low, high, confidence score and
+        forecast standard deviation. None if the level cannot be promised."""
         if (quantile := self.quantile(level)) is None:
             return None
-        signs = self.gauge.signs(trace)
-        halves = _half_widths(trace.chords, signs, self.weights, self.reach, quantile)
-        deviations = _NORMAL.inv_cdf((1 + level) / 2)
-        return _bound(trace.scores, halves, trace.quantities, self.swings, deviations)
+        scales = _error_scales(
+            self.difficulty.of(forward), self.weights, forward.nearest_km, self.max_neighbour_km,
+            forward.inputs.raw_features, self.imputation_error, forward.inputs.days,
+            self.calibrated_until, self.yearly_drift,
+        )  # fmt: skip
+        normal = _NORMAL.inv_cdf((1 + level) / 2)
+        bounds = _bounds(forward.raw_predictions, scales, quantile, normal, self._percentiles)
+        restored = transform.inverse(bounds.ravel()).reshape(bounds.shape)
+        _add_confidence(restored, scales, self._percentiles, transform.power)
+        return restored
 
 
 @kernel
-def _read_signs(
+def _difficulty_features(
     features: Floats,
-    scores: Floats,
+    raw_predictions: Floats,
     mean: float,
-    deviation: float,
+    std: float,
     column_means: Floats,
-    column_deviations: Floats,
+    column_stds: Floats,
     sources: Ints,
+    knots: Floats,
+    max_distance: float,
 ) -> Floats:
-    signs = np.zeros((len(features), SIGNS))
-    opinion, remoteness, spread, inner, outer = sources
+    found = np.zeros((len(features), DIFFICULTY_FEATURES))
+    opinion, distance, spread, inner, outer, variance, own_sale = sources
     for row in range(len(features)):
-        level = min(max((scores[row, 0] - mean) / deviation, -3.0), 4.0)
-        signs[row, 0] = level
-        for bend in range(len(BENDS)):
-            signs[row, 1 + bend] = max(level - BENDS[bend], 0.0)
-        oddness = 0.0
+        level = min(max((raw_predictions[row, 0] - mean) / std, -3.0), 4.0)
+        found[row, 0] = level
+        for knot in range(3):
+            found[row, 1 + knot] = max(level - knots[knot], 0.0)
+        squares = 0.0
         for column in range(len(column_means)):
-            distance = (features[row, column] - column_means[column]) / column_deviations[column]
-            oddness += min(distance * distance, 1e6)
-        signs[row, ODDNESS] = math.log(1 + oddness / len(column_means))
+            standard = (features[row, column] - column_means[column]) / column_stds[column]
+            squares += min(standard * standard, 1e6)
+        found[row, OUTLIER_SCORE] = math.log(1 + squares / len(column_means))
         if opinion != ABSENT:
             with_trend = features[row, opinion] + features[row, len(column_means) + 1]
-            signs[row, DISSENT] = math.log(0.1 + abs(scores[row, 0] - with_trend) / deviation)
-        if remoteness != ABSENT:
-            signs[row, FAR] = features[row, remoteness]
-            signs[row, SPREAD] = features[row, spread] - math.log(deviation)
+            gap = abs(raw_predictions[row, 0] - with_trend)
+            found[row, DISAGREEMENT] = math.log(0.1 + gap / std)
+        if distance != ABSENT:
+            found[row, NEIGHBOUR_DISTANCE] = min(features[row, distance], max_distance)
+            found[row, NEIGHBOUR_SPREAD] = features[row, spread] - math.log(std)
             # Where the nearest are hardly nearer than the rest, the row lies in a gap in the data.
-            signs[row, ISOLATION] = math.exp(features[row, inner] - features[row, outer])
-    return signs
+            found[row, DISTANCE_RATIO] = math.exp(features[row, inner] - features[row, outer])
+        if variance != ABSENT:
+            found[row, KRIGING_ERROR] = features[row, variance]
+        if own_sale != ABSENT:
+            found[row, NO_OWN_SALE] = 1 - features[row, own_sale]
+    return found
 
 
 @kernel
-def _half_widths(
-    chords: Floats, signs: Floats, weights: Floats, reach: float, quantile: float
+def _error_scales(
+    difficulty_features: Floats,
+    weights: Floats,
+    nearest_km: Floats,
+    max_neighbour_km: float,
+    raw_features: Floats,
+    imputation_error: Floats,
+    days: Floats,
+    calibrated_until: float,
+    yearly_drift: float,
 ) -> Floats:
-    halves = np.empty(len(signs))
-    for row in range(len(signs)):
+    """Per row its difficulty, and the standard deviation of further errors that are independent
+    and normal: those from filled-in fields, and from the market's drift since training."""
+    scales = np.empty((len(days), 2))
+    for row in range(len(days)):
         exponent = 0.0
-        for sign in range(len(weights)):
-            exponent += weights[sign] * signs[row, sign]
-        halves[row] = quantile * math.exp(exponent)
-        if reach < chords[row, 0] < np.inf:
+        for feature in range(len(weights)):
+            exponent += weights[feature] * difficulty_features[row, feature]
+        scales[row, 0] = math.exp(exponent)
+        if max_neighbour_km < nearest_km[0, row] < np.inf:
             # No error was measured this far out, so the width grows by rule.
-            halves[row] *= 1 + math.log(chords[row, 0] / reach)
-    return halves
+            scales[row, 0] *= 1 + math.log(nearest_km[0, row] / max_neighbour_km)
+        drift = yearly_drift * min(max(days[row] - calibrated_until, 0.0) / 365, 10.0)
+        variance = drift * drift
+        for field in range(len(imputation_error)):
+            if math.isnan(raw_features[row, field]):
+                variance += imputation_error[field, 0] * imputation_error[field, 0]
+            elif raw_features[row, field] == UNKNOWN_LEVEL:
+                variance += imputation_error[field, 1] * imputation_error[field, 1]
+        scales[row, 1] = math.sqrt(variance)
+    return scales
 
 
 @kernel
-def _bound(
-    scores: Floats, halves: Floats, quantities: Floats, swings: Floats, deviations: float
+def _bounds(
+    raw_predictions: Floats, scales: Floats, quantile: float, normal: float, percentiles: Floats
 ) -> Floats:
-    # What a filled-in field hides counts as a further error, independent and normal.
-    bounds = np.empty((len(scores), 3))
-    for row in range(len(scores)):
-        hidden = 0.0
-        for field in range(len(swings)):
-            if math.isnan(quantities[row, field]):
-                hidden += swings[field, 0] * swings[field, 0]
-            elif quantities[row, field] == UNKNOWN_LEVEL:
-                hidden += swings[field, 1] * swings[field, 1]
-        score, half = scores[row, 0], math.hypot(halves[row], deviations * math.sqrt(hidden))
-        bounds[row, 0], bounds[row, 1], bounds[row, 2] = score, score - half, score + half
+    """On the fitted scale: the estimate, the interval's ends, and the ends at FSD_LEVEL."""
+    bounds = np.empty((5, len(scales)))
+    usual = percentiles[int(FSD_LEVEL * PERCENTILES + 0.5)]
+    for row in range(len(scales)):
+        centre = raw_predictions[row, 0]
+        half = math.hypot(quantile * scales[row, 0], normal * scales[row, 1])
+        one_std = math.hypot(usual * scales[row, 0], scales[row, 1])
+        bounds[0, row], bounds[1, row], bounds[2, row] = centre, centre - half, centre + half
+        bounds[3, row], bounds[4, row] = centre - one_std, centre + one_std
     return bounds
+
+
+@kernel
+def _add_confidence(restored: Floats, scales: Floats, percentiles: Floats, power: float) -> None:
+    """Replace the last two rows with the confidence score and the forecast standard deviation."""
+    usual = max(percentiles[int(FSD_LEVEL * PERCENTILES + 0.5)], 1e-300)
+    for row in range(len(scales)):
+        estimate = restored[0, row]
+        if estimate <= 0:
+            restored[3, row], restored[4, row] = 0.0, 1.0
+            continue
+        restored[4, row] = (restored[4, row] - restored[3, row]) / (2 * estimate)
+        difficulty, share = math.hypot(scales[row, 0], scales[row, 1] / usual), 0.0
+        for ratio in (1 - CONFIDENCE_BAND, 1 + CONFIDENCE_BAND):
+            # How far a price at this end of the band lies from the estimate, on the fitted scale.
+            reach = abs(estimate**power * (ratio**power - 1) if power else math.log(ratio))
+            score, low, high = reach / difficulty, 0, PERCENTILES
+            while high - low > 1:
+                middle = (low + high) >> 1
+                low, high = (middle, high) if percentiles[middle] <= score else (low, middle)
+            step = max(percentiles[high] - percentiles[low], 1e-300)
+            share += (low + min(max((score - percentiles[low]) / step, 0.0), 0.9)) / PERCENTILES
+        restored[3, row] = share / 2

@@ -1,8 +1,9 @@
 """A cell: text from a CSV file, or a typed value from a workbook, Parquet or a DataFrame."""
 
 from collections import Counter
+from dataclasses import dataclass, field
 from datetime import datetime, time
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 Cell = Any
 Setting = TypeVar("Setting")
@@ -11,17 +12,30 @@ Setting = TypeVar("Setting")
 _BLANKS = frozenset(["", "-", "--", "–", "—", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none"])
 
 
-class Evidence(NamedTuple, Generic[Setting]):
-    """What a column's cells show of their convention; and, if more of them could be read in two
-    ways than show anything, one of those."""
+@dataclass(frozen=True)
+class FormatVotes(Generic[Setting]):
+    """How many of a column's cells show each format, and how many could be read in two ways."""
 
-    shown: Setting | None = None
-    doubtful: str | None = None
+    tally: Counter[Setting] = field(default_factory=Counter)
+    doubtful: int = 0
+    example: str | None = None  # The first doubtful cell.
+
+    def __add__(self, other: "FormatVotes[Setting]") -> "FormatVotes[Setting]":
+        example = self.example or other.example
+        return FormatVotes(self.tally + other.tally, self.doubtful + other.doubtful, example)
+
+    @property
+    def shown(self) -> Setting | None:
+        return self.tally.most_common(1)[0][0] if self.tally else None
+
+    @property
+    def ambiguous(self) -> str | None:
+        """A doubtful cell, if more cells are doubtful than show a format."""
+        return self.example if self.doubtful > self.tally.total() else None
 
 
-def weigh(votes: Counter[Setting], doubtful: list[str]) -> Evidence[Setting]:
-    shown = votes.most_common(1)[0][0] if votes else None
-    return Evidence(shown, doubtful[0] if len(doubtful) > votes.total() else None)
+def count_votes(tally: Counter[Setting], doubtful: list[str]) -> FormatVotes[Setting]:
+    return FormatVotes(tally, len(doubtful), doubtful[0] if doubtful else None)
 
 
 def text_of(cell: Cell) -> str:

@@ -1,22 +1,26 @@
-"""The names and types of the result columns that follow a table's own."""
+"""Names a table's own columns and its result columns so that none clash."""
 
 from collections.abc import Collection, Iterable
 
+from valuer.schemas.outputs import follows_error
 from valuer.tables.table import name_key
 
 
-def input_names(names: Iterable[str], results: Iterable[str]) -> list[str]:
-    """The input's names, with `_input` after any that a result column needs."""
-    renamed, reserved = list(names), set(map(name_key, results))
-    taken = reserved | set(map(name_key, renamed))
-    for position, name in enumerate(renamed):
-        if name_key(name) in reserved:
-            while name_key(renamed[position]) in taken:
-                renamed[position] += "_input"
-            taken.add(name_key(renamed[position]))
-    return renamed
+def joined_names(names: Iterable[str], results: Collection[str]) -> tuple[list[str], list[str]]:
+    """The input's names and the results' names, as they stand in one table.
 
+    An input gives way to the results up to `error`, with the suffix `_input`. A later result gives
+    way to the input, with `_result`.
+    """
+    own = list(names)
+    reserved = {name_key(name) for name in results if not follows_error(name)}
+    taken = {*map(name_key, own), *reserved}
 
-def is_text(result: str, results: Collection[str]) -> bool:
-    """Whether one of the result columns holds text. A prediction does where it is a label."""
-    return result in ("warnings", "error") or (result == "prediction" and "low" not in results)
+    def free(name: str, suffix: str) -> str:
+        while name_key(name) in taken:
+            name += suffix
+        taken.add(name_key(name))
+        return name
+
+    own = [free(name, "_input") if name_key(name) in reserved else name for name in own]
+    return own, [free(name, "_result") if follows_error(name) else name for name in results]

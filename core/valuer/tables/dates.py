@@ -4,16 +4,20 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, datetime
 
 import numpy as np
 from dateutil import parser
 
-from valuer.tables.cells import Cell, Evidence, is_blank, text_of, weigh
+from valuer.tables.calendar_names import calendar_names, name_of
+from valuer.tables.cells import Cell, FormatVotes, count_votes, is_blank, text_of
 from valuer.tables.numbers import Numbers
 
-LONGEST_DATE = 60
+MAX_DATE_LENGTH = 60
 CENTURY_PIVOT = 69  # As in POSIX: 68 is 2068 and 69 is 1969.
+
+MIDDLE_DAY = 15  # A sale of which only the month is known is taken to be of this day.
 EXCEL_DAY_ZERO = date(1899, 12, 30).toordinal()
 
 _TIME = (
@@ -24,7 +28,14 @@ _COMPACT = re.compile(rf"((?:19|20)\d\d)(\d\d)(\d\d){_TIME}", re.IGNORECASE)
 _YEAR_LAST = re.compile(rf"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{{4}}|\d\d){_TIME}", re.IGNORECASE)
 _MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 _MONTH = re.compile(r"(?P<year>\d{4})[-/](?P<month>\d\d?)|(?P<month2>\d\d?)[-/](?P<year2>\d{4})")
-_YEAR = re.compile(r"(1[89]|2[01])\d\d([.,]\d+)?")
+_YEAR = re.compile(r"(1[89]|2[01])[0-9]{2}([.,][0-9]+)?[年년]?")
+_ISO_START = re.compile(r"\d{4}-\d\d-")
+_COMPACT_MONTH = re.compile(r"((?:19|20)\d\d)(\d\d)")
+_CJK = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]?")
+_DAY_NAME_YEAR = re.compile(
+    r"(\d\d?)[-. /]*(?:de )?([^\W\d]+)[-., /]*(?:de )?(\d{4})(?: ?[rг]\.?)?"
+)
+_YEAR_WITHIN = re.compile(r"(?<!\d)((?:19|20)\d\d)(?!\d) ?[年년]?")
 _EXCEL_DAY = re.compile(r"[1-7]\d{4}(\.\d+)?")
 
 
@@ -33,43 +44,85 @@ def whole_date(cell: Cell, day_first: bool | None) -> float | None:
     if isinstance(cell, date):
         return float(cell.toordinal())
     text = text_of(cell).strip()
-    if len(text) > LONGEST_DATE:
+    if len(text) > MAX_DATE_LENGTH:
         return None
-    if match := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
+    if _ISO_START.match(text):
+        with suppress(ValueError):
+            return float(datetime.fromisoformat(text).toordinal())
+    if match := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text) or _CJK.fullmatch(text):
         return _day(*map(int, match.groups()))
     if orders := _both_orders(text):
         if day_first is None and len(set(orders.values())) > 1:
             return None
         return orders.get(day_first) if day_first is not None else next(iter(orders.values()))
-    return _named_month(text) if _MONTH_NAME.search(text) else None
+    english = _named_month(text) if _MONTH_NAME.search(text) else None
+    if not english and (match := _DAY_NAME_YEAR.fullmatch(text)):
+        month = calendar_names()[0].get(name_of(match[2]))
+        return _day(int(match[3]), month, int(match[1])) if month else None
+    return english
+
+
+def period_date(text: str) -> float | None:
+    """The middle of a month or a quarter, such as 2021-01, Jan 2021, Q1 2021 or 2021年第1四半期."""
+    text = text.strip()
+    if match := _MONTH.fullmatch(text):
+        year, number = match["year"] or match["year2"], match["month"] or match["month2"]
+        return _day(int(year), int(number), MIDDLE_DAY)
+    if len(text) > MAX_DATE_LENGTH or len(years := list(_YEAR_WITHIN.finditer(text))) != 1:
+        return None
+    name = name_of(text[: years[0].start()] + text[years[0].end() :])
+    if not name or name.isdecimal():
+        return None
+    months, quarters = calendar_names()
+    month = months.get(name) or 3 * quarters.get(name, quarters.get(name[::-1], 0)) - 1
+    return _day(int(years[0][1]), month, MIDDLE_DAY)
+
+
+def join_date_parts(parts: Sequence[Cell]) -> str | None:
+    """A year, a month and perhaps a day as one date's text. None if the year or month is blank."""
+    if is_blank(parts[0]) or is_blank(parts[1]):
+        return None
+    year, month, *day = (text_of(part).strip().removesuffix(".0") for part in parts)
+    if not month.isdecimal():
+        month = str(calendar_names()[0].get(name_of(month), month))
+    return f"{year}-{month:0>2}-{day[0] if day and not is_blank(day[0]) else MIDDLE_DAY:0>2}"
 
 
 def read_date(cell: Cell, day_first: bool | None) -> float | None:
     """The day of a cell in a field known to hold dates, where a month, a year such as 2013.25
     or a spreadsheet's day number will do too."""
     text = text_of(cell).strip()
-    if day := whole_date(cell, day_first) or whole_date(cell, None):
+    if day := whole_date(cell, day_first) or whole_date(cell, None) or period_date(text):
         return day
-    if match := _MONTH.fullmatch(text):
-        return _day(
-            int(match["year"] or match["year2"]), int(match["month"] or match["month2"]), 15
-        )
+    if match := _COMPACT_MONTH.fullmatch(text):
+        return _day(int(match[1]), int(match[2]), MIDDLE_DAY)
     if _YEAR.fullmatch(text):
-        year = float(text.replace(",", "."))
+        year = float(text.rstrip("年년").replace(",", "."))
         return float(date(int(year), 1, 1).toordinal() + int(year % 1 * 365))
     return float(EXCEL_DAY_ZERO + int(float(text))) if _EXCEL_DAY.fullmatch(text) else None
 
 
-def order_evidence(cells: Sequence[Cell]) -> Evidence[bool]:
+def order_votes(cells: Sequence[Cell]) -> FormatVotes[bool]:
     """Whether a column puts the day first."""
-    votes, doubtful = Counter[bool](), list[str]()
+    votes, ambiguous = Counter[bool](), list[str]()
     for text in dict.fromkeys(cell for cell in cells if isinstance(cell, str)):
         orders = _both_orders(text.strip())
         if len(orders) == 1:
             votes[next(iter(orders))] += 1
         elif len(set(orders.values())) == 2:
-            doubtful.append(text)
-    return weigh(votes, doubtful)
+            ambiguous.append(text)
+    return count_votes(votes, ambiguous)
+
+
+def in_other_order(cells: Sequence[Cell], day_first: bool | None) -> list[int]:
+    """The rows whose date can only be read with day and month the other way round."""
+    texts = {cell for cell in cells if isinstance(cell, str)} if day_first is not None else ()
+    odd = {text for text in texts if list(_both_orders(text.strip())) == [not day_first]}
+    return (
+        [row for row, cell in enumerate(cells) if isinstance(cell, str) and cell in odd]
+        if odd
+        else []
+    )
 
 
 def read_dates(cells: Sequence[Cell], day_first: bool | None) -> Numbers:
@@ -110,5 +163,5 @@ def _named_month(text: str) -> float | None:
 def _day(year: int, month: int, day: int) -> float | None:
     try:
         return float(date(year, month, day).toordinal())
-    except ValueError:
+    except (ValueError, OverflowError):
         return None

@@ -3,15 +3,24 @@
 import math
 import sys
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
+from pydantic import TypeAdapter
+
+from valuer.schemas.outputs import dtype_of
+from valuer.schemas.results import Comparable, Explanation, PastSale
 from valuer.tables.cells import Cell
-from valuer.tables.columns import input_names, is_text
+from valuer.tables.columns import joined_names
 from valuer.tables.layout import check_names
 from valuer.tables.table import Table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+
+_OBJECTS: dict[str, Any] = {
+    "explanation": Explanation, "comparables": list[Comparable], "history": list[PastSale],
+}  # fmt: skip
 
 
 def is_frame(rows: object) -> TypeGuard["DataFrame"]:
@@ -29,13 +38,19 @@ def frame_table(frame: "DataFrame") -> Table:
 
 
 def with_results(frame: "DataFrame", results: Mapping[str, Sequence[Cell]]) -> "DataFrame":
-    """A copy of the frame with the result columns after its own."""
-    names = input_names(map(str, frame.columns), results)
-    kept = [old if str(old) == new else new for old, new in zip(frame.columns, names, strict=True)]
+    """A copy of the frame with the result columns after its own. Their cells may be text."""
+    own, names = joined_names(map(str, frame.columns), results)
+    kept = [old if str(old) == new else new for old, new in zip(frame.columns, own, strict=True)]
     joined = frame.set_axis(kept, axis="columns")
-    for name, cells in results.items():
-        if is_text(name, results):
+    for name, (result, cells) in zip(names, results.items(), strict=True):
+        dtype = dtype_of(result, results)
+        if dtype == "text":
             joined[name] = [cell or "" for cell in cells]
+        elif dtype == "json":
+            parse = TypeAdapter[Any](_OBJECTS[result] | None).validate_json
+            objects = [parse(cell) if cell else None for cell in cells]
+            joined[name] = sys.modules["pandas"].Series(objects, frame.index, object).array
         else:
-            joined[name] = [math.nan if cell in (None, "") else float(cell) for cell in cells]
+            number = int if dtype == "integer" else float
+            joined[name] = [math.nan if cell in (None, "") else number(cell) for cell in cells]
     return joined

@@ -3,24 +3,25 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from valuer.arrays import Flags, Floats
-from valuer.schema import LARGEST_NUMBER, Mark
-from valuer.tables.cells import Cell, Evidence, is_blank, weigh
+from valuer.base.arrays import Bools, Floats
+from valuer.schemas.fields import MAX_NUMBER, Mark
+from valuer.tables.cells import Cell, FormatVotes, count_votes, is_blank
 
-LONGEST_NUMBER = 400
+MAX_NUMBER_LENGTH = 400
 
 _CURRENCY = (
     r"(?:[A-Z]{0,3}\$|[£¢¥€₹₩₽₺₪₫₱₴₦฿元円]|z[łl]|kr\.?|Kč|Ft|lei|Rs\.?|Fr\.?|"
     r"USD|EUR|GBP|PLN|CHF|SEK|NOK|DKK|CZK|HUF|RON|JPY|CNY|INR|CAD|AUD|NZD|BRL|MXN|ZAR|TWD|RUB)"
 )
 _AREA = r"(?:m[²2]|ft[²2]|sq\.? ?(?:m|ft)\.?)"
-_DRESSED = re.compile(
+_FORMATTED_NUMBER = re.compile(
     rf"(?P<sign>[-+−–]?)\s*(?P<before>{_CURRENCY})?\s*(?P<inner>[-−–]?)"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?[.,]?)(?P<power>e[-+]?[0-9]+)?"
     rf"\s*(?P<after>{_CURRENCY}|{_AREA}|%|(?<=[.,])-)?",
@@ -34,19 +35,46 @@ _FULL_WIDTH = {0xFEE0 + code: code for code in range(0x21, 0x7F)}  # As East Asi
 _SURE_POINT = re.compile(r"\0-?\d+\.(?:\d{1,2}|\d{4,})(?=\0)")
 _GROUP = re.compile(r"\.\d{3}(?!\d)")
 
+_CURRENCY_SIGN = re.compile(rf"(?<![A-Za-z]){_CURRENCY}(?![A-Za-z])", re.IGNORECASE)
+_AREA_UNIT = re.compile(rf"(?<![A-Za-z]){_AREA}(?!\w)", re.IGNORECASE)
+_NUMBER_RUN = re.compile(r"([0-9](?:[0-9.,'’\s]*[0-9])?)")
+_WORD = re.compile(r"[^\W0-9_]+|[-–—~〜/<>+]")
+_YEARS_AND_MONTHS = re.compile(
+    r"(\d{1,3}) ?y(?:ea)?rs?,?(?: (\d\d?) ?m[a-z]*)?", re.IGNORECASE | re.ASCII
+)
+_RANGE_JOINERS = [
+    [word] for word in ("-", "–", "—", "~", "〜", "to", "bis", "à", "a", "do", "till")
+]
+_MULTIPLIERS = {
+    word: times
+    for times, words in {
+        1e3: "k thousand tys tsd tkr 千 천",
+        1e4: "万 萬 만",
+        1e5: "lakh lakhs lac lacs",
+        1e6: "mn mln mio milj mkr million millions millionen millones miljoner млн",
+        1e7: "cr crore crores",
+        1e8: "億 亿 억",
+        1e9: "bn billion mld mrd",
+    }.items()
+    for word in words.split()
+}
+_MONEY_MULTIPLIERS = {"m": 1e6, "l": 1e5, "b": 1e9}  # Elsewhere: metres, litres, part of a code.
+
 
 class Numbers(NamedTuple):
-    """A column's values. Both blanks and `words`, the cells that are no number, are NaN."""
+    """A column's values. Both blanks and `unparsed`, the cells that are no number, are NaN."""
 
     values: Floats
-    words: Flags
+    unparsed: Bools
 
 
-def readings(text: str) -> dict[Mark, float]:
+def parse_candidates(text: str) -> dict[Mark, float]:
     """The value of a text under each decimal mark with which it makes sense."""
     text = text.strip().translate(_FULL_WIDTH)
     bracketed = text.startswith("(") and text.endswith(")")  # An accountant's minus.
-    match = len(text) <= LONGEST_NUMBER and _DRESSED.fullmatch(text[1:-1] if bracketed else text)
+    match = len(text) <= MAX_NUMBER_LENGTH and _FORMATTED_NUMBER.fullmatch(
+        text[1:-1] if bracketed else text
+    )
     if not match or (match["sign"] and match["inner"]):
         return {}
     sign = -1 if bracketed or (match["sign"] + match["inner"]) not in ("", "+") else 1
@@ -62,27 +90,90 @@ def readings(text: str) -> dict[Mark, float]:
 
 def unit_of(text: str) -> str | None:
     """The currency or the unit that a number is written with."""
-    match = len(text) <= LONGEST_NUMBER and _DRESSED.fullmatch(text.strip())
+    match = len(text) <= MAX_NUMBER_LENGTH and _FORMATTED_NUMBER.fullmatch(text.strip())
     return match["before"] or (match["after"] or "").strip("-") or None if match else None
 
 
-def decimal_evidence(cells: Sequence[Cell]) -> Evidence[Mark]:
+def parse_worded(text: str, words: Collection[str]) -> dict[Mark, float]:
+    """As `parse_candidates`, for a column whose numbers come with words.
+
+    The `words` are dropped, K, M, lakh and their like multiply, a range such as `166 - 176` is its
+    midpoint, and `61 years 04 months` is in years.
+    """
+    if (plain := parse_candidates(text)) or len(text) > MAX_NUMBER_LENGTH:
+        return plain
+    if duration := _YEARS_AND_MONTHS.fullmatch(text.strip()):
+        return dict.fromkeys(_DIGITS, int(duration[1]) + int(duration[2] or 0) / 12)
+    amounts, others = split_worded(text)
+    if not amounts or not all(word in words for word in others):
+        return {}
+    ends = [{mark: n * times for mark, n in parse_candidates(d).items()} for d, times in amounts]
+    low, high = ends[0], ends[-1]
+    return {
+        mark: (low[mark] + high[mark]) / 2 for mark in low if low[mark] <= high.get(mark, -1e300)
+    }
+
+
+def split_worded(text: str) -> tuple[list[tuple[str, float]], list[str]]:
+    """A text's number, or the two ends of its range, each with its multiplier; and its other words.
+
+    There is no number if the text has several that are no range.
+    """
+    text = _AREA_UNIT.sub(" ", text.translate(_FULL_WIDTH))
+    is_money, bare = has_currency(text), _CURRENCY_SIGN.sub(" ", text)
+    before, *rest = _NUMBER_RUN.split(bare)
+    if len(rest) not in (2, 4) or before.rstrip().endswith(("-", "−")):
+        return [], []
+    amounts, others = [], _WORD.findall(before)
+    for digits, after in zip(rest[::2], rest[1::2], strict=True):
+        following = _WORD.findall(after)
+        times = _multiplier(following[0], is_money=is_money) if following else None
+        amounts.append((digits, times))
+        following = following[1:] if times else following
+        if len(amounts) * 2 < len(rest):  # Between the ends of a range.
+            if [word.casefold() for word in following] not in _RANGE_JOINERS:
+                return [], []
+        else:
+            others += following
+    last = amounts[-1][1] or 1.0  # In "1.2 - 1.4 M", both ends are in millions.
+    return [(digits, times or last) for digits, times in amounts], [w.casefold() for w in others]
+
+
+def has_currency(text: str) -> bool:
+    return bool(_CURRENCY_SIGN.search(text))
+
+
+def currency_of(text: str) -> str | None:
+    return found[0] if (found := _CURRENCY_SIGN.search(text)) else None
+
+
+def _multiplier(word: str, *, is_money: bool) -> float | None:
+    if word == "M" or (is_money and word.casefold() in _MONEY_MULTIPLIERS):
+        return _MONEY_MULTIPLIERS[word.casefold()]
+    return _MULTIPLIERS.get(word.casefold())
+
+
+def _first_number(text: str, worded: bool) -> str:
+    return found[0] if worded and (found := _NUMBER_RUN.search(text[:MAX_NUMBER_LENGTH])) else ""
+
+
+def decimal_votes(cells: Sequence[Cell], *, worded: bool = False) -> FormatVotes[Mark]:
     try:
         joined = "\0".join(cells)
     except TypeError:  # Typed cells need no mark.
-        return decimal_evidence([cell for cell in cells if isinstance(cell, str)])
+        return decimal_votes([cell for cell in cells if isinstance(cell, str)], worded=worded)
     if "," not in joined and "." not in joined:
-        return Evidence()
+        return FormatVotes()
     if "," not in joined and _has_plain_points(f"\0{joined}\0"):
-        return Evidence(".")
-    votes, doubtful = Counter[Mark](), list[str]()
+        return FormatVotes(Counter[Mark]({".": joined.count(".")}))
+    votes, ambiguous = Counter[Mark](), list[str]()
     for text, count in Counter(cells).items():
-        found = readings(text)
+        found = parse_candidates(text) or parse_candidates(_first_number(text, worded))
         if len(found) == 1:
             votes[next(iter(found))] += count
         elif found and found["."] != found[","]:
-            doubtful += [text] * count
-    return weigh(votes, doubtful)
+            ambiguous += [text] * count
+    return count_votes(votes, ambiguous)
 
 
 def _has_plain_points(joined: str) -> bool:
@@ -91,7 +182,11 @@ def _has_plain_points(joined: str) -> bool:
     return len(_SURE_POINT.findall(start)) > len(_GROUP.findall(start))
 
 
-def read_numbers(cells: Sequence[Cell], mark: Mark | None) -> Numbers:
+def read_numbers(
+    cells: Sequence[Cell], mark: Mark | None, words: Collection[str] | None = None
+) -> Numbers:
+    """With `words`, cells are read by `parse_worded`."""
+    parse = parse_candidates if words is None else partial(parse_worded, words=words)
     if mark != "," and (values := _plain(cells)) is not None:
         return Numbers(values, np.zeros(len(cells), np.bool_))
     known: dict[str, float] = {}
@@ -101,11 +196,11 @@ def read_numbers(cells: Sequence[Cell], mark: Mark | None) -> Numbers:
             read.append(_typed(cell))
             continue
         if cell not in known:
-            known[cell] = math.nan if is_blank(cell) else readings(cell).get(mark or ".", math.inf)
+            known[cell] = math.nan if is_blank(cell) else parse(cell).get(mark or ".", math.inf)
         read.append(known[cell])
     values = np.array(read, np.float64)
-    words = np.abs(values) > LARGEST_NUMBER
-    return Numbers(np.where(words, np.nan, values), words)
+    unparsed = np.abs(values) > MAX_NUMBER
+    return Numbers(np.where(unparsed, np.nan, values), unparsed)
 
 
 def _plain(cells: Sequence[Cell]) -> Floats | None:
@@ -116,11 +211,11 @@ def _plain(cells: Sequence[Cell]) -> Floats | None:
         values = np.fromiter(map(float, cells), np.float64, len(cells))
     except (TypeError, ValueError):
         return None
-    return values if (np.abs(values) <= LARGEST_NUMBER).all() else None
+    return values if (np.abs(values) <= MAX_NUMBER).all() else None
 
 
 def _typed(cell: Cell) -> float:
     if cell is None:
         return math.nan
     is_number = isinstance(cell, float | int | Decimal | np.number) and not isinstance(cell, bool)
-    return float(cell) if is_number and not abs(cell) > LARGEST_NUMBER else math.inf
+    return float(cell) if is_number and not abs(cell) > MAX_NUMBER else math.inf

@@ -2,18 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Annotated, Any, Self
+from itertools import chain
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, ValidationError, field_validator
 
-from valuer.errors import InputError, listing, quote
-from valuer.options import as_input_error
-from valuer.schema import Frozen, Mark
+from valuer.base.text import join_truncated, quote
+from valuer.errors import InputError
+from valuer.schemas.fields import Frozen, Mark, Schema
+from valuer.schemas.options import as_input_error
 from valuer.tables.cells import Cell
+from valuer.tables.dates import join_date_parts
 
 
 class ReadOptions(Frozen):
@@ -25,6 +28,14 @@ class ReadOptions(Frozen):
         bool | None, Field(description="In a table, 01/02/2024 is in February.")
     ] = None
     sheet: Annotated[str | None, Field(description="The name of a workbook's sheet.")] = None
+
+    columns: Annotated[
+        str | None, Field(description="The names of a headerless table's columns, as A,B,C.")
+    ] = None
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        return tuple(name.strip() for name in self.columns.split(",")) if self.columns else ()
 
     @field_validator("encoding")
     @classmethod
@@ -43,6 +54,18 @@ class ReadOptions(Frozen):
             raise as_input_error(error) from None
 
 
+class Expected(NamedTuple):
+    """What is known of a table before it is read."""
+
+    names: Collection[str] = ()  # Some of its header's.
+    encoding: str | None = None  # Tried if it is not Unicode.
+    columns: tuple[str, ...] = ()  # Its names, if it turns out to have no header.
+
+    @classmethod
+    def by(cls, schema: Schema) -> "Expected":
+        return cls([*schema.column_names, schema.target.name], schema.encoding, schema.columns)
+
+
 def name_key(name: str) -> str:
     """The form in which `Median Income` and ` MEDIAN_INCOME ` are one name."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
@@ -55,15 +78,17 @@ def loose_key(name: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """A whole table or a run of its rows. `faults` holds, by row, why a row cannot be trusted."""
+    """A whole table or a chunk of its rows. `row_errors` says why a row cannot be trusted."""
 
     names: tuple[str, ...]
     columns: Sequence[Sequence[Cell]]
     lines: Sequence[int]
-    faults: dict[int, str] = field(default_factory=dict)
+    row_errors: dict[int, str] = field(default_factory=dict)
     separator: str | None = None  # None where cells are typed.
     arrow_types: tuple[Any, ...] = ()
     guessed_encoding: str | None = None  # Unless it is Unicode, of which there is no doubt.
+
+    files: Sequence[str] = ()  # Each row's file, where the table is made of several.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -95,15 +120,61 @@ class Table:
         spelled = {name_key(column): column.strip() for column in self.names}
         close = get_close_matches(name_key(name), spelled, cutoff=0.5)
         close += [key for key in spelled if name_key(name) in key and key not in close]
+        sentence = f"The columns are {join_truncated(map(quote, spelled.values()), 12)}."
         if close:
-            return f"The nearest are {listing((quote(spelled[key]) for key in close), 4)}."
-        return f"The columns are {listing(map(quote, spelled.values()), 12)}."
+            sentence = f"The nearest are {join_truncated((quote(spelled[k]) for k in close), 4)}."
+        return " ".join([sentence, *self.encoding_notes])
+
+    @property
+    def encoding_notes(self) -> list[str]:
+        guess = self.guessed_encoding
+        return [f"Read as {guess}. If letters look wrong, give [[encoding]]."] if guess else []
+
+    def with_column(self, name: str, cells: Sequence[Cell]) -> "Table":
+        types = (*self.arrow_types, None) if self.arrow_types else ()
+        return replace(
+            self, names=(*self.names, name), columns=[*self.columns, cells], arrow_types=types
+        )
+
+    def with_date(self, name: str | None, parts: Sequence[str]) -> "Table":
+        """The table with a date column made of its year, month and day columns, if it has them."""
+        found = self.match(parts)
+        if not name or not parts or len(found) < len(parts) or self.find(name) is not None:
+            return self
+        rows = list(zip(*(self.columns[found[part]] for part in parts), strict=True))
+        dates = {row: join_date_parts(row) for row in set(rows)}
+        return self.with_column(name, [dates[row] for row in rows])
 
     def where(self, row: int, column: int) -> str:
-        return f"line {self.lines[row]}, column {quote(self.names[column].strip())}"
+        return f"{self.line(row)}, column {quote(self.names[column].strip())}"
+
+    def line(self, row: int) -> str:
+        return (
+            f"{self.files[row]}, line {self.lines[row]}"
+            if self.files
+            else f"line {self.lines[row]}"
+        )
 
     def take(self, rows: Iterable[int]) -> "Table":
         kept = list(rows)
         columns = [[column[row] for row in kept] for column in self.columns]
-        faults = {new: self.faults[old] for new, old in enumerate(kept) if old in self.faults}
-        return replace(self, columns=columns, lines=[self.lines[r] for r in kept], faults=faults)
+        row_errors = {
+            new: self.row_errors[old] for new, old in enumerate(kept) if old in self.row_errors
+        }
+        lines, files = (
+            [self.lines[row] for row in kept],
+            [self.files[r] for r in kept if self.files],
+        )
+        return replace(self, columns=columns, lines=lines, row_errors=row_errors, files=files)
+
+
+def concatenated(chunks: Sequence[Table]) -> Table:
+    """One file's chunks as one table."""
+    lines: list[int] = []
+    row_errors: dict[int, str] = {}
+    for chunk in chunks:
+        row_errors |= {len(lines) + row: fault for row, fault in chunk.row_errors.items()}
+        lines += chunk.lines
+    pieces = zip(*(chunk.columns for chunk in chunks), strict=True)
+    columns = [list(chain.from_iterable(column)) for column in pieces]
+    return replace(chunks[0], columns=columns, lines=lines, row_errors=row_errors)

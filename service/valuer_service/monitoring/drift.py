@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from valuer.arrays import Ints
-from valuer.predictor import Predictor
-from valuer_service.monitoring.board import Board
+from valuer.base.arrays import Ints
+from valuer.inference.predictor import Predictor
+from valuer_service.monitoring.shared_counters import SharedCounters
 
 RECENT_ROWS = 5_000
 BLOCK_ROWS = 500  # Rows are forgotten a block at a time.
 BLOCKS = RECENT_ROWS // BLOCK_ROWS + 1
 DRIFTED = 0.25  # The customary mark of a major shift.
-FEWEST_ROWS = 200  # By chance alone, so many rows in ten bins pass 0.14 once in a thousand.
+MIN_DRIFT_ROWS = 200  # By chance alone, so many rows in ten bins pass 0.14 once in a thousand.
 
 
 @dataclass(frozen=True)
-class Shift:
+class FieldDrift:
     """Both are None on too few rows."""
 
     psi: float | None
@@ -27,20 +27,20 @@ class Shift:
 @dataclass(frozen=True)
 class Drift:
     rows: int
-    fields: dict[str, Shift]
-    prediction: Shift
+    fields: dict[str, FieldDrift]
+    prediction: FieldDrift
 
 
 class Window:
     """One version's recent rows, as a ring of blocks. A block's last row holds when it began."""
 
-    def __init__(self, board: Board, predictor: Predictor) -> None:
-        self.predictor, self._board = predictor, board
+    def __init__(self, counters: SharedCounters, predictor: Predictor) -> None:
+        self.predictor, self._counters = predictor, counters
         self._key = (
             f"drift-{predictor.name}-{predictor.manifest.artifact_sha256[:16]}-{predictor.version}"
         )
-        fields, bins = predictor.artifact.profile.counts.shape
-        self._ring = board.own(self._key, BLOCKS, fields + 1, bins)
+        fields, bins = predictor.artifact.drift_baseline.counts.shape
+        self._ring = counters.own(self._key, BLOCKS, fields + 1, bins)
         self._begun, self._room, self._block = 0, 0, self._ring[0, :-1]
 
     def add(self, rows: int, bins: Ints) -> None:
@@ -52,19 +52,19 @@ class Window:
         self._room -= rows
 
     def close(self) -> None:
-        self._board.drop(self._key)
+        self._counters.drop(self._key)
 
     def measure(self) -> Drift:
         """Over the newest blocks of all workers. Dates always move on, so they are left out."""
-        blocks = np.concatenate(self._board.of_all_workers(self._key, *self._ring.shape))
+        blocks = np.concatenate(self._counters.of_all_workers(self._key, *self._ring.shape))
         blocks = blocks[np.argsort(-blocks[:, -1, 0]), :-1]
         sizes = blocks[:, 0].sum(axis=1)
         recent = blocks[sizes.cumsum() - sizes < RECENT_ROWS].sum(axis=0)
-        rows, profile = int(recent[0].sum()), self.predictor.artifact.profile
-        judged = min(rows, profile.counts[0].sum()) >= FEWEST_ROWS
+        rows, drift_baseline = int(recent[0].sum()), self.predictor.artifact.drift_baseline
+        judged = min(rows, drift_baseline.counts[0].sum()) >= MIN_DRIFT_ROWS
         *shifts, prediction = (
-            Shift(psi, psi > DRIFTED) if judged else Shift(None, None)
-            for psi in profile.stability_index(recent).tolist()
+            FieldDrift(psi, psi > DRIFTED) if judged else FieldDrift(None, None)
+            for psi in drift_baseline.stability_index(recent).tolist()
         )
         fields = zip(self.predictor.schema.fields, shifts, strict=True)
         return Drift(rows, {f.name: shift for f, shift in fields if f.kind != "date"}, prediction)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from valuer.arrays import Ints
-from valuer_service.monitoring.board import Board
+from valuer.base.arrays import Ints
+from valuer_service.monitoring.shared_counters import SharedCounters
 
 # Upper edges, in seconds. One more bucket holds everything slower.
 BUCKETS = (*(step * 10**power / 1e5 for power in range(1, 7) for step in (1, 2.5, 5)), 120.0)
@@ -28,13 +28,13 @@ class RouteTraffic:
 class Traffic:
     """A row per route: a count per status, a count per bucket, then the microseconds spent."""
 
-    def __init__(self, board: Board) -> None:
-        self._board = board
+    def __init__(self, counters: SharedCounters) -> None:
+        self._counters = counters
         self._rows: dict[str, memoryview] = {}
 
     def watch(self, routes: Iterable[str]) -> None:
         names = [*dict.fromkeys(routes), UNMATCHED]
-        counts = self._board.own("traffic", len(names), STATUSES + len(BUCKETS) + 2)
+        counts = self._counters.own("traffic", len(names), STATUSES + len(BUCKETS) + 2)
         self._rows = {name: row.data for name, row in zip(names, counts, strict=True)}
 
     def count(self, route: str, status: int, seconds: float) -> None:
@@ -47,7 +47,7 @@ class Traffic:
     def by_route(self) -> dict[str, RouteTraffic]:
         """Over all workers. A route's usual statuses are there from the start, at zero."""
         shape = len(self._rows), STATUSES + len(BUCKETS) + 2
-        totals = self._board.of_all_workers("traffic", *shape).sum(axis=0)
+        totals = self._counters.of_all_workers("traffic", *shape).sum(axis=0)
         found = {}
         for route, row in zip(self._rows, totals, strict=True):
             usual = UNMATCHED_STATUSES if route == UNMATCHED else (200,)

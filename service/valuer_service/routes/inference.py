@@ -1,43 +1,49 @@
 """`/v2`: the REST side of the Open Inference Protocol."""
 
+import re
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 
-from valuer.errors import InputError, UnknownModelError, quote
-from valuer.predictor import Predictor
-from valuer_service.answering import answer_tensors
-from valuer_service.desk import Desk
+from valuer.base.text import quote
+from valuer.errors import InputError, UnknownModelError
+from valuer.inference.predictor import Predictor
+from valuer_service.prediction.rows import TENSOR_HANDLER
+from valuer_service.prediction.tensors import InferenceRequest, input_tensors, output_tensors
+from valuer_service.protocol.body import BodyReader
+from valuer_service.protocol.query import parse_query
+from valuer_service.protocol.shapes import ProtocolFailure, documented, reference
 from valuer_service.routes.health import check_ready
 from valuer_service.routes.models import Name
-from valuer_service.shapes import ProtocolFailure, documented, reference
-from valuer_service.tensors import InferenceRequest, input_tensors, output_tensors
-from valuer_service.upload import Upload
+from valuer_service.state import AppState
 
 MODEL, VERSION = "/v2/models/{name}", "/v2/models/{name}/versions/{version}"
-LISTED: dict[str, Any] = {
-    "tags": ["Open Inference Protocol"],
-    "responses": documented(ProtocolFailure, 400, 404, 413, 503),
-}
+
+
+def _listed(*statuses: int) -> dict[str, Any]:
+    return {
+        "tags": ["Open Inference Protocol"],
+        "responses": documented(ProtocolFailure, *statuses),
+    }
+
+
 _BODY = {"application/json": {"schema": reference(InferenceRequest)}}
 
 
-def add_routes(app: FastAPI, desk: Desk) -> None:
-    _add_server_routes(app, desk)
+def add_routes(app: FastAPI, state: AppState) -> None:
+    _add_server_routes(app, state)
 
-    def served(name: str, request: Request) -> Predictor:
-        predictor, asked = desk.registry.get(name), request.path_params.get("version")
-        if asked not in (None, str(predictor.version)):
-            raise UnknownModelError(
-                f"{name} is served at version {predictor.version}, not {quote(asked)}."
-            )
-        return predictor
+    async def served(name: str, request: Request) -> Predictor:
+        asked = request.path_params.get("version")
+        if asked is not None and not re.fullmatch("[0-9]{1,9}", asked):
+            raise UnknownModelError(f"{quote(asked)} is not a version: versions are numbers.")
+        return await state.registry.get_version(name, asked and int(asked))
 
     @app.get(VERSION, include_in_schema=False)
-    @app.get(MODEL, **LISTED)
+    @app.get(MODEL, **_listed(404, 503))
     async def model_metadata(name: Name, request: Request) -> dict[str, Any]:
         """A model's tensors. Each model route also takes `/versions/{version}` after the name."""
-        predictor = served(name, request)
+        predictor = await served(name, request)
         tensors = {
             "inputs": input_tensors(predictor.schema),
             "outputs": output_tensors(predictor.schema),
@@ -45,36 +51,36 @@ def add_routes(app: FastAPI, desk: Desk) -> None:
         return {"name": name, "versions": [str(predictor.version)], "platform": "valuer", **tensors}
 
     @app.get(f"{VERSION}/ready", include_in_schema=False)
-    @app.get(f"{MODEL}/ready", **LISTED)
+    @app.get(f"{MODEL}/ready", **_listed(404, 503))
     async def model_ready(name: Name, request: Request) -> dict[str, Any]:
-        return {"name": served(name, request).name, "ready": True}
+        return {"name": (await served(name, request)).name, "ready": True}
 
     @app.post(f"{VERSION}/infer", include_in_schema=False)
     @app.post(
         f"{MODEL}/infer",
-        **LISTED,
+        **_listed(400, 404, 408, 413, 415, 503),
         openapi_extra={"requestBody": {"required": True, "content": _BODY}},
     )
     async def infer(name: Name, request: Request) -> Response:
         """Send one JSON tensor per field, or one of the shape [rows, fields]."""
-        served(name, request)
+        query = parse_query(b"")._replace(version=(await served(name, request)).version)
         if "inference-header-content-length" in request.headers:
             raise InputError("Binary tensors are not read. Send JSON ones: pass binary_data=False.")
-        upload = Upload(request.scope, request.receive, desk.settings)
-        reply = await desk.answer(name, answer_tensors, upload, b"")
+        reader = BodyReader(request.scope, request.receive, state.settings)
+        reply = await state.dispatcher.dispatch(name, TENSOR_HANDLER, reader, query)
         return Response(reply.body, media_type="application/json")
 
 
-def _add_server_routes(app: FastAPI, desk: Desk) -> None:
-    @app.get("/v2", **LISTED)
+def _add_server_routes(app: FastAPI, state: AppState) -> None:
+    @app.get("/v2", **_listed())
     async def server_metadata() -> dict[str, Any]:
         return {"name": "valuer", "version": app.version, "extensions": []}
 
-    @app.get("/v2/health/live", **LISTED)
+    @app.get("/v2/health/live", **_listed())
     async def server_live() -> dict[str, bool]:
         return {"live": True}
 
-    @app.get("/v2/health/ready", **LISTED)
+    @app.get("/v2/health/ready", **_listed(503))
     async def server_ready() -> dict[str, bool]:
-        check_ready(desk.registry)
+        check_ready(state.registry)
         return {"ready": True}

@@ -1,14 +1,17 @@
 """`/models`: what is served, and how good it is."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Path
 from fastapi.responses import HTMLResponse
 
-from valuer.description import describe
-from valuer.predictor import Predictor
-from valuer_service.desk import Desk
-from valuer_service.shapes import Failure, documented
+from valuer.errors import StoreError
+from valuer.inference.predictor import Predictor
+from valuer.store.describe import describe
+from valuer_service.protocol.shapes import Failure, documented
+from valuer_service.routes.descriptions import ModelDescription, VersionDescription
+from valuer_service.state import AppState
 
 Name = Annotated[str, Path(description="A model's name.", examples=["price"])]
 
@@ -18,25 +21,53 @@ _SEALED = {
 }
 
 
-def add_routes(app: FastAPI, desk: Desk) -> None:
+def add_routes(app: FastAPI, state: AppState) -> None:
     failures = documented(Failure, 404, 503)
 
-    @app.get("/models", tags=["Models"])
+    @app.get(
+        "/models",
+        tags=["Models"],
+        response_model=list[ModelDescription],
+        response_model_exclude_unset=True,
+    )
     async def list_models() -> list[dict[str, Any]]:
         """Every served model, with its fields and scores."""
-        return [_describe(predictor) for predictor in desk.registry.catalogue.predictors.values()]
+        return [_describe(predictor) for predictor in state.registry.snapshot.predictors.values()]
 
-    @app.get("/models/{name}", tags=["Models"], responses=failures)
+    @app.get("/models/{name}/versions", tags=["Models"], responses=failures)
+    def list_versions(name: Name) -> list[VersionDescription]:
+        """Every stored version that can be read, newest first. `?version=` answers from any."""
+        store, served, found = state.registry.store, state.registry.get(name).version, []
+        for version in reversed(store.versions(name)):
+            with suppress(StoreError):
+                kept = store.manifest(name, version).model_dump(
+                    include={"trained_at", "rows", "test"}
+                )
+                found.append(VersionDescription(version=version, active=version == served, **kept))
+        return found
+
+    @app.get(
+        "/models/{name}",
+        tags=["Models"],
+        responses=failures,
+        response_model=ModelDescription,
+        response_model_exclude_unset=True,
+    )
     async def show_model(name: Name) -> dict[str, Any]:
         """A model's fields, with units and ranges, its scores, and any coefficients."""
-        return _describe(desk.registry.get(name))
+        return _describe(state.registry.get(name))
 
     @app.get(
         "/models/{name}/report", tags=["Models"], response_class=HTMLResponse, responses=failures
     )
     def show_report(name: Name) -> HTMLResponse:
         """One page that shows whether the model deserves trust."""
-        report = desk.registry.store.report(name, desk.registry.get(name).version)
+        report = state.registry.store.report(name, state.registry.get(name).version)
+        links = b'<nav class="service"><a href="../../app#/models/%b">Value a property</a> '
+        links += b'<a href="../../docs#/Predict/predict_%b">API docs</a></nav>'
+        report = report.replace(
+            b"<header>", b"<header>" + links % (name.encode(), name.encode()), 1
+        )
         return HTMLResponse(report, headers=_SEALED)
 
 

@@ -1,42 +1,71 @@
 """`/predict/{name}`: the one hot route."""
 
+import re
+from collections.abc import Mapping
+
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from valuer_service.answering import answer_json, answer_table
-from valuer_service.desk import Desk
-from valuer_service.failures import ANSWERED, answer_error, route_path
-from valuer_service.upload import Upload
+from valuer_service.prediction.messages import CSV
+from valuer_service.prediction.rows import ARRAY_HANDLER, JSON_HANDLER
+from valuer_service.prediction.uploads import FILE_HANDLER, TABLE_HANDLER
+from valuer_service.protocol.body import BodyReader
+from valuer_service.protocol.errors import ANSWERED, error_response, route_path
+from valuer_service.protocol.query import parse_query
+from valuer_service.state import AppState
+
+DOWNLOAD_BYTES = 300_000  # The docs page freezes on showing a longer answer, so it is a download.
+
+_HANDLERS = {"/rows": ARRAY_HANDLER, "/file": FILE_HANDLER}
+_PATH = re.compile(r"/predict/([^/]+)(/rows|/file)?")
 
 
-def add_routes(app: FastAPI, desk: Desk) -> None:
-    """The router knows the path, and refuses other methods. `openapi` documents each model."""
-    route = APIRoute("/predict/{name}", lambda: None, methods=["POST"], include_in_schema=False)
-    app.router.routes.append(route)
-    app.add_middleware(Predict, desk=desk, route=route)
+def add_routes(app: FastAPI, state: AppState) -> None:
+    """The router knows the paths, and refuses other methods. `openapi` documents each model."""
+    routes = {
+        ending: APIRoute(
+            f"/predict/{{name}}{ending or ''}",
+            lambda: None,
+            methods=["POST"],
+            include_in_schema=False,
+        )
+        for ending in (None, *_HANDLERS)
+    }
+    app.router.routes += routes.values()
+    app.add_middleware(Predict, state=state, routes=routes)
 
 
 class Predict:
     """Answers ahead of the router. The fields depend on the model, so FastAPI has nothing to
     inject or validate here, and its way to a route takes as long as the prediction."""
 
-    def __init__(self, app: ASGIApp, desk: Desk, route: APIRoute) -> None:
-        self._app, self._desk, self._route = app, desk, route
+    def __init__(
+        self, app: ASGIApp, state: AppState, routes: Mapping[str | None, APIRoute]
+    ) -> None:
+        self._app, self._state, self._routes = app, state, routes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        found = scope.get("method") == "POST" and self._route.path_regex.match(route_path(scope))
+        found = scope.get("method") == "POST" and _PATH.fullmatch(route_path(scope))
         if not found:
             return await self._app(scope, receive, send)
-        scope["route"] = self._route
-        upload = Upload(scope, receive, self._desk.settings)
-        work = answer_table if upload.is_table else answer_json
+        name, ending = found.groups()
+        scope["route"], reader = (
+            self._routes[ending],
+            BodyReader(scope, receive, self._state.settings),
+        )
+        handler = (
+            _HANDLERS[ending] if ending else TABLE_HANDLER if reader.is_table else JSON_HANDLER
+        )
         try:
-            reply = await self._desk.answer(found["name"], work, upload, scope["query_string"])
+            query = parse_query(scope["query_string"])
+            body, media_type = await self._state.dispatcher.dispatch(name, handler, reader, query)
         except ANSWERED as error:
-            return await (await answer_error(Request(scope), error))(scope, receive, send)
-        length = b"%d" % len(reply.body)
-        headers = [(b"content-type", reply.media_type), (b"content-length", length)]
+            return await (await error_response(Request(scope), error))(scope, receive, send)
+        headers = [(b"content-type", media_type), (b"content-length", b"%d" % len(body))]
+        if len(body) > DOWNLOAD_BYTES:
+            file = b"%b.%b" % (name.encode(), b"csv" if media_type == CSV else b"json")
+            headers.append((b"content-disposition", b'attachment; filename="%b"' % file))
         await send({"type": "http.response.start", "status": 200, "headers": headers})
-        return await send({"type": "http.response.body", "body": reply.body})
+        return await send({"type": "http.response.body", "body": body})

@@ -3,26 +3,29 @@
 import math
 from itertools import combinations
 
+import lightgbm
 import numpy as np
 import pytest
 from scipy.special import softmax
-from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.metrics.pairwise import haversine_distances
 
-from tests.support.world import districts
+from tests.support.fixtures import districts
 from valuer.errors import ValuerError
-from valuer.model.atlas import EARTH_RADIUS_KM, Barrier, arc_km
-from valuer.model.intervals import BENDS
-from valuer.model.linear import NO_FEATURE, Linear, expand
-from valuer.model.neighbourhood import COMPARABLES, LIKENESS_FLOOR, NAMES, RINGS
-from valuer.model.scale import Scale, probabilities
-from valuer.model.shapley import expected_value, shapley_values
-from valuer.model.surface import Surface
-from valuer.quantities import ratio_positions, with_ratios
-from valuer_training.fitting import boosting
-from valuer_training.fitting.boosting import Growth, boost, first_trees
-from valuer_training.fitting.export import check_export
+from valuer.inference.inputs import Inputs
+from valuer.model.components.kernel_ridge import KernelRidgeComponent
+from valuer.model.components.linear import NO_FEATURE, Linear, expand
+from valuer.model.features.ratios import ratio_positions, with_ratios
+from valuer.model.inputs import NO_PROPERTY, ModelInputs, model_inputs
+from valuer.model.market.comparables import COMPARABLE_FEATURES, NEIGHBOUR_COUNTS
+from valuer.model.market.kriging import KRIGED_PREMIUM
+from valuer.model.market.past_sales import segment_keys
+from valuer.model.market.search import DATE_AXIS
+from valuer.model.market.spatial_index import EARTH_RADIUS_KM, arc_km
+from valuer.model.transform import TargetTransform, class_probabilities
+from valuer.schemas.options import Options
+from valuer_training.learners.boosting import BoostingParams, boost, first_trees
+from valuer_training.learners.export import check_export
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(400, 5))
@@ -30,8 +33,8 @@ Y = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3] - (X[:, 4] > 0)
 
 
 @pytest.fixture(scope="module")
-def price(stocked):
-    predictor = stocked.store.load("price")
+def price(trained_store):
+    predictor = trained_store.store.load("price")
     values = np.ascontiguousarray(districts(200), np.float64)
     return predictor.artifact, with_ratios(values, ratio_positions(predictor.schema))
 
@@ -42,19 +45,15 @@ def walked(forest, rows):
     return scores[:, 0]
 
 
-def test_trees_equal_scikit_learns_at_every_stage(monkeypatch):
-    made = []
-
-    def keeping(**settings):
-        made.append(HistGradientBoostingRegressor(**settings))
-        return made[-1]
-
-    monkeypatch.setattr(boosting, "HistGradientBoostingRegressor", keeping)
-    start, forest = boost(X, np.arange(5), Y, Growth(30, 0.2, 5, 12, 5), seed=0)
+def test_trees_equal_lightgbms_at_every_stage(monkeypatch):
+    made, train = [], lightgbm.train
+    monkeypatch.setattr(lightgbm, "train", lambda *a, **k: made.append(train(*a, **k)) or made[0])
+    start, forest = boost(X, np.arange(5), Y, BoostingParams(30, 0.2, 5, 12, 5), seed=0)
     on_edges = np.repeat(forest.thresholds[np.isfinite(forest.thresholds), None], 5, axis=1)
     rows = np.vstack([X * 1.1, on_edges])
-    for count, theirs in enumerate(made[0].staged_predict(rows), 1):
+    for count in range(1, 31):
         ours = start + walked(first_trees(forest, count), rows)
+        theirs = made[0].predict(rows, num_iteration=count)
         np.testing.assert_allclose(ours, Y.mean() + Y.std() * theirs, atol=1e-12)
 
 
@@ -63,15 +62,15 @@ def test_an_export_that_differs_is_refused():
         check_export("trees", Y * (1 + 1e-8), Y)
 
 
-@pytest.mark.parametrize("players", [[0, 1, 2, 3, 4], [0, 1, 1, 2, 0]])
-def test_shapley_values_equal_brute_force(players):
-    _, forest = boost(X, np.arange(5), Y, Growth(12, 0.3, 5, 14, 5), seed=0)
-    row, count = X[3], max(players) + 1
+@pytest.mark.parametrize("groups", [[0, 1, 2, 3, 4], [0, 1, 1, 2, 0]])
+def test_shapley_values_equal_brute_force(groups):
+    _, forest = boost(X, np.arange(5), Y, BoostingParams(12, 0.3, 5, 14, 5), seed=0)
+    row, count = X[3], max(groups) + 1
 
     def worth(known, node):
         if node >= len(forest.leaves):
             return forest.leaves[node - len(forest.leaves)]
-        if players[forest.features[node]] in known:
+        if groups[forest.features[node]] in known:
             return worth(
                 known, 2 * node + int(row[forest.features[node]] > forest.thresholds[node])
             )
@@ -83,53 +82,113 @@ def test_shapley_values_equal_brute_force(players):
 
     brute = [
         sum(
-            (value(player, *others) - value(*others)) / count / math.comb(count - 1, size)
+            (value(group, *others) - value(*others)) / count / math.comb(count - 1, size)
             for size in range(count)
-            for others in combinations(set(range(count)) - {player}, size)
+            for others in combinations(set(range(count)) - {group}, size)
         )
-        for player in range(count)
+        for group in range(count)
     ]
-    np.testing.assert_allclose(shapley_values(forest, row, np.array(players)), brute, atol=1e-12)
-    assert expected_value(forest) == pytest.approx(value())
+    base, amounts = forest.contributions(row, np.array(groups), 0)
+    np.testing.assert_allclose(amounts, brute, atol=1e-12)
+    assert base == pytest.approx(value())
 
 
-@pytest.mark.parametrize("barred", [False, True])
-def test_the_atlas_finds_what_a_full_search_finds(price, barred):
-    artifact, quantities = price
-    atlas = artifact.estimator.features.atlas
-    places = [np.radians(q[:, [1, 0]]) for q in (quantities, artifact.sales.quantities[atlas.rows])]
-    distances = haversine_distances(*places) * EARTH_RADIUS_KM
-    barrier = Barrier(np.arange(len(quantities)) % 3, atlas.rows % 3) if barred else None
-    if barred:
-        distances[barrier.asking[:, None] == barrier.found] = np.inf
-    points, chords = atlas.nearest(quantities, COMPARABLES, barrier)
-    expected = np.sort(distances)[:, :COMPARABLES]
-    np.testing.assert_allclose(np.vectorize(arc_km)(chords), expected, atol=1e-6)
+def test_the_spatial_index_finds_what_a_full_search_finds(price):
+    artifact, raw_features = price
+    index = artifact.estimator.features.spatial_index
+    known = artifact.sales.raw_features[index.rows]
+    distances = haversine_distances(*(np.radians(q[:, [1, 0]]) for q in (raw_features, known)))
+    distances *= EARTH_RADIUS_KM
+    points, chord_km = index.nearest(raw_features, 32)
+    expected = np.sort(distances)[:, :32]
+    np.testing.assert_allclose(np.vectorize(arc_km)(chord_km), expected, atol=1e-6)
     np.testing.assert_allclose(np.take_along_axis(distances, points, 1), expected, atol=1e-6)
 
 
+@pytest.fixture(scope="module")
+def resold(trained_store):
+    """A dated model's features, and some of its own sales as inputs."""
+    predictor = trained_store.store.load("resales")
+    sales = predictor.artifact.sales
+    inputs = model_inputs(sales.raw_features, predictor.schema, sales.selection.properties)
+    return predictor.artifact.estimator.features, inputs.take(np.arange(500, 560))
+
+
+def squared_gaps(search, one, other):
+    squares = (one[:, None] - other) ** 2
+    squares[..., search.first_code :] = squares[..., search.first_code :].clip(max=1)
+    return squares
+
+
+def test_the_sale_search_finds_what_a_full_search_finds(resold):
+    features, inputs = resold
+    search, found = features.search, features.search.nearest(inputs, 10)
+    distances = np.sqrt(squared_gaps(search, found.queries, search.points.T) @ search.weights)
+    later = search.points[DATE_AXIS] > inputs.days[:, None]
+    distances[later | (search.properties == inputs.excluded[:, :1])] = np.inf
+    np.testing.assert_allclose(found.distances, np.sort(distances)[:, :10])
+
+
+def test_kriging_solves_its_linear_system(resold):
+    features, inputs = resold
+    search, kriging = features.search, features.kriging
+    found = search.nearest(inputs, kriging.neighbours)
+    estimates = features.hedonic.estimate(features.encoding.columns(inputs.raw_features))
+    ours, _ = kriging.solve(search, found, estimates)
+    for row, points in enumerate(found.points):
+        local = np.vstack([search.points.T[points], found.queries[row]])
+        values, own = kriging.records[points].T
+        gaps = np.r_[own - estimates[row, 0], 0]
+        matrix = (
+            1 / (1 + squared_gaps(search, local, local) @ kriging.weights.T) @ kriging.amplitudes
+        )
+        matrix += kriging.slope_variance * np.outer(gaps, gaps) + kriging.noise * np.eye(len(gaps))
+        premium = np.linalg.solve(matrix[:-1, :-1], matrix[:-1, -1]) @ (values - own)
+        assert ours[row, KRIGED_PREMIUM] == pytest.approx(premium)
+
+
+def test_segment_means_are_decayed_means_of_other_properties_earlier_sales(resold):
+    features, inputs = resold
+    past = features.past_sales
+    ours = past.features(inputs, np.zeros(len(inputs.days)))[0]
+    owners = np.repeat(np.arange(len(past.starts) - 1), np.diff(past.starts))
+    for row, keys in enumerate(segment_keys(inputs.raw_features, past.sources)):
+        ages = inputs.days[row] - past.days
+        counted = (past.segments == keys) & ((ages >= 0) & (owners != inputs.excluded[row, 0]))[
+            :, None
+        ]
+        decays = np.exp(-ages.clip(0)[:, None] / past.decay_days)
+        means = counted.T @ (decays * past.amounts) / (counted.T @ decays + past.prior_rows)
+        np.testing.assert_allclose(ours[row], means.ravel(), atol=1e-9)
+
+
 def test_the_comparables_features_are_weighted_means(price):
-    features, quantities = price[0].estimator.features, price[1]
-    market, columns = features.neighbourhood, features.encoding.columns(quantities)
-    points, chords = features.atlas.nearest(quantities, COMPARABLES)
-    ours = market.features(columns, features.hedonic.estimate(columns), points, chords)
-    value, estimate, traits = np.split(market.records[points], [1, 2], axis=2)
-    gaps = traits - (columns[:, market.traits] * market.trait_scales)[:, None]
-    near = 1 / (chords + market.softening_km)
-    like = near / (LIKENESS_FLOOR + (gaps**2).sum(axis=2)) ** 2
-    for ring in RINGS:
+    features, raw_features = price[0].estimator.features, price[1]
+    market, columns = features.comparables, features.encoding.columns(raw_features)
+    undated = np.zeros(len(columns))
+    inputs = ModelInputs(raw_features, undated, undated, np.full((len(columns), 2), NO_PROPERTY))
+    _, points, distances = features.area_search.nearest(inputs, NEIGHBOUR_COUNTS[-1])
+    ours = market.features(columns, features.hedonic.estimate(columns), points, distances)
+    value, estimate, similarity_features = np.split(market.records[points], [1, 2], axis=2)
+    gaps = (
+        similarity_features
+        - (columns[:, market.similarity_features] * market.similarity_scales)[:, None]
+    )
+    near = 1 / (distances + market.distance_offset)
+    like = near / (market.similarity_floor + (gaps**2).sum(axis=2)) ** 2
+    for ring in NEIGHBOUR_COUNTS:
         for kind, amounts in (("value", value[..., 0]), ("premium", (value - estimate)[..., 0])):
             for ending, weights in (("", near), (", by likeness", like)):
                 twin = np.average(amounts[:, :ring], 1, weights[:, :ring])
-                column = NAMES.index(f"{kind} of the {ring} nearest{ending}")
+                column = COMPARABLE_FEATURES.index(f"{kind} of the {ring} nearest{ending}")
                 np.testing.assert_allclose(ours[:, column], twin, atol=1e-9)
 
 
 def test_encoding_and_hedonic_curves(price):
-    features, quantities = price[0].estimator.features, price[1]
-    columns, hedonic = features.encoding.columns(quantities), features.hedonic
+    features, raw_features = price[0].estimator.features, price[1]
+    columns, hedonic = features.encoding.columns(raw_features), features.hedonic
     logged = features.names.index("log rooms per household")
-    np.testing.assert_allclose(columns[:, logged], np.log(quantities[:, 3] / quantities[:, 6]))
+    np.testing.assert_allclose(columns[:, logged], np.log(raw_features[:, 3] / raw_features[:, 6]))
     twin = hedonic.base + hedonic.effects(columns).sum(axis=1)
     np.testing.assert_allclose(hedonic.estimate(columns)[:, 0], twin)
 
@@ -141,44 +200,55 @@ def test_linear_terms():
     )
     products = np.c_[X[:, 0], X[:, 1] ** 2, X[:, 2] * X[:, 4]]
     np.testing.assert_allclose(expand(X, terms), products)
-    np.testing.assert_allclose(linear.scores(X), products @ linear.weights.T + linear.intercepts)
+    linear.add_to(totals := np.zeros((len(X), 2)), X)
+    np.testing.assert_allclose(totals, products @ linear.weights.T + linear.intercepts)
 
 
 def test_a_surface_is_a_matern_kernel():
-    surface = Surface(np.array([0, 2]), np.ones(2), np.ascontiguousarray(X[:50, [0, 2]].T), Y[:50])
+    surface = KernelRidgeComponent(
+        np.array([0, 2]), np.ones(2), np.ascontiguousarray(X[:50, [0, 2]].T), Y[:50]
+    )
     twin = Matern(math.sqrt(3), nu=1.5)(X[:, [0, 2]], X[:50, [0, 2]]) @ Y[:50]
     np.testing.assert_allclose(walked(surface, X), twin)
 
 
-def test_probabilities_and_scales():
-    np.testing.assert_allclose(probabilities(300 * X, 0), softmax(300 * X, axis=1), atol=1e-15)
+def test_probabilities_and_transforms():
+    np.testing.assert_allclose(class_probabilities(300 * X, 0), softmax(300 * X, 1), atol=1e-15)
     for name in ("plain", "sqrt", "log"):
-        scale = Scale(name, floor=0.5, cap=3.0)
-        np.testing.assert_allclose(scale.answers(scale.scores(np.exp(X))), np.exp(X).clip(0.5, 3))
+        transform, amounts = TargetTransform(name, floor=0.5, cap=3.0), np.exp(X[:, 0])
+        restored = transform.inverse(transform.forward(amounts))
+        np.testing.assert_allclose(restored, amounts.clip(0.5, 3))
 
 
-def test_ratios_and_bins(stocked):
-    predictor, frame = stocked.store.load("price"), districts(200)
-    outcome = predictor.score(frame.to_numpy().copy("C"), 0.9)
+def predicted(predictor, frame, level=0.9):
+    return predictor.predict_arrays(
+        Inputs(frame.to_numpy().copy("C"), [], {}, {}), Options(level=level)
+    )
+
+
+def test_ratios_and_bins(trained_store):
+    predictor, frame = trained_store.store.load("price"), districts(200)
+    batch, baseline = predicted(predictor, frame), predictor.artifact.drift_baseline
     ratios = [frame[r.numerator] / frame[r.denominator] for r in predictor.schema.ratios]
-    assert (outcome.quantities == np.column_stack([frame, *ratios])).all()
-    profile, columns = predictor.artifact.profile, [*frame.to_numpy().T, outcome.numbers[:, 0]]
-    slots = map(np.searchsorted, profile.cuts, columns)
-    counts = [np.bincount(found, minlength=profile.counts.shape[1]) for found in slots]
-    assert (profile.bins(frame.to_numpy().copy("C"), outcome.numbers) == counts).all()
+    assert (batch.forward.inputs.raw_features == np.column_stack([frame, *ratios])).all()
+    slots = map(np.searchsorted, baseline.cuts, [*frame.to_numpy().T, batch.predictions.estimate])
+    counts = [np.bincount(found, minlength=baseline.counts.shape[1]) for found in slots]
+    assert (predictor.drift_counts(batch) == counts).all()
 
 
-def test_intervals_and_warnings(stocked):
-    predictor = stocked.store.load("price-linear")
-    values = districts(200).to_numpy() * np.r_[np.ones(7), 2]
-    outcome, intervals = predictor.score(values.copy("C"), 0.8), predictor.artifact.intervals
-    gauge, trace = intervals.gauge, predictor.artifact.estimator.run(outcome.quantities)
-    level = ((trace.scores - gauge.target_mean) / gauge.target_deviation).clip(-3, 4)
-    odd = (((trace.features - gauge.column_means) / gauge.column_deviations) ** 2).mean(axis=1)
-    signs = np.column_stack([level, (level - BENDS).clip(0), np.log1p(odd)])
-    half = np.quantile(intervals.errors, 0.8) * np.exp(signs @ intervals.weights[:5])
-    low = np.minimum(trace.scores[:, 0] - half, predictor.artifact.estimator.scale.cap)
-    assert outcome.numbers[:, 1] == pytest.approx(low, abs=200)
+def test_intervals_and_warnings(trained_store):
+    predictor = trained_store.store.load("price-linear")
+    frame = districts(200).assign(median_income=lambda rows: 2 * rows.median_income)
+    batch, intervals = predicted(predictor, frame, 0.8), predictor.artifact.intervals
+    difficulty, forward = intervals.difficulty, batch.forward
+    level = ((forward.raw_predictions - difficulty.target_mean) / difficulty.target_std).clip(-3, 4)
+    odd = (((forward.features - difficulty.column_means) / difficulty.column_stds) ** 2).mean(1)
+    terms = np.column_stack([level, (level - difficulty.estimate_knots).clip(0), np.log1p(odd)])
+    half = np.quantile(intervals.conformity_scores, 0.8) * np.exp(terms @ intervals.weights[:5])
+    low = np.minimum(
+        forward.raw_predictions[:, 0] - half, predictor.artifact.estimator.transform.cap
+    )
+    assert batch.predictions.low == pytest.approx(low, abs=200)
     richest = predictor.schema.fields[-1].high
-    warned = [r for r, found in outcome.cautions.items() if found[-1]["field"] == "median_income"]
-    assert warned == np.flatnonzero(values[:, -1] > richest).tolist() != []
+    warned = [r for r, found in batch.warnings.items() if found[-1]["field"] == "median_income"]
+    assert warned == np.flatnonzero(frame.median_income > richest).tolist() != []

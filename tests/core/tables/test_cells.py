@@ -8,16 +8,16 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from valuer.schema import level_key
-from valuer.tables.dates import order_evidence, read_dates
-from valuer.tables.numbers import decimal_evidence, read_numbers, readings
-from valuer.tables.reading import read_chunks
-from valuer.tables.table import ReadOptions, Table
-from valuer.tables.writing import csv_text
+from valuer.schemas.fields import level_key
+from valuer.tables.dates import order_votes, read_dates
+from valuer.tables.formats.reading import read_chunks
+from valuer.tables.formats.writing import csv_text
+from valuer.tables.numbers import decimal_votes, parse_candidates, read_numbers
+from valuer.tables.table import Expected, ReadOptions, Table
 
 
 def numbers(*cells):
-    return read_numbers(cells, decimal_evidence(cells).shown)
+    return read_numbers(cells, decimal_votes(cells).shown)
 
 
 @pytest.mark.parametrize(
@@ -36,13 +36,14 @@ def test_dressed_numbers(text, value):
     "text", ["call us", "1_000", "inf", "1e999", "3-4", "1 2", "1,2,3", "0x10"]
 )
 def test_words_are_not_numbers(text):
-    assert numbers("1", text).words.tolist() == [False, True]
+    assert numbers("1", text).unparsed.tolist() == [False, True]
 
 
 def test_one_cell_settles_its_column():
     assert numbers("1,250", "3,5").values.tolist() == [1.25, 3.5]
     assert numbers("1,250", "1,000,000").values.tolist() == [1_250, 1e6]
-    assert decimal_evidence(["1,250", "7"]) == (None, "1,250")
+    votes = decimal_votes(["1,250", "7"])
+    assert (votes.shown, votes.ambiguous) == (None, "1,250")
 
 
 @given(
@@ -66,23 +67,21 @@ def test_no_text_raises(cells):
     ],
 )  # fmt: skip
 def test_dates(cell):
-    assert (
-        read_dates([cell], order_evidence([cell]).shown).values[0] == date(2014, 10, 13).toordinal()
-    )
+    assert read_dates([cell], order_votes([cell]).shown).values[0] == date(2014, 10, 13).toordinal()
 
 
 def test_a_date_against_its_columns_order_is_not_silently_swapped():
     cells = ["13/10/2014", "14/10/2014", "01/02/2014", "31/02/2014"]
-    read = read_dates(cells, order_evidence(cells).shown)
+    read = read_dates(cells, order_votes(cells).shown)
     assert read.values[2] == date(2014, 2, 1).toordinal()
-    assert read.words.tolist() == [False, False, False, True]
+    assert read.unparsed.tolist() == [False, False, False, True]
 
 
 @given(st.text(st.characters(categories=["L", "S"]), min_size=1), st.sampled_from([1, 300]))
 @example("_部屋", 300)
 def test_utf_8_is_never_taken_for_another_encoding(name, rows):
     file = io.BytesIO((f"price,the {name}\n" + "1,<b>$x^$</b>\n" * rows).encode())
-    [table] = read_chunks(file, ["price"], ReadOptions())
+    [table] = read_chunks(file, Expected(["price"]), ReadOptions())
     assert table.names == ("price", f"the {name}")
 
 
@@ -96,6 +95,6 @@ def test_written_text_is_read_back_by_the_standard_library(rows):
 
 
 def test_other_ways_to_type_the_same_characters():
-    assert readings("８５．１") == {".": 85.1}
+    assert parse_candidates("８５．１") == {".": 85.1}
     spellings = ["Müller", "Mu\u0308ller", "ＭÜＬＬＥＲ", " müller."]
     assert set(map(level_key, spellings)) == {"müller"}

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.fixtures import sales
 from tests.support.running import read_csv
-from tests.support.world import sales
 
 TOWN = sales(40, seed=1).assign(note="café")
 CLEAN = TOWN.to_csv(index=False)
@@ -50,9 +50,9 @@ def upload(server, content, query=""):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_scoring(stocked, server, shop, variant):
-    expected = [str(price) for price in stocked.load().predict(TOWN).prediction]
-    done = stocked.run("predict", shop.save(VARIANTS[variant]), "--model", "sales")
+def test_scoring(trained_store, server, workspace, variant):
+    expected = [str(price) for price in trained_store.load().predict(TOWN).prediction]
+    done = trained_store.run("predict", workspace.save(VARIANTS[variant]), "--model", "sales")
     assert done.table.prediction.tolist() == expected
     assert done.table.id.tolist() == TOWN.id.tolist()
     assert set(done.table.note) == {"café"}
@@ -60,10 +60,10 @@ def test_scoring(stocked, server, shop, variant):
 
 
 @pytest.mark.parametrize("variant", sorted(VARIANTS.keys() - {"other order"}))
-def test_training(shop, variant):
+def test_training(workspace, variant):
     for name, content in (("clean", CLEAN), ("saved", VARIANTS[variant])):
-        shop.train(content, "--method", "linear", name=name)
-    assert shop.manifest("saved").test == shop.manifest("clean").test
+        workspace.train(content, "--method", "linear", name=name)
+    assert workspace.manifest("saved").test == workspace.manifest("clean").test
 
 
 @pytest.mark.parametrize(
@@ -81,13 +81,13 @@ def test_training(shop, variant):
     ],
     ids=lambda value: value[:12] if len(value) < 30 else "",
 )
-def test_a_message_names_the_cause(stocked, server, shop, content, cause):
-    done = stocked.run("predict", shop.save(content), "--model", "sales")
+def test_a_message_names_the_cause(trained_store, server, workspace, content, cause):
+    done = trained_store.run("predict", workspace.save(content), "--model", "sales")
     assert (done.status, done.out) == (1, "")
     assert cause in done.err
     refusal = upload(server, content)
     assert refusal.status_code == 422
-    assert cause in refusal.json()["detail"][0]["msg"]
+    assert cause.replace("--day-first", "?day_first") in refusal.json()["detail"][0]["msg"]
 
 
 def test_options_settle_what_is_ambiguous(server):
@@ -110,14 +110,17 @@ def test_a_bad_row_fills_error_and_the_rest_are_scored(server):
     assert set(scored.id) == {"1234567890123456789"}
 
 
-def test_text_stays_text_in_a_spreadsheet(stocked, shop):
+def test_text_stays_text_in_a_spreadsheet(trained_store, workspace):
     notes = ["=1+1", "@SUM(A1)", "-5", "+cmd", "<script>"]
-    source = shop.save(TOWN[:5].assign(note=notes))
+    source = workspace.save(TOWN[:5].assign(note=notes))
     for name in ("out.csv", "out.xlsx", "out.parquet"):
         assert (
-            stocked.run("predict", source, "--model", "sales", "-o", shop.folder / name).status == 0
+            trained_store.run(
+                "predict", source, "--model", "sales", "-o", workspace.folder / name
+            ).status
+            == 0
         )
-    assert read_csv((shop.folder / "out.csv").read_text()).note.tolist() == [
+    assert read_csv((workspace.folder / "out.csv").read_text()).note.tolist() == [
         "'=1+1",
         "'@SUM(A1)",
         "-5",
@@ -125,9 +128,10 @@ def test_text_stays_text_in_a_spreadsheet(stocked, shop):
         "<script>",
     ]
     assert (
-        pd.read_excel(shop.folder / "out.xlsx", engine="calamine", dtype=str).note.tolist() == notes
+        pd.read_excel(workspace.folder / "out.xlsx", engine="calamine", dtype=str).note.tolist()
+        == notes
     )
-    assert pd.read_parquet(shop.folder / "out.parquet").note.tolist() == notes
+    assert pd.read_parquet(workspace.folder / "out.parquet").note.tolist() == notes
 
 
 @given(

@@ -15,11 +15,11 @@ from statsmodels.stats.diagnostic import het_breuschpagan
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 from statsmodels.stats.stattools import durbin_watson, jarque_bera
 
-from valuer.arrays import Floats
-from valuer.model.atlas import on_globe
-from valuer.model.encoding import PLAIN
-from valuer_training.dataset import Dataset, deviations
-from valuer_training.fitting.design import Design
+from valuer.base.arrays import Floats
+from valuer.model.features.encoding import PLAIN
+from valuer_training.data.dataset import Dataset, safe_std
+from valuer_training.features.design import Design
+from valuer_training.features.spatial_index import coordinates_of
 
 SIGNIFICANCE = 0.01
 CURVED_SHARE = 0.02  # Of the errors' variance, explained by squares and cubes.
@@ -28,12 +28,12 @@ SPREAD_RATIO = 1.5  # Between the errors of the noisiest fifth of rows and of th
 SKEW, KURTOSIS = 0.5, 1.0
 INFLATION = 10.0
 NEIGHBOURS = 8
-FEWEST_SPARE_ROWS = 15  # Beyond one for each term.
-MOST_NUMBERS = 60  # Each number field costs a regression of its own.
+MIN_SPARE_ROWS = 15  # Beyond one for each term.
+MAX_NUMBERS = 60  # Each number field costs a regression of its own.
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     """`holds` is None where the rows cannot tell."""
 
     holds: bool | None
@@ -42,7 +42,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Residuals:
-    """A least-squares fit's errors on its own rows."""
+    """A least-squares fit's errors on its own rows. An error is the estimate less the truth."""
 
     data: Dataset
     design: Design
@@ -56,18 +56,18 @@ class Residuals:
 
     @cached_property
     def fitted(self) -> Floats:
-        return self.terms @ (self.terms.T @ self.data.amounts) / len(self.data)
+        return self.terms @ (self.terms.T @ self.data.target) / len(self.data)
 
     @cached_property
     def errors(self) -> Floats:
-        return self.data.amounts - self.fitted
+        return self.fitted - self.data.target
 
     @cached_property
     def numbers(self) -> dict[str, Floats]:
         """The number fields that vary, standardised."""
         features, matrix = self.design.features, self.design.matrix
         plain = np.flatnonzero(features.encoding.operation == PLAIN)
-        varied = [column for column in plain if np.ptp(matrix[:, column])][:MOST_NUMBERS]
+        varied = [column for column in plain if np.ptp(matrix[:, column])][:MAX_NUMBERS]
         return {features.names[column]: _standard(matrix[:, column]) for column in varied}
 
     @cached_property
@@ -76,27 +76,29 @@ class Residuals:
         return np.column_stack([level**2, level**3, *(x**2 for x in self.numbers.values())])
 
     @property
-    def obstacle(self) -> str | None:
+    def skip_reason(self) -> str | None:
         """Why the errors can tell nothing, if so."""
-        if len(self.data) - self.terms.shape[1] < FEWEST_SPARE_ROWS:
-            return f"It takes {FEWEST_SPARE_ROWS} more rows than the fit has terms."
-        exact = self.errors.std() <= 1e-10 * self.data.amounts.std()
+        if len(self.data) - self.terms.shape[1] < MIN_SPARE_ROWS:
+            return f"It takes {MIN_SPARE_ROWS} more rows than the fit has terms."
+        exact = self.errors.std() <= 1e-10 * self.data.target.std()
         return "The fit is exact, so there are no errors to examine." if exact else None
 
 
-def linearity(residuals: Residuals) -> Finding:
+def linearity(residuals: Residuals) -> CheckResult:
     room = (len(residuals.data) - residuals.terms.shape[1]) // 3
     straight = OLS(_standard(residuals.errors), residuals.terms).fit()
     bent = OLS(straight.model.endog, np.c_[residuals.terms, residuals.bends[:, :room]]).fit()
     if bent.df_resid >= straight.df_resid:
-        return Finding(True, "The fields take too few values for a curve to differ from a line.")
+        return CheckResult(
+            True, "The fields take too few values for a curve to differ from a line."
+        )
     statistic, p, _ = bent.compare_f_test(straight)
     share = max(1 - bent.mse_resid / straight.mse_resid, 0)
     evidence = f"RESET F = {statistic:,.2f}, {_p(p)}. Curves explain {share:.1%} of the errors."
-    return Finding(not (p < SIGNIFICANCE and share >= CURVED_SHARE), evidence)
+    return CheckResult(not (p < SIGNIFICANCE and share >= CURVED_SHARE), evidence)
 
 
-def independence(residuals: Residuals) -> Finding:
+def independence(residuals: Residuals) -> CheckResult:
     found = []
     if (series := in_time(residuals)) is not None:
         statistic = float(durbin_watson(series))
@@ -105,14 +107,14 @@ def independence(residuals: Residuals) -> Finding:
         moran = float(pairs[0] @ pairs[1] / (pairs[0] @ pairs[0] or 1))
         found.append((f"Moran's I = {moran:.2f}", moran, len(pairs[0]) * NEIGHBOURS // 2))
     if not found:
-        return Finding(None, "The table has neither sale dates nor coordinates.")
+        return CheckResult(None, "The table has neither sale dates nor coordinates.")
     # Independent errors give either correlation a variance near one over the number of pairs.
     tests = [(name, abs(r), 2 * norm.sf(abs(r) * math.sqrt(count))) for name, r, count in found]
     holds = not any(p < SIGNIFICANCE and size >= CORRELATION for _, size, p in tests)
-    return Finding(holds, " ".join(f"{name}, {_p(p)}." for name, _, p in tests))
+    return CheckResult(holds, " ".join(f"{name}, {_p(p)}." for name, _, p in tests))
 
 
-def constant_variance(residuals: Residuals) -> Finding:
+def constant_variance(residuals: Residuals) -> CheckResult:
     errors, sentences, holds = _standard(residuals.errors), [], True
     squares = np.column_stack([residuals.terms[:, 0], _standard(residuals.fitted), residuals.bends])
     for name, terms in (("Breusch–Pagan LM", residuals.terms), ("On squared terms, LM", squares)):
@@ -124,16 +126,16 @@ def constant_variance(residuals: Residuals) -> Finding:
             sentences.append(f"{name} = {statistic:,.2f}, {_p(p)}, spread ratio {ratio:.1f}.")
             holds &= not (p < SIGNIFICANCE and ratio >= SPREAD_RATIO)
     if not sentences:
-        return Finding(None, "It takes twice as many rows as terms.")
-    return Finding(holds, " ".join(sentences))
+        return CheckResult(None, "It takes twice as many rows as terms.")
+    return CheckResult(holds, " ".join(sentences))
 
 
-def normality(residuals: Residuals) -> Finding:
+def normality(residuals: Residuals) -> CheckResult:
     statistic, p, skew, kurtosis = jarque_bera(_standard(residuals.errors))
     matters = abs(skew) >= SKEW or abs(kurtosis - 3) >= KURTOSIS
     evidence = f"Jarque–Bera = {statistic:,.2f}, {_p(p)}. "
     evidence += f"Skewness {skew:.2f}, excess kurtosis {kurtosis - 3:.2f}."
-    return Finding(not (p < SIGNIFICANCE and matters), evidence)
+    return CheckResult(not (p < SIGNIFICANCE and matters), evidence)
 
 
 def inflation_factors(residuals: Residuals) -> dict[str, float]:
@@ -149,11 +151,11 @@ def inflation_factors(residuals: Residuals) -> dict[str, float]:
     return dict(sorted(factors.items(), key=lambda pair: -pair[1]))
 
 
-def no_collinearity(factors: dict[str, float]) -> Finding:
+def no_collinearity(factors: dict[str, float]) -> CheckResult:
     if len(factors) < 2:
-        return Finding(True, "There are no two number fields to repeat each other.")
+        return CheckResult(True, "There are no two number fields to repeat each other.")
     each = (f"{name} {f'{vif:,.2f}' if vif < 1e9 else 'infinite'}" for name, vif in factors.items())
-    return Finding(max(factors.values()) < INFLATION, f"VIF: {'; '.join(list(each)[:12])}.")
+    return CheckResult(max(factors.values()) < INFLATION, f"VIF: {'; '.join(list(each)[:12])}.")
 
 
 def in_time(residuals: Residuals) -> Floats | None:
@@ -166,9 +168,9 @@ def in_time(residuals: Residuals) -> Floats | None:
 
 def on_map(residuals: Residuals) -> tuple[Floats, Floats] | None:
     """Each located row's error, and the mean error of its nearest neighbours."""
-    if not (place := residuals.data.schema.place):
+    if not (coordinates := coordinates_of(residuals.data.schema)):
         return None
-    points = on_globe(residuals.data.quantities, *place)
+    points = coordinates.to_cartesian(residuals.data.raw_features)
     located = ~np.isnan(points[:, 0])
     if located.sum() <= 2 * NEIGHBOURS:
         return None
@@ -179,7 +181,7 @@ def on_map(residuals: Residuals) -> tuple[Floats, Floats] | None:
 
 
 def _standard(values: Floats) -> Floats:
-    standard: Floats = (values - values.mean()) / deviations(values)
+    standard: Floats = (values - values.mean()) / safe_std(values)
     return standard
 
 

@@ -1,29 +1,34 @@
 """Training against validation error, as a model is given more rows or more freedom."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from valuer.arrays import Floats
-from valuer.model.encoding import PLAIN
-from valuer_training.dataset import Dataset
-from valuer_training.evaluation.splits import random_folds
-from valuer_training.fitting.boosting import Growth, first_trees
+from valuer.base.arrays import Floats
+from valuer.evaluation.metrics import row_losses
+from valuer.inference.predictions import ClassPredictions, Predictions
+from valuer.model.components.trees import TreeEnsemble
+from valuer.model.estimator import Estimator
+from valuer.model.features.encoding import PLAIN
+from valuer_training.data.dataset import Dataset
+from valuer_training.data.spec import Spec
+from valuer_training.data.splits import random_folds
+from valuer_training.features.market import fit_features
+from valuer_training.fitting.ensemble import log_unit
 from valuer_training.fitting.fit import Fit
-from valuer_training.fitting.learners import learn
 from valuer_training.fitting.linear import fit_linear
-from valuer_training.fitting.market import fit_market
-from valuer_training.fitting.parallel import each
-from valuer_training.spec import Spec
+from valuer_training.fitting.members import fit_learner
+from valuer_training.learners.boosting import BoostingParams, first_trees
+from valuer_training.learners.parallel import parallel_map
 
-MOST_ROWS = 5_000
-FEWEST_ROWS = 16
-FOLDS, ONE_FOLD_ROWS = 4, 600  # From so many rows on, one fold validates well enough.
-SHARES = (0.125, 0.25, 0.5, 1.0)
+MAX_CURVE_ROWS = 3_000
+MIN_CURVE_ROWS = 16
+FOLDS, ONE_FOLD_ROWS = 4, 200  # From so many rows on, one fold validates well enough.
+ROW_SHARES = (0.125, 0.25, 0.5, 1.0)
 TREES = (5, 10, 20, 40, 80, 160, 320)
 DEGREES = (1, 2, 3, 4, 5)
-MOST_TERMS = 600
+MAX_CURVE_TERMS = 600
 PENALTY_CS = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0)
 
 Family = Callable[[Dataset], Sequence[Fit]]  # Fits one model for each step of a curve.
@@ -47,22 +52,22 @@ class Curve:
 
 
 def learning_curve(fit: Fit, sample: Dataset, seed: int) -> Curve:
-    sizes = sorted({max(round(len(sample) * (1 - 1 / FOLDS) * share), 8) for share in SHARES})
+    sizes = sorted({max(round(len(sample) * (1 - 1 / FOLDS) * share), 8) for share in ROW_SHARES})
 
     def family(data: Dataset) -> list[Fit]:
-        return each(lambda size: fit.refit(data.sample(size, seed)), sizes)
+        return parallel_map(lambda size: fit.refit(data.sample(size, seed)), sizes)
 
     return _curve("training rows", sizes, family, sample, seed)
 
 
 def capacity_curve(fit: Fit, sample: Dataset, spec: Spec) -> Curve:
     """Over the number of trees; else the degree, if there are numbers; else the penalty."""
-    if spec.method == "auto":
+    if not fit.is_linear:
         return _curve(
-            "trees", TREES, lambda data: _forests(fit, data, spec.seed), sample, spec.seed
+            "trees", TREES, lambda data: _tree_stages(fit, data, spec.seed), sample, spec.seed
         )
     numbers = int((fit.estimator.features.encoding.operation == PLAIN).sum())
-    terms, most = len(fit.estimator.linear.terms), min(MOST_TERMS, len(sample) // 2)
+    terms, most = len(fit.estimator.linear.terms), min(MAX_CURVE_TERMS, len(sample) // 2)
     degrees = [d for d in DEGREES if terms + numbers * (d - spec.degree) <= most]
     if numbers and len(degrees) > 1 and not spec.comparables:
         specs = [spec.changed(degree=degree, solver="auto") for degree in degrees]
@@ -78,23 +83,25 @@ def penalised_specs(spec: Spec) -> list[Spec]:
 
 
 def _linear_family(specs: list[Spec]) -> Family:
-    return lambda data: each(lambda spec: fit_linear(data, spec), specs)
+    return lambda data: parallel_map(lambda spec: fit_linear(data, spec), specs)
 
 
-def _forests(fit: Fit, data: Dataset, seed: int) -> list[Fit]:
-    scale = fit.estimator.scale
-    market = fit_market(data, scale.scores(data.amounts), seed)
-    whole = learn("deep_trees", market, Growth(TREES[-1], 0.1, 5, 16, 5), seed)
-    stages = (
-        replace(whole, forests=(first_trees(whole.forests[0], n),), scale=scale) for n in TREES
+def _tree_stages(fit: Fit, data: Dataset, seed: int) -> list[Fit]:
+    transform = fit.estimator.transform
+    found = fit_features(
+        data, transform.forward(data.target), log_unit(transform, data.target), seed
     )
-    return [Fit(stage, data, market.matrix, fit.refit) for stage in stages]
+    whole = fit_learner("deep_trees", found, BoostingParams(TREES[-1], 0.1, 5, 16, 5), seed)
+    linear, trees = whole.components
+    assert isinstance(trees, TreeEnsemble)
+    stages = (Estimator(whole.features, (linear, first_trees(trees, n)), transform) for n in TREES)
+    return [Fit({"trees": stage}, np.ones(1), data, found.matrix, fit.refit) for stage in stages]
 
 
 def _curve(axis: str, steps: Sequence[float], family: Family, data: Dataset, seed: int) -> Curve:
     seen, unseen = [], []
     for split in random_folds(data, FOLDS, seed)[: 1 if len(data) >= ONE_FOLD_ROWS else FOLDS]:
-        fits, tested = family(data.take(split.fitted)), data.take(split.tested)
+        fits, tested = family(data.take(split.train)), data.take(split.test)
         seen.append([_losses(fit.data, fit.fitted()).mean() for fit in fits])
         unseen.append([_losses(tested, fit.predict(tested)) for fit in fits])
     losses = np.hstack(unseen)
@@ -106,9 +113,7 @@ def _curve(axis: str, steps: Sequence[float], family: Family, data: Dataset, see
     return Curve(axis, steps, np.sqrt(training), roots, errors / np.maximum(2 * roots, 1e-300))
 
 
-def _losses(data: Dataset, numbers: Floats) -> Floats:
-    if data.schema.target.labels:
-        losses: Floats = -np.log(numbers[np.arange(len(data)), data.classes].clip(1e-15))
-    else:
-        losses = (numbers[:, 0] - data.amounts).clip(-1e60, 1e60) ** 2
-    return losses
+def _losses(data: Dataset, predictions: Predictions) -> Floats:
+    if isinstance(predictions, ClassPredictions):
+        return row_losses(data.y_true, predictions)
+    return np.asarray((predictions.estimate - data.target).clip(-1e60, 1e60) ** 2)

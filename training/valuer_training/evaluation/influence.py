@@ -1,16 +1,19 @@
 """What moves a model's answers: coefficients and their precision, or each factor's importance."""
 
 import numpy as np
+from statsmodels.discrete.discrete_model import Logit
+from statsmodels.regression.linear_model import OLS
 
-from valuer.arrays import Floats
-from valuer.model.explanation import Explainer
-from valuer.model.linear import expand
-from valuer_training.dataset import Dataset, deviations
+from valuer.base.arrays import Floats
+from valuer.inference.predictions import ClassPredictions
+from valuer.model.components.linear import expand
+from valuer.model.explain.contributions import Explainer
+from valuer_training.data.dataset import Dataset, safe_std
 from valuer_training.fitting.fit import Fit
 
 NORMS = {"L0": 0, "L1": 1, "L2": 2, "L∞": np.inf}
-EXPLAINED_ROWS = 300
-MOST_PARAMETERS = 1_000
+EXPLAINED_ROWS = 200
+MAX_PARAMETERS = 1_000
 
 
 def term_deviations(fit: Fit) -> Floats:
@@ -19,7 +22,7 @@ def term_deviations(fit: Fit) -> Floats:
 
 def standardised(fit: Fit) -> Floats:
     """Per standard deviation of each term; for a regression, in those of the target too."""
-    unit = 1.0 if fit.data.schema.target.labels else float(deviations(fit.data.amounts))
+    unit = 1.0 if fit.data.schema.target.labels else float(safe_std(fit.data.target))
     return fit.estimator.linear.weights * term_deviations(fit) / unit
 
 
@@ -34,9 +37,9 @@ def standard_errors(fit: Fit) -> Floats | None:
     """
     linear = fit.estimator.linear
     values = expand(fit.matrix, linear.terms) - linear.centres
-    spreads, outputs = deviations(values), len(linear.base)
+    spreads, outputs = safe_std(values), len(linear.base)
     rows = np.column_stack([np.ones(len(values)), values / spreads])
-    if len(rows) <= rows.shape[1] or outputs * rows.shape[1] > MOST_PARAMETERS:
+    if len(rows) <= rows.shape[1] or outputs * rows.shape[1] > MAX_PARAMETERS:
         return None
     if np.linalg.matrix_rank(rows) < rows.shape[1]:
         return None
@@ -49,25 +52,24 @@ def standard_errors(fit: Fit) -> Floats | None:
 
 def importances(fit: Fit, sample: Dataset) -> dict[str, float]:
     """The mean size of each factor's contribution, in the target's units, largest first."""
-    explainer, trace = Explainer(fit.estimator), fit.estimator.run(sample.quantities)
-    totals = dict.fromkeys(explainer.factors, 0.0)
-    for row, answer in zip(trace.features, fit.estimator.scale.answers(trace.scores), strict=True):
-        for part in explainer.explain(row, answer[0])["contributions"]:
-            totals[part["factor"]] += abs(part["amount"]) / len(sample)
-    return dict(sorted(totals.items(), key=lambda pair: -pair[1]))
+    explainer, forward = Explainer(fit.estimator), fit.estimator.run(sample.inputs)
+    rows = zip(forward.features, fit.predictions(forward).monitored, strict=True)
+    sizes = np.mean([np.abs(explainer.in_target_units(*row)[1]) for row in rows], axis=0)
+    return dict(sorted(zip(explainer.factors, sizes.tolist(), strict=True), key=lambda p: -p[1]))
 
 
 def _covariance(fit: Fit, rows: Floats) -> Floats:
     """The inverse of the information matrix."""
-    numbers = fit.fitted()
-    if not fit.data.schema.target.labels:
-        noise = ((numbers[:, 0] - fit.data.amounts) ** 2).sum() / (len(rows) - rows.shape[1])
-        inverse = np.linalg.pinv(rows)
-        covariance: Floats = noise * inverse @ inverse.T
-        return covariance
-    chances = numbers.T[: len(fit.estimator.linear.base)]
-    blocks = [
-        [(rows.T * one * ((i == j) - other)) @ rows for j, other in enumerate(chances)]
-        for i, one in enumerate(chances)
-    ]
-    return np.linalg.pinv(np.block(blocks), rcond=1e-12, hermitian=True)
+    predictions = fit.fitted()
+    if not isinstance(predictions, ClassPredictions):
+        return np.asarray(OLS(fit.data.target, rows).fit().cov_params())
+    if (target := fit.data.schema.target).positive:
+        positive = fit.data.classes == target.positive_index
+        logits = fit.estimator.raw_predictions(fit.matrix)[:, 0]
+        information = -Logit(positive * 1.0, rows).hessian(np.linalg.lstsq(rows, logits)[0])
+    else:  # statsmodels fixes one class at zero, where this fit gives each its own coefficients.
+        by_class = list(enumerate(predictions.probabilities.T))
+        information = np.block(
+            [[(rows.T * p * ((i == j) - q)) @ rows for j, q in by_class] for i, p in by_class]
+        )
+    return np.linalg.pinv(information, rcond=1e-12, hermitian=True)

@@ -1,1 +1,1 @@
-"""Fits with scikit-learn, exported to the arrays that serve."""
+"""Fits a whole model, with its blend and its intervals."""

@@ -7,108 +7,108 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from valuer.arrays import Floats
-from valuer.model.estimator import Estimator, Trace
-from valuer.model.features import Features
-from valuer.model.intervals import ABSENT, ODDNESS, SIGNS, Gauge, Intervals
-from valuer.model.neighbourhood import ADJUSTED, INNER, OUTER, REMOTENESS, SPREAD
-from valuer.quantities import ratio_positions, with_ratios
-from valuer.schema import UNKNOWN_LEVEL
-from valuer_training.dataset import Dataset, deviations
-from valuer_training.fitting.parallel import each
+from valuer.base.arrays import Floats
+from valuer.model.estimator import Estimator
+from valuer.model.features.ratios import ratio_positions, with_ratios
+from valuer.model.intervals import (
+    ABSENT,
+    DIFFICULTY_FEATURES,
+    OUTLIER_SCORE,
+    DifficultyFeatures,
+    Intervals,
+)
+from valuer.model.market.comparables import DISTANCE, INNER, OUTER, SPREAD
+from valuer.model.market.kriging import KRIGED_ESTIMATE, KRIGING_VARIANCE
+from valuer.schemas.fields import UNKNOWN_LEVEL
+from valuer_training.data.dataset import Dataset, safe_std
+from valuer_training.features.search import MAX_LAG_DAYS
+from valuer_training.fitting.fit import Fit
 
-PRIOR_ROWS = 30  # Rows' worth of belief that a sign says nothing.
+PRIOR_ROWS = 30  # Rows' worth of belief that a feature says nothing.
 CROSS_FITS = 5
-SWING_CELLS, FEWEST_SWING_ROWS = 4_000, 40  # The sample on which swings are measured.
+ESTIMATE_KNOTS = np.array([-0.75, 0.25, 1.5])
+IMPUTED_CELLS, MIN_IMPUTED_ROWS = 2_000, 40  # The sample on which imputation errors are measured.
 
 
 @dataclass(frozen=True)
-class Misses:
-    """The signs of some unseen rows, and how far off their scores were."""
+class OutOfFoldErrors:
+    """The difficulty features of some unseen rows, and the size of their errors."""
 
-    signs: Floats
+    features: Floats
     errors: Floats
-    strangers: bool = False  # The rows were denied the comparables in their own district.
+    block_holdout: bool  # The rows were denied the comparables in their own district.
 
 
-def make_gauge(features: Features, matrix: Floats, scores: Floats) -> Gauge:
-    columns, start = matrix[:, : features.estimate_position], features.neighbourhood_position
-    sources = [features.estimate_position if features.hedonic else ABSENT, *[ABSENT] * 4]
-    if features.neighbourhood:
-        sources = [start + part for part in (ADJUSTED, REMOTENESS, SPREAD, INNER, OUTER)]
-    spread = float(scores.std()) or 1.0
-    return Gauge(
-        float(scores.mean()), spread, columns.mean(axis=0), deviations(columns), np.array(sources)
+def difficulty_features(fit: Fit) -> DifficultyFeatures:
+    blocks, y = fit.estimator.features.blocks, fit.estimator.transform.forward(fit.data.target)
+    columns, sources, max_distance = fit.matrix[:, blocks["columns"]], [ABSENT] * 7, math.inf
+    if blocks["kriging"]:
+        local = [blocks["comparables"][part] for part in (DISTANCE, SPREAD, INNER, OUTER)]
+        kriged, variance = (blocks["kriging"][part] for part in (KRIGED_ESTIMATE, KRIGING_VARIANCE))
+        sources = [kriged, *local, variance, next(iter(blocks["own_sales"]), ABSENT)]
+        max_distance = float(fit.matrix[:, local[0]].max()) + 0.5
+    return DifficultyFeatures(
+        float(y.mean()), float(y.std()) or 1.0, columns.mean(axis=0), safe_std(columns),
+        np.array(sources), ESTIMATE_KNOTS, max_distance,
+    )  # fmt: skip
+
+
+def imputation_errors(estimator: Estimator, data: Dataset) -> Floats:
+    """For each field, how far predictions move if it is blank where training had no blank, and if
+    it is a level that training never saw. The errors of other rows cannot tell."""
+    fields, ratios = data.schema.fields, ratio_positions(data.schema)
+    inputs = data.sample(max(IMPUTED_CELLS // len(fields), MIN_IMPUTED_ROWS), 0).inputs
+    whole = estimator.run(inputs).raw_predictions
+
+    def error(position: int, value: float) -> float:
+        values = inputs.raw_features[:, : len(fields)].copy()
+        values[:, position] = value
+        moved = estimator.run(inputs._replace(raw_features=with_ratios(values, ratios)))
+        return float(np.sqrt(np.mean((moved.raw_predictions - whole) ** 2)))
+
+    return np.array(
+        [
+            (0.0 if f.optional else error(p, np.nan), error(p, UNKNOWN_LEVEL) if f.levels else 0.0)
+            for p, f in enumerate(fields)
+        ]
     )
 
 
-def misses(gauge: Gauge, trace: Trace, scores: Floats, *, strangers: bool = False) -> Misses:
-    return Misses(gauge.signs(trace), np.abs(scores - trace.scores[:, 0]), strangers)
+def calibrate(fit: Fit, folds: Sequence[OutOfFoldErrors], imputation_error: Floats) -> Intervals:
+    """Learn difficulty from all the rows of `folds`, and the size of errors from the ordinary
+    ones."""
+    features = np.vstack([fold.features for fold in folds])
+    errors = np.concatenate([fold.errors for fold in folds])
+    ordinary = np.repeat([not f.block_holdout for f in folds], [len(f.errors) for f in folds])
+    weights, index = _difficulty_weights(features, errors), fit.estimator.features.spatial_index
+    return Intervals(
+        difficulty_features(fit),
+        weights,
+        float(index.max_neighbour_km.max()) if index else math.inf,
+        np.sort(_cross_scaled(features, errors, weights)[ordinary]),
+        imputation_error,
+        float(fit.data.inputs.days.max()) + MAX_LAG_DAYS,
+        fit.yearly_drift,
+    )
 
 
-def measure_swings(estimator: Estimator, data: Dataset) -> Floats:
-    """For each field, how far scores move if it is blank where training had no blank, and if it
-    is a level that training never saw. The errors of other rows cannot tell."""
-    fields, ratios = data.schema.fields, ratio_positions(data.schema)
-    rows = max(SWING_CELLS // len(fields), FEWEST_SWING_ROWS)
-    values = data.sample(rows, 0).quantities[:, : len(fields)].copy()
-    whole = estimator.run(with_ratios(values, ratios)).scores
-
-    def swing(position: int, value: float) -> float:
-        changed = values.copy()
-        changed[:, position] = value
-        moved = estimator.run(with_ratios(changed, ratios)).scores - whole
-        return float(np.sqrt(np.mean(moved**2)))
-
-    def swings(position: int) -> tuple[float, float]:
-        blank = 0.0 if fields[position].optional else swing(position, np.nan)
-        return blank, swing(position, UNKNOWN_LEVEL) if fields[position].levels else 0.0
-
-    return np.array(each(swings, range(len(fields))))
-
-
-def calibrate(
-    gauge: Gauge,
-    features: Features,
-    random: Sequence[Misses],
-    later: Sequence[Misses],
-    swings: Floats,
-) -> Intervals:
-    """Difficulty is learned from the `random` folds, strangers included. The size of errors is
-    taken from `later` sales where there are any, since users price the future."""
-    signs, errors = _joined(random)
-    weights = _difficulty_weights(signs, errors)
-    if later:
-        later_signs, later_errors = _joined(later)
-        scaled = later_errors / np.exp(later_signs @ weights)
-    else:
-        ordinary = np.concatenate([[not fold.strangers] * len(fold.errors) for fold in random])
-        scaled = _cross_scaled(signs, errors, weights)[ordinary.astype(np.bool_)]
-    reach = features.atlas.reach if features.atlas else math.inf
-    return Intervals(gauge, weights, reach, np.sort(scaled), swings)
-
-
-def _joined(folds: Sequence[Misses]) -> tuple[Floats, Floats]:
-    return np.vstack([f.signs for f in folds]), np.concatenate([f.errors for f in folds])
-
-
-def _cross_scaled(signs: Floats, errors: Floats, weights: Floats) -> Floats:
+def _cross_scaled(features: Floats, errors: Floats, weights: Floats) -> Floats:
     """Each error over its difficulty, by weights that were not fitted to it."""
-    scaled, part, usual = errors.copy(), np.arange(len(errors)) % CROSS_FITS, signs.mean(axis=0)
+    scaled, part, usual = errors.copy(), np.arange(len(errors)) % CROSS_FITS, features.mean(axis=0)
     for held in (part == k for k in np.unique(part)):
-        others = _difficulty_weights(signs[~held], errors[~held])
-        scaled[held] /= np.exp((signs[held] - usual) @ others + usual @ weights)
+        others = _difficulty_weights(features[~held], errors[~held])
+        scaled[held] /= np.exp((features[held] - usual) @ others + usual @ weights)
     return scaled
 
 
-def _difficulty_weights(signs: Floats, errors: Floats) -> Floats:
-    """The likeliest Laplace errors whose log scale is linear in the signs."""
+def _difficulty_weights(features: Floats, errors: Floats) -> Floats:
+    """The likeliest Laplace errors whose log scale is linear in the features."""
     if len(errors) < PRIOR_ROWS or not errors.any():
-        return np.zeros(SIGNS)
-    spreads = np.maximum(signs.std(axis=0), 0.2)
-    design = np.column_stack([(signs - signs.mean(axis=0)) / spreads, np.ones(len(signs))])
+        return np.zeros(DIFFICULTY_FEATURES)
+    spreads = np.maximum(features.std(axis=0), 0.2)
+    design = np.column_stack([(features - features.mean(axis=0)) / spreads, np.ones(len(features))])
     errors = np.minimum(errors, 2 * np.quantile(errors, 0.99) or np.inf) / errors.mean()
-    prior = np.r_[np.full(SIGNS, PRIOR_ROWS), 0]
+    prior = np.r_[np.full(DIFFICULTY_FEATURES, PRIOR_ROWS), 0]
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         exponents = (design @ weights).clip(-30, 30)
@@ -117,7 +117,9 @@ def _difficulty_weights(signs: Floats, errors: Floats) -> Floats:
         return value / len(errors), (design.T @ (1 - ratios) + prior * weights) / len(errors)
 
     # Only the level may ease a row: odd, disputed, remote or varied ones are never easier.
-    limits = [(0 if position >= ODDNESS else -2, 2) for position in range(SIGNS)]
+    limits = [
+        (0 if position >= OUTLIER_SCORE else -2, 2) for position in range(DIFFICULTY_FEATURES)
+    ]
     found = minimize(loss, np.zeros(len(prior)), jac=True, bounds=[*limits, (-10, 10)])
     weights: Floats = found.x[:-1] / spreads
     return weights

@@ -1,70 +1,65 @@
 """A fitted model, before it is stored."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from valuer.arrays import Floats
-from valuer.model.estimator import Estimator, Trace
-from valuer.model.intervals import Gauge, Intervals
-from valuer.model.readout import read_out
-from valuer_training.dataset import Dataset
-from valuer_training.evaluation.scores import LEVEL
-from valuer_training.evaluation.splits import later_sales
-from valuer_training.fitting.calibration import (
-    Misses,
-    calibrate,
-    make_gauge,
-    measure_swings,
-    misses,
-)
-from valuer_training.fitting.parallel import each
-
-LATER_SALES = ((0.6, 0.8), (0.8, 1.0))  # The stretches of time on which intervals are calibrated.
-FEWEST_LATER_ROWS = 250  # A smaller table has too few later sales to calibrate on.
+from valuer.base.arrays import Floats
+from valuer.evaluation.metrics import LEVEL
+from valuer.inference.predictions import Predictions, to_predictions
+from valuer.model.estimator import Estimator, ForwardPass
+from valuer.model.intervals import Intervals
+from valuer_training.data.dataset import Dataset
+from valuer_training.data.events import Note
 
 
 @dataclass(frozen=True)
 class Fit:
-    estimator: Estimator
+    """`members` are whole estimators over the same features. The model is their weighted sum."""
+
+    members: Mapping[str, Estimator]
+    weights: Floats
     data: Dataset
-    matrix: Floats  # The training rows' features, as they were fitted.
-    refit: Callable[[Dataset], "Fit"]  # Fits other rows for a trial, with the same choices.
+    matrix: Floats  # The features of `data`, as they were fitted.
+    refit: Callable[[Dataset], "Fit"]  # Quickly fits other rows, with the same choices.
     details: dict[str, Any] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+    yearly_drift: float = 0.0
     intervals: Intervals | None = None
 
-    def predict(self, data: Dataset, level: float = LEVEL) -> Floats:
-        """Numbers as `read_out` gives them."""
-        trace = self.estimator.run(data.quantities)
-        return read_out(trace, data.schema.target, self.estimator.scale, self.intervals, level)
-
-    def fitted(self) -> Floats:
-        """The same for the training rows, none of which is its own comparable. With no interval."""
-        trace = Trace(
-            self.data.quantities, self.matrix, np.zeros(0), self.estimator.scores(self.matrix)
+    @cached_property
+    def estimator(self) -> Estimator:
+        weighted = [(w, m) for w, m in zip(self.weights, self.members.values(), strict=True) if w]
+        if len(weighted) == 1:
+            return weighted[0][1]
+        linears = [member.linear.scaled(weight) for weight, member in weighted]
+        linear = replace(
+            linears[0],
+            weights=np.sum([each.weights for each in linears], axis=0),
+            base=np.sum([each.base for each in linears], axis=0),
         )
-        return read_out(trace, self.data.schema.target, self.estimator.scale, None, LEVEL)
+        others = (
+            part.scaled(weight) for weight, member in weighted for part in member.components[1:]
+        )
+        return replace(weighted[0][1], components=(linear, *others))
 
     @property
-    def gauge(self) -> Gauge:
-        scores = self.estimator.scale.scores(self.data.amounts)
-        return make_gauge(self.estimator.features, self.matrix, scores)
+    def is_linear(self) -> bool:
+        """Whether the model is described in full by its coefficients."""
+        return not {"coefficients", "labels"}.isdisjoint(self.details)
 
-    def misses_on(self, unseen: Dataset) -> Misses:
-        trace = self.estimator.run(unseen.quantities)
-        return misses(self.gauge, trace, self.estimator.scale.scores(unseen.amounts))
+    def predict(self, data: Dataset, level: float = LEVEL) -> Predictions:
+        return self.predictions(self.estimator.run(data.inputs), level)
 
-    def calibrated(self, random: list[Misses]) -> "Fit":
-        """With intervals. Where there are dates, they are sized on later sales than were fitted."""
-        data = self.data
-        stretches = LATER_SALES if len(data) >= FEWEST_LATER_ROWS else ()
-        splits = [split for stretch in stretches if (split := later_sales(data, *stretch))]
-        later = each(
-            lambda s: self.refit(data.take(s.fitted)).misses_on(data.take(s.tested)), splits
-        )
-        swings = measure_swings(self.estimator, data)
-        intervals = calibrate(self.gauge, self.estimator.features, random, later, swings)
-        return replace(self, intervals=intervals)
+    def predictions(self, forward: ForwardPass, level: float = LEVEL) -> Predictions:
+        target, transform = self.data.schema.target, self.estimator.transform
+        return to_predictions(forward, target, transform, self.intervals, level)
+
+    def fitted(self) -> Predictions:
+        """For the training rows, none of which is its own comparable. With no interval."""
+        raw_predictions = self.estimator.raw_predictions(self.matrix)
+        forward = ForwardPass(self.data.inputs, self.matrix, np.zeros((2, 0)), raw_predictions)
+        return replace(self, intervals=None).predictions(forward)

@@ -1,33 +1,33 @@
 """Least squares, plain or penalised, and logistic regression."""
 
-import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg import LinAlgWarning
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, LinearRegression, LogisticRegression, Ridge
 
-from valuer.arrays import Floats, Ints
+from valuer.base.arrays import Floats, Ints
 from valuer.model.estimator import Estimator
-from valuer_training.dataset import Dataset
-from valuer_training.fitting.design import Design, make_design
-from valuer_training.fitting.export import check_export, checked_rows
+from valuer_training.data.dataset import Dataset
+from valuer_training.data.events import Concern, Note
+from valuer_training.data.spec import Spec
+from valuer_training.features.design import Design, make_design
 from valuer_training.fitting.fit import Fit
-from valuer_training.fitting.sgd import descend
-from valuer_training.spec import Spec
+from valuer_training.learners.export import check_export, checked_rows
+from valuer_training.learners.sgd import fit_svrg
 
 ABSENT_SCORE = -30.0  # Of a class that the fitted rows happen to lack.
 SEPARATED_SCORE = 12.0  # A standardised term that moves the log-odds so far has no finite best.
 
+USUAL_YEARLY_DRIFT = 0.05  # A line has no measure of its own of how far a market strays from it.
+
 _UNCONVERGED = (
-    "The fit did not converge, so its coefficients are approximate. Use a smaller --C, or fewer "
+    "The fit did not converge, so its coefficients are approximate. Use a smaller [[C]], or fewer "
     "terms that say the same."
 )
 _SEPARATED = (
     "Perfect separation: some terms split the classes exactly, so the fit cannot converge and its "
-    "coefficients mean little. Use --penalty l2."
+    "coefficients mean little. Use [[penalty=l2]]."
 )
 _COLLINEAR = (
     "Some terms are sums of others, so their coefficients are not unique; the smallest set is "
@@ -35,20 +35,17 @@ _COLLINEAR = (
 )
 
 
-def quieten_solvers() -> None:
-    """Convergence is reported in a note. Filters are global, so set them before threads start."""
-    for category in (ConvergenceWarning, LinAlgWarning):
-        warnings.filterwarnings("ignore", category=category)
-    warnings.filterwarnings("ignore", "The number of unique classes")
-
-
 def fit_linear(data: Dataset, spec: Spec, design: Design | None = None) -> Fit:
     design = design or make_design(data, spec)
     solve = _logistic if data.schema.target.labels else _least_squares
     weights, base, details, notes = solve(design, data, spec)
-    estimator = Estimator(design.features, design.linear(weights, base))
+    estimator = Estimator(design.features, (design.linear(weights, base),))
     details = _coefficients(estimator, design, data) | details
-    return Fit(estimator, data, design.matrix, partial(fit_linear, spec=spec), details, notes)
+    refit, worded = partial(fit_linear, spec=spec), tuple(Note(n, Concern.MEDIUM) for n in notes)
+    drift = USUAL_YEARLY_DRIFT * abs(float(np.median(data.target))) * bool(data.schema.date)
+    return Fit(
+        {spec.method: estimator}, np.ones(1), data, design.matrix, refit, details, worded, drift
+    )
 
 
 Solution = tuple[Floats, Floats, dict[str, Any], tuple[str, ...]]
@@ -68,8 +65,8 @@ def _least_squares(design: Design, data: Dataset, spec: Spec) -> Solution:
             max_iter=5_000,
             precompute=True,
         )
-    spread = data.amounts.std() or 1.0
-    solver.fit(design.standard, data.amounts / spread)
+    spread = data.target.std() or 1.0
+    solver.fit(design.standard, data.target / spread)
     weights, base = spread * solver.coef_[None], np.array([spread * solver.intercept_])
     rows = checked_rows(design.matrix)
     _check(design, weights, base, spread * solver.predict(design.standard[rows]))
@@ -89,7 +86,7 @@ def _logistic(design: Design, data: Dataset, spec: Spec) -> Solution:
     if len(present) == 1:
         weights, base, converged = np.zeros((1, len(design.terms))), np.zeros(1), True
     elif spec.solver == "sgd":
-        weights, base, details["loss_per_epoch"], converged = descend(design.standard, codes, spec)
+        weights, base, details["loss_per_epoch"], converged = fit_svrg(design.standard, codes, spec)
     else:
         weights, base, converged = _newton_or_saga(design, codes, spec)
     separated = (
@@ -131,7 +128,8 @@ def _is_separated(design: Design, weights: Floats, base: Floats, codes: Ints) ->
 
 def _check(design: Design, weights: Floats, base: Floats, theirs: Floats) -> None:
     sample = np.ascontiguousarray(design.matrix[checked_rows(design.matrix)])
-    ours = design.linear(weights, base).scores(sample)
+    ours = np.zeros((len(sample), len(base)))
+    design.linear(weights, base).add_to(ours, sample)
     parts = np.abs(design.standard[checked_rows(design.matrix)]) @ np.abs(weights).T
     check_export("coefficients", ours.ravel(), theirs.ravel(), parts.max())
 

@@ -1,39 +1,148 @@
-"""Fits a dataset by whichever method its spec names."""
+"""Fits a dataset by its spec's method, and lets validation weigh its members and size its
+errors."""
 
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from valuer.base.arrays import Floats
 from valuer.errors import InputError
-from valuer_training.dataset import Dataset
-from valuer_training.evaluation.splits import random_folds
-from valuer_training.fitting.auto import fit_auto
-from valuer_training.fitting.design import make_design
+from valuer.inference.predictions import Predictions
+from valuer.model.estimator import ForwardPass
+from valuer.schemas.fields import Task
+from valuer.schemas.manifest import Method
+from valuer_training.data.dataset import Dataset
+from valuer_training.data.spec import Spec
+from valuer_training.data.splits import Split
+from valuer_training.features.design import MAX_TERMS, make_design
+from valuer_training.features.market import without_own_block
+from valuer_training.fitting.calibration import (
+    OutOfFoldErrors,
+    calibrate,
+    difficulty_features,
+    imputation_errors,
+)
+from valuer_training.fitting.ensemble import blend_details, blend_weights, configure_ensemble
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.linear import fit_linear
-from valuer_training.fitting.parallel import each
-from valuer_training.spec import Spec
+from valuer_training.learners.parallel import parallel_map
 
-FOLDS = 5
+Fitter = Callable[..., Fit]  # Takes a dataset, and `quick` for a fit that is not to be stored.
+
+
+def _linear_fitter(_: Dataset, spec: Spec) -> Fitter:
+    return lambda data, quick: fit_linear(data, spec)
+
+
+FITTERS: dict[tuple[Task, Method], Callable[[Dataset, Spec], Fitter]] = {
+    ("regression", "auto"): lambda data, spec: configure_ensemble(data, spec).fit,
+    ("regression", "linear"): _linear_fitter,
+    ("classification", "logistic"): _linear_fitter,
+}
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A fit, and the rows that it did not see. With coordinates, some of those come again in a
+    second pass, denied the comparables of their own district."""
+
+    fit: Fit
+    test: Dataset
+    passes: list[tuple[ForwardPass, Floats]]  # Each with its rows' target on the fitted scale.
+
+    @cached_property
+    def by_member(self) -> list[Floats]:
+        """For each pass, a column of raw predictions per member."""
+        members = self.fit.members.values()
+        return [np.hstack([m.raw_predictions(f.features) for m in members]) for f, _ in self.passes]
+
+    def forward(self, weights: Floats, index: int = 0) -> ForwardPass:
+        blended = self.by_member[index] @ weights[:, None]
+        return self.passes[index][0]._replace(raw_predictions=blended)
+
+    def errors(self, weights: Floats) -> Iterator[OutOfFoldErrors]:
+        difficulty = difficulty_features(self.fit)
+        for index, (_, y) in enumerate(self.passes):
+            forward = self.forward(weights, index)
+            errors = np.abs(y - forward.raw_predictions[:, 0])
+            yield OutOfFoldErrors(difficulty.of(forward), errors, block_holdout=index > 0)
+
+
+@dataclass(frozen=True)
+class Validated:
+    """A fit on all rows, and the folds that settled its choices."""
+
+    final: Fit
+    folds: list[Fold]
+
+    def predictions(self, index: int) -> Predictions:
+        """For one fold's unseen rows, with only the choices that the other folds would make."""
+        fold, others = self.folds[index], self.folds[:index] + self.folds[index + 1 :]
+        if not self.final.intervals:
+            return fold.fit.predictions(fold.passes[0][0])
+        fit = _with_choices(fold.fit, others, self.final.intervals.imputation_error)
+        # The fold may reach further past its last sale than the others do past theirs.
+        assert fit.intervals
+        fit = replace(fit, intervals=replace(fit.intervals, yearly_drift=0.0))
+        return fit.predictions(fold.forward(fit.weights))
 
 
 def check_enough_rows(data: Dataset, spec: Spec) -> None:
     if len(set(data.groups.tolist())) < 3:
         raise InputError(
-            "Training needs three different rows or properties. Add rows, or check --id."
+            "Training needs three different rows or properties. Add rows, or check [[id]]."
         )
-    if spec.method != "auto" and (terms := len(make_design(data, spec).terms) + 1) > len(data):
-        raise InputError(
-            f"The fit has {terms:,} terms, its intercept included, but only {len(data):,} rows. "
-            "Add rows, or use fewer --features or a lower --degree."
-        )
+    if spec.method != "auto" and not spec.comparables:
+        terms = len(make_design(data.sample(10 * MAX_TERMS, spec.seed), spec).terms) + 1
+        if terms > len(data):
+            raise InputError(
+                f"The fit has {terms:,} terms, its intercept included, but only "
+                f"{len(data):,} rows. "
+                "Add rows, or use fewer [[features]] or a lower [[degree]]."
+            )
 
 
-def fit_model(data: Dataset, spec: Spec) -> Fit:
-    """A regression comes with its intervals."""
-    if spec.method == "auto":
-        return fit_auto(data, spec)
-    fit = fit_linear(data, spec)
-    if spec.method == "logistic":
-        return fit
-    random = each(
-        lambda split: fit_linear(data.take(split.fitted), spec).misses_on(data.take(split.tested)),
-        random_folds(data, FOLDS, spec.seed),
-    )
-    return fit.calibrated(random)
+def fit_model(data: Dataset, spec: Spec, splits: Sequence[Split]) -> Validated:
+    """Fit all rows and each split side by side. A regression comes with its intervals."""
+    fitter = FITTERS[data.schema.kind, spec.method](data, spec)
+
+    def work(split: Split | None) -> Fit | Fold:
+        if split is None:
+            return fitter(data, quick=False)
+        train = data.take(split.train)
+        return _fold(fitter(train, quick=True), train, data.take(split.test))
+
+    final, *rest = parallel_map(work, [None, *splits])
+    assert isinstance(final, Fit)
+    folds = [fold for fold in rest if isinstance(fold, Fold)]
+    if data.schema.target.labels:
+        return Validated(final, folds)
+    final = _with_choices(final, folds, imputation_errors(final.estimator, data))
+    if not final.details:
+        final = replace(final, details=blend_details(final))
+    return Validated(final, folds)
+
+
+def _fold(fit: Fit, train: Dataset, test: Dataset) -> Fold:
+    estimator = fit.estimator
+    passes = [(estimator.run(test.inputs), estimator.transform.forward(test.target))]
+    if estimator.features.search and estimator.features.spatial_index:
+        some = test.take(np.arange(0, len(test), 5))
+        features = without_own_block(estimator.features, train, some.inputs)
+        forward = ForwardPass(some.inputs, features, np.zeros((2, 0)), np.zeros(0))
+        passes.append((forward, estimator.transform.forward(some.target)))
+    return Fold(fit, test, passes)
+
+
+def _with_choices(fit: Fit, folds: Sequence[Fold], imputation_error: Floats) -> Fit:
+    """The fit with the members' weights and the intervals that these folds support."""
+    errors = [fold.by_member[0] - fold.passes[0][1][:, None] for fold in folds]
+    # A fold's mean error is the market's surprise, which says little about any member.
+    centred = np.vstack([own - (own @ fit.weights).mean() for own in errors])
+    weights = blend_weights(centred, fit.weights) if len(fit.weights) > 1 else fit.weights
+    refit = fit.refit
+    fit = replace(fit, weights=weights, refit=lambda data: replace(refit(data), weights=weights))
+    unseen = [own for fold in folds for own in fold.errors(weights)]
+    return replace(fit, intervals=calibrate(fit, unseen, imputation_error))

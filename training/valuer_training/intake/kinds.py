@@ -2,76 +2,131 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
 
-from valuer.schema import Kind, level_key
+from valuer.schemas.fields import level_key
 from valuer.tables.cells import Cell, is_blank, text_of
-from valuer.tables.dates import whole_date
-from valuer.tables.numbers import readings
-
-# Why a column is an identifier, from the best reason to take it for the property's to the worst.
-NAMED, OWN_TEXT, OWN_NUMBER, COUNTER = IDENTIFYING = (
-    "its name says so, and few rows share a value",
-    "nearly every row has a text of its own",
-    "nearly every row has a long number of its own",
-    "it numbers the rows",
+from valuer.tables.dates import period_date, whole_date
+from valuer.tables.numbers import (
+    MAX_NUMBER_LENGTH,
+    has_currency,
+    parse_candidates,
+    parse_worded,
+    split_worded,
 )
-SAMPLE = 2_000  # Filled cells that are looked at to tell numbers, dates and words apart.
-MOSTLY_UNIQUE = 0.9
+from valuer_training.data.events import Role
+from valuer_training.intake.names import (
+    ADDRESS,
+    COUNTER,
+    IDENTIFIER,
+    MEASURE,
+    PHONE,
+    POSTCODE,
+    PROPERTY,
+    says,
+    words,
+)
+
+SAMPLE = 500  # Distinct cells that are looked at to tell numbers, dates and words apart.
+MOSTLY_UNIQUE, OFTEN_UNIQUE = 0.9, 0.5
+SHARED_WORD = 0.1  # The share of cells that must hold a word for it to be dropped from numbers.
+MAX_SHARED_WORDS = 4
+FEW_VALUES = 12
 
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
-_IDENTIFIERS = {"id", "pid", "pin", "uuid", "guid", "key", "apn", "mls", "ref", "unnamed"}
-_COUNTERS = {"no", "nr", "number", "order", "row", "rownames"}
-_POSTCODES = {"zip", "zipcode", "postcode", "postal", "postalcode", "plz", "fips"}
+_CODE = re.compile(r"\d+[A-Za-z]{1,2}|[A-Za-z]{1,2}-?\d+[A-Za-z]?")
+_CONTACT = re.compile(r"[^@\s]+@[^@\s]+\.\w+|(https?://|www\.)\S+|(\+\d|\(\d{2,4}\))[\d\s().-]{7,}")
+_PHONE = re.compile(r"[+(\d][\d\s()./-]{6,}")
 
 
 class Guess(NamedTuple):
-    role: Kind | Literal["identifier", "left out"]
+    role: Role
     reason: str
 
 
-def words(name: str) -> list[str]:
-    """`customerID` and `Customer id` both have the words customer and id."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+def filled_counts(cells: Sequence[Cell]) -> dict[str, int]:
+    """How often each text that is not blank occurs."""
+    counts = Counter(cells if set(map(type, cells)) <= {str} else map(text_of, cells))
+    return {text: count for text, count in counts.items() if not is_blank(text)}
 
 
-def guess_kind(name: str, cells: Sequence[Cell]) -> Guess:
+def _sample(counts: Mapping[str, int]) -> dict[str, int]:
+    """The commonest texts and a spread of the rest, whose counts are scaled to stand for all."""
+    if len(counts) <= 2 * SAMPLE:
+        return dict(counts)
+    ranked = sorted(counts, key=counts.__getitem__, reverse=True)
+    step = len(ranked) // SAMPLE
+    return {t: counts[t] for t in ranked[:SAMPLE]} | {
+        t: counts[t] * step for t in ranked[SAMPLE::step]
+    }
+
+
+def _share(sample: Mapping[str, int], test: Callable[[str], object]) -> float:
+    return sum(count for text, count in sample.items() if test(text)) / (sum(sample.values()) or 1)
+
+
+def shared_words(counts: Mapping[str, int]) -> tuple[str, ...] | None:
+    """The words to drop from a column's numbers, or None if `parse_worded` would read no more."""
+    texts = {
+        text: n for text, n in counts.items() if not text.lstrip("-").replace(".", "").isdecimal()
+    }
+    sample = {text: n for text, n in _sample(texts).items() if not parse_candidates(text)}
+    scale, seen = sum(sample.values()), Counter[str]()
+    for text, count in sample.items():
+        amounts, others = split_worded(text[:MAX_NUMBER_LENGTH])
+        seen.update(dict.fromkeys(others if amounts else (), count))
+    common = [
+        word
+        for word, count in seen.most_common(MAX_SHARED_WORDS)
+        if count >= max(SHARED_WORD * scale, 3)
+    ]
+    found = tuple(sorted(word for word in common if word.isalpha()))
+    return found if any(parse_worded(text, found) for text in sample) else None
+
+
+def guess_kind(name: str, counts: Mapping[str, int], *, is_target: bool = False) -> Guess:
     """Number, date or category, whatever use the column may be."""
-    counts = _filled(cells)
-    sample = list(counts.items())[:: len(counts) // SAMPLE + 1]
-    total = sum(count for _, count in sample)
-    numbers = sum(count for text, count in sample if readings(text))
-    dates = sum(n for text, n in sample if whole_date(text, True) or whole_date(text, False))
-    if dates * 2 > total and (dates == total or numbers * 2 <= total):
-        return Guess("date", "its cells are dates")
-    if numbers * 2 <= total:
-        return Guess("category", f"{len(set(map(level_key, counts))):,} distinct texts")
-    if _POSTCODES.intersection(words(name)):
-        return Guess("category", "its name says that it is a postcode")
-    if _are_codes(list(counts)) and not {"month", "day", "hour"}.intersection(words(name)):
-        return Guess("category", "its leading zeros mark codes")
-    return Guess(
-        "number", "its cells are numbers" if numbers == total else "most cells are numbers"
-    )
+    sample = _sample(counts)
+    numbers = _share(sample, parse_candidates)
+    dates = _share(sample, lambda text: whole_date(text, True) or whole_date(text, False))
+    if dates > 0.5 and (dates == 1 or numbers <= 0.5):
+        return Guess(Role.DATE, "its cells are dates")
+    if numbers <= 0.5 and _share(sample, period_date) > 0.9:
+        return Guess(Role.DATE, "its cells are months or quarters")
+    if numbers < 1 and not is_target and _have_codes(sample):
+        return Guess(Role.CATEGORY, "it holds codes of digits and letters")
+    if numbers <= 0.5:
+        if _are_worded_numbers(name, sample, is_target):
+            return Guess(Role.NUMBER, "its cells are numbers with words, or ranges")
+        return Guess(Role.CATEGORY, f"{len(set(map(level_key, counts))):,} distinct texts")
+    if says(name, POSTCODE):
+        return Guess(Role.CATEGORY, "its name says that it is a postcode")
+    if _have_leading_zeros(counts) and not says(name, {"month", "day", "hour"}):
+        return Guess(Role.CATEGORY, "its leading zeros mark codes")
+    return Guess(Role.NUMBER, "its cells are numbers" if numbers == 1 else "most cells are numbers")
 
 
 def guess_role(name: str, cells: Sequence[Cell]) -> Guess:
-    """As `guess_kind`, but it also knows a column that cannot help a fit."""
-    counts = _filled(cells)
-    if not counts:
-        return Guess("left out", "it is all blank")
-    guess = guess_kind(name, cells)
-    if len(counts) <= SAMPLE and len(set(map(level_key, set(map(text_of, cells))))) == 1:
-        return Guess("left out", "it is constant")
+    """As `guess_kind`, but it also knows an identifier, and a column that cannot help a fit."""
+    if not (counts := filled_counts(cells)):
+        return Guess(Role.LEFT_OUT, "it is all blank")
+    if len(counts) <= FEW_VALUES and len(set(map(level_key, set(map(text_of, cells))))) == 1:
+        return Guess(Role.LEFT_OUT, "it is constant")
     if not name.strip():
-        return Guess("left out", "it has no name")
-    if guess.role != "date" and (why := _identifies(name, counts, guess)):
-        return Guess("identifier", why)
+        return Guess(Role.LEFT_OUT, "it has no name")
+    if _share(_sample(counts), (_PHONE if says(name, PHONE) else _CONTACT).fullmatch) > 0.5:
+        return Guess(Role.LEFT_OUT, CONTACTS)
+    guess = guess_kind(name, counts)
+    if guess.role != Role.DATE and (why := _identifies(name, counts, guess)):
+        return Guess(Role.IDENTIFIER, why)
     return guess
 
 
-def is_row_number(texts: Sequence[str]) -> bool:
+CONTACTS = "it holds e-mail addresses, telephone numbers or links"
+
+
+def is_row_number(texts: Collection[str]) -> bool:
     """Whether the texts count the rows, from 0 or 1, in any order and with a few gaps."""
     if len(texts) < 10 or not all(text.isdecimal() and len(text) < 10 for text in texts):
         return False
@@ -79,37 +134,65 @@ def is_row_number(texts: Sequence[str]) -> bool:
     return len(numbers) == len(texts) and min(numbers) <= 1 and max(numbers) <= 1.02 * len(texts)
 
 
-def _filled(cells: Sequence[Cell]) -> dict[str, int]:
-    counts = Counter(map(text_of, cells))
-    return {text: count for text, count in counts.items() if not is_blank(text)}
-
-
-def _are_codes(texts: list[str]) -> bool:
+def _have_leading_zeros(texts: Collection[str]) -> bool:
     bare = [text.strip() for text in texts]
     return all(map(str.isdecimal, bare)) and any(len(t) > 2 and t[0] == "0" for t in bare)
 
 
-def _identifies(name: str, counts: dict[str, int], guess: Guess) -> str | None:
+def _have_codes(sample: Mapping[str, int]) -> bool:
+    """Whether whole numbers stand among the likes of 125B, whose letters are no unit."""
+    codes = {
+        text: n
+        for text, n in sample.items()
+        if _CODE.fullmatch(text) and not parse_candidates(text)
+    }
+    endings = {text.lstrip("0123456789") for text in codes}
+    plain = _share(sample, lambda text: text.isdecimal() or text in codes)
+    is_unit = all(len(ending) > 1 or ending in "kKMm" for ending in endings) and len(endings) <= 2
+    return plain > 0.9 and _share(sample, codes.get) >= 0.02 and len(codes) > 1 and not is_unit
+
+
+def _are_worded_numbers(name: str, sample: Mapping[str, int], is_target: bool) -> bool:
+    """A word before the number, as in `Zone 3`, marks a label, unless the number is money."""
+    if says(name, ADDRESS) or (dropped := shared_words(sample)) is None:
+        return False
+
+    def is_amount(text: str) -> bool:
+        leads = text.lstrip()[:1].isdigit() and not _have_codes({text: 1, f"1{text}": 1})
+        return bool(parse_worded(text, dropped)) and (
+            leads or has_currency(text) or (is_target and len(sample) > FEW_VALUES)
+        )
+
+    share = _share(sample, is_amount)
+    return share == 1 or (share > (0.5 if is_target else 0.8) and len(sample) > FEW_VALUES)
+
+
+def _identifies(name: str, counts: Mapping[str, int], guess: Guess) -> str | None:
     rows, texts, named = sum(counts.values()), [text.strip() for text in counts], words(name)
-    unique = len(counts) >= MOSTLY_UNIQUE * rows
+    distinct, is_number = len(counts) / rows, guess.role == Role.NUMBER
     if rows == len(counts) and is_row_number(texts):
-        return COUNTER
-    if guess.role == "number" and any(_FRACTION.fullmatch(text) for text in texts):
+        return "it numbers the rows"
+    if is_number and (says(name, MEASURE) or any(_FRACTION.fullmatch(text) for text in texts)):
         return None
-    if _IDENTIFIERS.intersection([*named[-1:], *named[:1]]) and len(counts) * 4 > rows:
-        return NAMED
-    if named[-1:] == ["address"] and len(counts) * 8 > rows:
-        return NAMED
-    if unique and rows >= 10 and (named == ["index"] or _COUNTERS.intersection(named[-1:])):
-        return NAMED
-    if unique and rows >= 20 and guess.role == "category" and not _POSTCODES.intersection(named):
-        return OWN_TEXT
-    if unique and rows >= 20 and all(text.isdecimal() and len(text) >= 10 for text in texts):
-        return OWN_NUMBER
-    return None
+    by_name = IDENTIFIER.intersection([*named[-1:], *named[:1]]) and distinct > 1 / 4
+    by_name = by_name or (ADDRESS.intersection(named[-1:]) and distinct > 1 / 8)
+    counting = named == ["index"] or COUNTER.intersection(named[-1:])
+    if by_name or (counting and distinct >= MOSTLY_UNIQUE and rows >= 10):
+        return "its name says so, and few rows share a value"
+    # A property that is sold again repeats, so fewer rows need be distinct if there are many.
+    if rows < 20 or distinct < (
+        OFTEN_UNIQUE if rows >= 2_000 or says(name, PROPERTY) else MOSTLY_UNIQUE
+    ):
+        return None
+    if guess.role == Role.CATEGORY and not says(name, POSTCODE):
+        return "few rows share a text"
+    long = _share(
+        counts, lambda text: text.isdecimal() and len(text) >= (6 if says(name, PROPERTY) else 10)
+    )
+    return "few rows share a long number" if long > 0.95 else None
 
 
-def spellings(cells: Sequence[Cell]) -> tuple[str, ...]:
+def category_levels(cells: Sequence[Cell]) -> tuple[str, ...]:
     """The distinct categories in sorted order, each as it is most often spelled."""
     levels: dict[str, str] = {}
     counts = Counter(" ".join(text_of(cell).split()) for cell in cells)

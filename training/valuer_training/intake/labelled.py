@@ -1,55 +1,89 @@
 """Reads rows whose target is known by an existing schema, to test a model on them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from valuer.errors import InputError, listing
-from valuer.quantities import ratio_positions, with_ratios
-from valuer.schema import Schema, level_key
-from valuer.tables.cells import is_blank
+from valuer.base.arrays import Floats, Ints
+from valuer.base.text import format_rows
+from valuer.errors import InputError
+from valuer.inference.inputs import Inputs
+from valuer.inference.table_inputs import FieldColumns, read_inputs, require_columns
+from valuer.model.features.ratios import ratio_positions, with_ratios
+from valuer.model.inputs import NO_PROPERTY
+from valuer.model.market.properties import PropertyIndex
+from valuer.schemas.fields import Schema
 from valuer.tables.table import ReadOptions, Table
-from valuer.tables.values import field_conventions, read_values, require_columns
-from valuer_training.dataset import Dataset
+from valuer_training.data.dataset import Dataset
+from valuer_training.data.events import Concern, Note
+from valuer_training.data.spec import Spec
+from valuer_training.intake.exclusions import Exclusions, Reason
 from valuer_training.intake.kinds import is_row_number
-from valuer_training.intake.notes import rows
-from valuer_training.intake.prepare import sound_rows
-from valuer_training.intake.properties import identifiers
-from valuer_training.intake.target import read_amounts, within_limits
-from valuer_training.spec import Spec
+from valuer_training.intake.screening import is_price, nominal_rows, rough_errors, wild_rows
+from valuer_training.intake.target import read_amounts
 
 
-def read_labelled(
-    table: Table, schema: Schema, spec: Spec, options: ReadOptions
-) -> tuple[Dataset, list[str]]:
-    """The usable rows, and notes on the others. Blank cells are filled in, as in training."""
-    table, notes = sound_rows(table)
+@dataclass(frozen=True)
+class Labelled:
+    """The usable rows of a table. `excluded.kept` are their numbers in it."""
+
+    inputs: Inputs
+    target: Floats
+    excluded: Exclusions
+
+
+def read_labelled(table: Table, schema: Schema, spec: Spec, options: ReadOptions) -> Labelled:
+    """No sale is screened out. Blank cells are filled in, as in training."""
+    table = table.with_date(schema.date, schema.date_parts)
+    excluded = Exclusions(table)
     require_columns(table, schema, allow_missing=False)
-    amounts, _, target_notes = read_amounts(table, schema.target, options)
-    amounts, notes = within_limits(amounts, spec, notes + target_notes)
-    read = read_values(table, schema, field_conventions(table, schema, options), allow_missing=True)
-    if read.errors:
-        notes.append(
-            f"Left out {rows(len(read.errors))}: {listing(read.errors.values(), 3, '; ')}."
-        )
-    usable = read.good[~np.isnan(amounts[read.good])]
-    if not len(usable):
-        raise InputError(f"No row can be scored. {' '.join(notes)}")
-    quantities = with_ratios(read.values[usable], ratio_positions(schema))
-    ids = identifiers(table, schema.id)
-    kept = tuple(ids[row] for row in usable) if ids else ()
-    return Dataset(schema, quantities, amounts[usable], usable, kept), notes
+    amounts, _ = read_amounts(excluded, schema.target, spec, options)
+    columns = FieldColumns(table, schema)
+    formats = columns.formats(table, options, columns.votes(table))
+    read = read_inputs(table, schema, formats, allow_missing=True)
+    excluded.add(read.errors, Reason.UNSCORABLE, read.errors.__getitem__)
+    if not len(excluded.kept):
+        raise InputError(f"No row can be scored. {' '.join(n.template for n in excluded.notes())}")
+    rows, ids = np.searchsorted(read.good, excluded.kept), read.inputs.identifiers
+    inputs = Inputs(read.inputs.values[rows], [ids[row] for row in rows.tolist() if ids], {}, {})
+    return Labelled(inputs, amounts[excluded.kept], excluded)
 
 
-def without_known_properties(test: Dataset, training: Dataset) -> tuple[Dataset, list[str]]:
-    """Leave out test rows of properties that training has a sale of: they would flatter it."""
-    if not test.ids or is_row_number(training.ids):
-        return test, []
-    seen = {level_key(text) for text in training.ids if not is_blank(text)}
-    fresh = np.flatnonzero([level_key(text) not in seen for text in test.ids])
-    if len(fresh) == len(test):
-        return test, []
+def read_test_rows(
+    table: Table,
+    training: Dataset,
+    index: PropertyIndex | None,
+    spec: Spec,
+    options: ReadOptions,
+    notes: list[Note],
+) -> tuple[Dataset, Ints | None]:
+    """A test file's rows; and, if some are plainly not at market, the numbers of the others.
+
+    A property that training has is tested only on a later sale. Any other would flatter the model.
+    """
+    schema = training.schema
+    labelled = read_labelled(table, schema, spec, options)
+    found = [note.template for note in labelled.excluded.notes()]
+    raw_features = with_ratios(labelled.inputs.values, ratio_positions(schema))
+    properties = np.full(len(raw_features), NO_PROPERTY)
+    if index and labelled.inputs.identifiers and not is_row_number(training.ids):
+        properties = index.find(labelled.inputs.identifiers, raw_features)
+    test = Dataset(schema, raw_features, labelled.target, np.arange(len(properties)), properties)
+    latest = np.full(training.properties.max() + 2, -np.inf)  # The last is for NO_PROPERTY.
+    np.maximum.at(latest, training.properties, training.inputs.days)
+    fresh = np.flatnonzero(test.inputs.days > latest[properties])
     if not len(fresh):
-        return test, [
-            "Every tested property is in the training rows too, so the scores flatter it."
-        ]
-    note = f"Did not test {rows(len(test) - len(fresh))} of properties that are in training too."
-    return test.take(fresh), [note]
+        found.append("Every tested property is in the training rows too, so the scores flatter it.")
+    elif len(fresh) < len(test):
+        found.append(
+            f"Did not test {format_rows(len(test) - len(fresh))} of properties that are in "
+            "training too."
+        )
+        test = test.take(fresh)
+    notes += [Note(f"Test file: {text}", Concern.MEDIUM) for text in found]
+    if spec.keep_all_sales or schema.target.labels or not is_price(spec.target, test.target):
+        return test, None
+    market = np.delete(np.arange(len(test)), nominal_rows(test.target))
+    sold = test.take(market)
+    market = np.delete(market, wild_rows(sold, *rough_errors(sold)))
+    return test, market if len(market) < len(test) else None

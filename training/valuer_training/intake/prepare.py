@@ -1,32 +1,45 @@
 """Turns a table and a spec into a dataset, and says what was decided on the way."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from valuer.arrays import Floats
-from valuer.errors import InputError, listing, quote
-from valuer.quantities import ratio_positions, with_ratios
-from valuer.schema import Declaration, Field, Schema
-from valuer.tables.cells import text_of
-from valuer.tables.conventions import settle
+from valuer.base.arrays import Floats
+from valuer.base.text import format_number, format_rows, join_truncated, quote
+from valuer.errors import InputError
+from valuer.inference.table_inputs import identifiers_in
+from valuer.model.features.ratios import ratio_positions, with_ratios
+from valuer.schemas.fields import Declaration, Field, Kind, Schema, Target
+from valuer.tables.conventions import collect_votes, infer_formats
 from valuer.tables.table import ReadOptions, Table
-from valuer_training.dataset import Dataset
+from valuer_training.data.dataset import Dataset
+from valuer_training.data.events import ColumnRole, Concern, Note, Role
+from valuer_training.data.spec import Spec
+from valuer_training.intake.exclusions import Exclusions, Reason
+from valuer_training.intake.factors import with_factors
 from valuer_training.intake.fields import declared_ratios, read_field, with_examples, with_range
+from valuer_training.intake.identifiers import id_codes, linked, property_column, row_codes
+from valuer_training.intake.kinds import CONTACTS, filled_counts, shared_words
 from valuer_training.intake.leaks import is_relabelling, numeric_leaks
-from valuer_training.intake.notes import doubts
-from valuer_training.intake.properties import groups, identifiers, property_column
-from valuer_training.intake.roles import Decision, decide, with_table_names
-from valuer_training.intake.target import TargetColumn, infer_target
-from valuer_training.spec import Spec
-
-FEWEST_AUTO_ROWS = 30
-
-_TOTAL = re.compile(
-    r"\s*(grand |sub)?(totals?|sum|summe|average|mean|gesamt|razem)\b", re.IGNORECASE
+from valuer_training.intake.notes import ambiguities
+from valuer_training.intake.roles import choose_roles, with_table_names
+from valuer_training.intake.sale_date import with_joined_date
+from valuer_training.intake.screening import (
+    MAX_PARCELS_SHARE,
+    deeds,
+    is_price,
+    nominal_rows,
+    repeated_rows,
+    rough_errors,
+    wild_rows,
 )
+from valuer_training.intake.target import TargetColumn, infer_target, with_limits
+
+MIN_AUTO_ROWS = 30
+
+Columns = dict[int, tuple[Field, Floats]]  # By position in the table.
 
 
 @dataclass(frozen=True)
@@ -35,78 +48,122 @@ class Prepared:
 
     data: Dataset
     spec: Spec
-    decisions: list[Decision]
-    notes: list[str]
+    roles: list[ColumnRole]
+    notes: list[Note]
+    excluded: Exclusions
 
 
 def prepare(table: Table, spec: Spec, options: ReadOptions, order: Sequence[str] = ()) -> Prepared:
     """Tensors rely on the fields' order, so an earlier version's `order` is kept."""
-    spec = with_table_names(spec, table)
-    table, notes = sound_rows(table)
-    target = infer_target(table, spec, options)
+    table, spec, date_parts = with_joined_date(table, spec)
+    spec, excluded = with_table_names(spec, table), Exclusions(table)
+    target = infer_target(excluded, spec, options)
     spec = spec.changed(method=target.method)
     spec.check_method()
-    usable = np.flatnonzero(~np.isnan(target.amounts))
-    table = table.take(usable.tolist()) if len(usable) < len(table) else table
-    amounts = target.amounts[usable]
-    if spec.method == "auto" and len(table) < FEWEST_AUTO_ROWS:
-        raise InputError(
-            f"--method auto needs {FEWEST_AUTO_ROWS} rows with a target, and there are "
-            f"{len(table)}. Add rows, or use --method linear."
+    screened = not (spec.keep_all_sales or target.target.labels) and is_price(
+        spec.target, target.amounts[excluded.kept]
+    )
+    if screened:
+        excluded.add(
+            excluded.kept[nominal_rows(target.amounts[excluded.kept])],
+            Reason.NOMINAL,
+            _priced(table, target),
         )
-    decisions = decide(table, spec)
-    columns, field_notes = _read_fields(table, decisions, spec, options)
+    usable = table.take(excluded.kept.tolist()) if excluded.reasons else table
+    amounts = target.amounts[excluded.kept]
+    _check_enough_for_auto(spec, excluded)
+    roles = choose_roles(usable, spec, amounts, date_parts)
+    columns, notes = _read_fields(usable, roles, spec, options)
     ranks = {name: rank for rank, name in enumerate(dict.fromkeys([*order, *spec.fields]))}
     columns = dict(sorted(columns.items(), key=lambda c: ranks.get(c[1][0].name, len(ranks))))
-    for position, how in _leaks(columns, amounts, target, spec, decisions).items():
-        name = columns.pop(position)[0].name
-        decisions[position] = Decision(
-            name, "left out", f"{how}; to keep it, list it in --features with the rest"
+    for position, how in _leaks(columns, amounts, target.target, spec, roles).items():
+        name, reason = (
+            columns.pop(position)[0].name,
+            f"{how}; to keep it, list it in [[features]] with the rest",
         )
-    data = _dataset(table, columns, decisions, amounts, target, spec)
-    notes += target.notes + field_notes
-    if table.guessed_encoding:
-        notes.append(f"Read as {table.guessed_encoding}. If letters look wrong, give --encoding.")
-    return Prepared(data, _settled(spec, data.schema), list(decisions.values()), notes)
+        roles[position] = ColumnRole(name, Role.LEFT_OUT, reason)
+        notes.append(Note(f"Left out {quote(name)}: {reason}.", Concern.MEDIUM))
+    reading = {"date_parts": date_parts, "columns": options.column_names}
+    reading |= {"encoding": options.encoding or table.guessed_encoding}  # type: ignore[dict-item]
+    data = _dataset(
+        usable,
+        columns,
+        roles,
+        amounts,
+        _schema(usable, columns, roles, target.target, spec, reading),
+        spec,
+    )
+    if screened:
+        sale_id = next(
+            (own.column for own in roles.values() if own.role == Role.SALE_IDENTIFIER), None
+        )
+        data = _screened(
+            data, identifiers_in(usable, sale_id), excluded, _priced(table, target), notes
+        )
+    data = _described(data, spec, notes)
+    _check_monotone(data.schema, spec)
+    notes = [
+        *excluded.notes(),
+        *target.notes,
+        *notes,
+        *_table_notes(table, data.schema, roles, screened),
+    ]
+    return Prepared(data, _resolved_spec(spec, data.schema), list(roles.values()), notes, excluded)
 
 
-def sound_rows(table: Table) -> tuple[Table, list[str]]:
-    """Refuse rows that do not line up with the header, and drop a last row of totals."""
-    if table.faults:
-        raise InputError(f"{listing(table.faults.values(), 3, '; ')}.")
-    last = [text_of(column[-1]) for column in table.columns]
-    position = next((p for p, text in enumerate(last) if text.strip()), 0)
-    is_total = _TOTAL.match(last[position]) and last[position] not in table.columns[position][:-1]
-    if not is_total or len(table) < 2:
-        return table, []
-    note = f"Left out line {table.lines[-1]}, which starts with {quote(last[position])}."
-    return table.take(range(len(table) - 1)), [note]
+def _priced(table: Table, target: TargetColumn) -> Callable[[int], str]:
+    return lambda row: f"{table.line(row)} ({format_number(target.amounts[row])})"
+
+
+def _check_enough_for_auto(spec: Spec, excluded: Exclusions) -> None:
+    if spec.method == "auto" and len(excluded.kept) < MIN_AUTO_ROWS:
+        raise InputError(
+            f"[[method=auto]] needs {MIN_AUTO_ROWS} rows with a target, and there are "
+            f"{len(excluded.kept)}. Add rows, or use [[method=linear]]."
+        )
+
+
+def _check_monotone(schema: Schema, spec: Spec) -> None:
+    in_ratios = {part for r in schema.ratios if r.fitted for part in (r.numerator, r.denominator)}
+    for name in spec.directions:
+        field = schema.fields[schema.positions[name]] if name in schema.positions else None
+        if (
+            not field
+            or field.kind != "number"
+            or name in (schema.latitude, schema.longitude, *in_ratios)
+        ):
+            raise InputError(
+                f"{quote(name)} cannot be [[increasing]] or [[decreasing]]: that takes a fitted "
+                "number field that is no coordinate and no part of a fitted ratio."
+            )
 
 
 def _read_fields(
-    table: Table, decisions: dict[int, Decision], spec: Spec, options: ReadOptions
-) -> tuple[dict[int, tuple[Field, Floats]], list[str]]:
-    kinds = {position: d.kind for position, d in decisions.items() if d.kind}
+    table: Table, roles: dict[int, ColumnRole], spec: Spec, options: ReadOptions
+) -> tuple[Columns, list[Note]]:
+    kinds = {position: own.kind for position, own in roles.items() if own.kind}
     declared = {p: spec.fields[name] for name, p in table.match(list(spec.fields)).items()}
+    dropped = {
+        p: shared_words(filled_counts(table.columns[p])) for p in kinds if kinds[p] == "number"
+    }
+    votes = collect_votes(table, kinds, [p for p, found in dropped.items() if found is not None])
     columns, notes = {}, []
-    for position, convention in settle(table, kinds, declared, options).items():
-        field, values, remarks = read_field(table, position, decisions[position], spec, convention)
+    for position, own in infer_formats(table, kinds, declared, options, votes).items():
+        field, values, remarks = read_field(
+            table, position, roles[position], spec, own, dropped.get(position)
+        )
         columns[position] = field, values
-        notes += [*remarks, *doubts(table, position, field.kind, convention, options)]
+        notes += [*remarks, *ambiguities(table, position, field.kind, own, options)]
     return columns, notes
 
 
 def _leaks(
-    columns: dict[int, tuple[Field, Floats]],
-    amounts: Floats,
-    target: TargetColumn,
-    spec: Spec,
-    decisions: dict[int, Decision],
+    columns: Columns, amounts: Floats, target: Target, spec: Spec, roles: dict[int, ColumnRole]
 ) -> dict[int, str]:
     if spec.features:
         return {}
-    plain = {p: column for p, column in columns.items() if decisions[p].role == column[0].kind}
-    if target.target.labels and target.target.above is None:
+    plain = {p: column for p, column in columns.items() if roles[p].role == column[0].kind}
+    if target.labels and target.above is None:
         how = "it is the target under other labels"
         found = {f.name: how for f, values in plain.values() if is_relabelling(values, amounts)}
     else:
@@ -118,35 +175,127 @@ def _leaks(
     return leaks
 
 
+def _schema(
+    table: Table,
+    columns: Columns,
+    roles: dict[int, ColumnRole],
+    target: Target,
+    spec: Spec,
+    reading: Mapping[str, Any],
+) -> Schema:
+    named, fields = (
+        {own.role: own.column for own in roles.values()},
+        [f for f, _ in columns.values()],
+    )
+    return Schema(
+        fields=tuple(fields),
+        target=target,
+        ratios=tuple(declared_ratios(spec, fields)),
+        latitude=named.get(Role.LATITUDE) or named.get(Role.Y),
+        longitude=named.get(Role.LONGITUDE) or named.get(Role.X),
+        xy_unit=(spec.xy_unit or "m") if Role.X in named else None,
+        date=named.get(Role.SALE_DATE),
+        id=spec.id or property_column(table, roles),
+        **reading,
+    )
+
+
 def _dataset(
     table: Table,
-    columns: dict[int, tuple[Field, Floats]],
-    decisions: dict[int, Decision],
+    columns: Columns,
+    roles: dict[int, ColumnRole],
     amounts: Floats,
-    target: TargetColumn,
+    schema: Schema,
     spec: Spec,
 ) -> Dataset:
     values = np.column_stack([column for _, column in columns.values()])
-    roles = {decision.role: decision.column for decision in decisions.values()}
-    fields = with_examples([field for field, _ in columns.values()], values, roles)
-    schema = Schema(
-        fields=tuple(fields),
-        target=target.target,
-        ratios=tuple(declared_ratios(spec, fields)),
-        latitude=roles.get("latitude"),
-        longitude=roles.get("longitude"),
-        date=roles.get("sale date"),
-        id=spec.id or property_column(decisions.values()),
+    ids = identifiers_in(table, schema.id)
+    sales = [
+        identifiers_in(table, own.column)
+        for own in roles.values()
+        if own.role == Role.SALE_IDENTIFIER
+    ]
+    groups = linked(
+        row_codes(values, amounts), *(id_codes(texts) for texts in (ids, *sales) if texts)
     )
-    quantities = with_ratios(values, ratio_positions(schema))
-    ratios = tuple(map(with_range, schema.ratios, quantities.T[len(fields) :]))
-    schema = schema.model_copy(update={"ratios": ratios})
-    ids = identifiers(table, schema.id)
-    shown = {name: identifiers(table, name) for name in spec.show}
-    return Dataset(schema, quantities, amounts, groups(values, amounts, ids), ids, shown)
+    # Without dates, only leaving out a row's whole group keeps its copies from being its evidence.
+    properties = id_codes(ids) if ids and schema.date else groups
+    shown = {name: identifiers_in(table, name) for name in spec.show}
+    return Dataset(
+        schema,
+        with_ratios(values, ratio_positions(schema)),
+        amounts,
+        groups,
+        properties,
+        ids,
+        shown,
+    )
 
 
-def _settled(spec: Spec, schema: Schema) -> Spec:
+def _screened(
+    data: Dataset,
+    sale_ids: Sequence[str],
+    excluded: Exclusions,
+    priced: Callable[[int], str],
+    notes: list[Note],
+) -> Dataset:
+    """Exclude repeats, wild prices and deeds of several parcels. Returns the other rows."""
+    rows, (errors, spread) = excluded.kept, rough_errors(data)
+    repeats = repeated_rows(data)
+    deed = deeds(data, sale_ids, errors, spread)
+    shared = np.flatnonzero(np.bincount(np.delete(deed, repeats), minlength=len(deed))[deed] > 1)
+    excluded.add(rows[repeats], Reason.REPEAT)
+    if len(shared) <= MAX_PARCELS_SHARE * len(data):
+        excluded.add(rows[shared], Reason.MANY_PARCELS, priced)
+    else:
+        lines = join_truncated((excluded.table.line(row) for row in rows[shared].tolist()), 3, "; ")
+        many = f"{format_rows(len(shared))} carry {Reason.MANY_PARCELS}: {lines}."
+        advice = (
+            "They are too many to leave out, and no test divides a deed. Give each deed one row."
+        )
+        notes.append(Note(f"{many} {advice}", Concern.HIGH))
+    excluded.add(rows[wild_rows(data, errors, spread)], Reason.WILD, priced)
+    kept = np.searchsorted(rows, excluded.kept)
+    return replace(
+        data.take(kept),
+        ids=tuple(data.ids[row] for row in kept.tolist()) if data.ids else (),
+        shown={
+            name: tuple(cells[row] for row in kept.tolist()) for name, cells in data.shown.items()
+        },
+    )
+
+
+def _described(data: Dataset, spec: Spec, notes: list[Note]) -> Dataset:
+    """The dataset with what its rows say of the schema: limits, factors and examples."""
+    count = len(data.schema.fields)
+    values, ratios = data.raw_features[:, :count], data.raw_features.T[count:]
+
+    def changed(schema: Schema, **changes: Any) -> Schema:
+        return Schema(**{name: getattr(schema, name) for name in Schema.model_fields} | changes)
+
+    target = with_limits(data.schema.target, data.target, spec, notes)
+    schema = changed(
+        data.schema, target=target, ratios=tuple(map(with_range, data.schema.ratios, ratios))
+    )
+    schema = changed(schema, fields=with_factors(schema, values, data.target))
+    return replace(data, schema=changed(schema, fields=with_examples(schema, values)))
+
+
+def _table_notes(
+    table: Table, schema: Schema, roles: dict[int, ColumnRole], is_market: bool
+) -> Iterator[Note]:
+    for own in roles.values():
+        if own.reason == CONTACTS:
+            yield Note(f"Left out {quote(own.column)}: {CONTACTS}. See [[features]].", Concern.NONE)
+    if is_market and not schema.coordinates:
+        advice = "If the table has them, give [[latitude]] and [[longitude]], or [[x]] and [[y]]."
+        yield Note(f"No coordinates were found. {advice}")
+    if is_market and not schema.date:
+        yield Note("No sale date was found, so the market's movement is unknown. See [[date]].")
+    yield from (Note(text, Concern.MEDIUM) for text in table.encoding_notes)
+
+
+def _resolved_spec(spec: Spec, schema: Schema) -> Spec:
     target, kept = schema.target, set(Declaration.model_fields) - {"example"}
     fields = {
         field.name: spec.fields.get(field.name, Declaration()).model_copy(
@@ -154,16 +303,19 @@ def _settled(spec: Spec, schema: Schema) -> Spec:
         )
         for field in schema.fields
     }
-    kind = "category" if target.labels and target.above is None else "number"
-    fields[target.name] = Declaration(kind=kind, unit=target.unit, decimal=target.decimal)
+    kind: Kind = "category" if target.labels and target.above is None else "number"
+    fields[target.name] = Declaration(
+        kind=kind, **target.model_dump(include={"label", "unit", "decimal"})
+    )
+    north, east = ("y", "x") if schema.xy_unit else ("latitude", "longitude")
     return spec.changed(
         features=(*schema.positions, *(ratio.name for ratio in schema.ratios if ratio.fitted)),
         ignore=(),
         categorical=(),
         fields=fields,
-        latitude=schema.latitude,
-        longitude=schema.longitude,
-        date=schema.date,
+        xy_unit=schema.xy_unit,
+        date=",".join(schema.date_parts) or schema.date,
         above=target.above,
         positive=target.positive,
+        **{north: schema.latitude, east: schema.longitude},
     )

@@ -1,25 +1,33 @@
 """Reads the target column: numbers or labels, and which rows have one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from valuer.arrays import Floats, Ints
-from valuer.errors import InputError, listing, quote
-from valuer.manifest import Method
-from valuer.schema import Convention, Declaration, Target, level_key
+from valuer.base.arrays import Floats, Ints
+from valuer.base.text import format_number, format_rows, join_truncated, quote
+from valuer.errors import InputError
+from valuer.schemas.fields import ColumnFormat, Declaration, Kind, Target, level_key
+from valuer.schemas.manifest import Method
 from valuer.tables.cells import is_blank, text_of
-from valuer.tables.conventions import settle
-from valuer.tables.numbers import read_numbers
+from valuer.tables.conventions import collect_votes, infer_formats
+from valuer.tables.numbers import currency_of, has_currency, parse_worded, read_numbers
 from valuer.tables.table import ReadOptions, Table
-from valuer.wording import figure
-from valuer_training.intake.kinds import guess_kind, spellings
-from valuer_training.intake.notes import doubts, offenders, rows
-from valuer_training.spec import Spec
+from valuer_training.data.events import Concern, Note
+from valuer_training.data.spec import Spec
+from valuer_training.intake.exclusions import Exclusions, Reason
+from valuer_training.intake.kinds import (
+    FEW_VALUES,
+    category_levels,
+    filled_counts,
+    guess_kind,
+    shared_words,
+)
+from valuer_training.intake.names import PRICE, says
+from valuer_training.intake.notes import ambiguities, format_bad_cells
 
-MOST_CLASSES = 50
-ABSURD_RATIO = 50  # A price this many times below or above the median is probably no market sale.
-ABSURD_SHARE = 0.05  # If more rows than this are, the target is just widely spread.
+MAX_CLASSES = 50
 CAPPED_SHARE = 0.01  # So many rows at the very top of a continuous target mark a cap.
 
 _POSITIVE = ("1", "yes", "true", "above")
@@ -27,52 +35,74 @@ _POSITIVE = ("1", "yes", "true", "above")
 
 @dataclass(frozen=True)
 class TargetColumn:
-    """`amounts` is NaN in each row that is to be left out."""
+    """`amounts` has a number for each row of the table, which is NaN if there is none to read."""
 
     target: Target
     method: Method
     amounts: Floats
-    notes: list[str]
+    notes: list[Note]
 
 
 def read_amounts(
-    table: Table, target: Target, options: ReadOptions
-) -> tuple[Floats, Convention, list[str]]:
-    """A known target's amounts in a table, its convention there, and notes on rows without one."""
+    excluded: Exclusions, target: Target, spec: Spec, options: ReadOptions
+) -> tuple[Floats, ColumnFormat]:
+    """A known target's amounts in a table, and its format. Rows with none to use are excluded."""
+    table = excluded.table
     position = table.require(target.name, "the target")
-    cells, convention = table.columns[position], Convention()
+    cells, column_format = table.columns[position], ColumnFormat()
     if target.labels and target.above is None:
         codes = {level_key(label): float(code) for code, label in enumerate(target.labels)}
-        keys = [level_key(text_of(cell)) for cell in cells]
-        amounts = np.array([codes.get(key, np.nan) for key in keys])
-        unread, wanted = np.isnan(amounts) & ~np.array(list(map(is_blank, keys))), "a known label"
+        known = {text: codes.get(level_key(text), np.nan) for text in set(map(text_of, cells))}
+        amounts, wanted = np.array([known[text_of(cell)] for cell in cells]), "a known label"
     else:
-        convention = settle(table, {position: "number"}, {position: target}, options)[position]
-        (amounts, unread), wanted = read_numbers(cells, convention.decimal), "a number"
-    notes = []
-    if blank := int((np.isnan(amounts) & ~unread).sum()):
-        notes.append(f"Left out {rows(blank)} with a blank {quote(target.name)}.")
-    if unread.any():
-        notes.append(
-            f"Left out {rows(int(unread.sum()))}: {offenders(table, position, unread, wanted)}."
+        kinds: dict[int, Kind] = {position: "number"}
+        votes = collect_votes(table, kinds, [position] * (target.words is not None))
+        column_format = infer_formats(table, kinds, {position: target}, options, votes)[position]
+        amounts, wanted = (
+            read_numbers(cells, column_format.decimal, target.words).values,
+            "a number",
         )
-    return amounts, convention, notes
+    missing = np.flatnonzero(np.isnan(amounts)).tolist()
+    excluded.add((row for row in missing if is_blank(cells[row])), Reason.BLANK_TARGET)
+    excluded.add(
+        missing,
+        Reason.UNREADABLE_TARGET,
+        lambda row: format_bad_cells(table, position, [row], wanted),
+    )
+    least = -np.inf if spec.min_target is None else spec.min_target
+    greatest = np.inf if spec.max_target is None else spec.max_target
+    excluded.add(np.flatnonzero((amounts < least) | (amounts > greatest)), Reason.BEYOND_LIMITS)
+    if not len(excluded.kept):
+        why = " ".join(note.template for note in excluded.notes())
+        raise InputError(f"No row has a usable {quote(target.name)}. {why}")
+    return amounts, column_format
 
 
-def infer_target(table: Table, spec: Spec, options: ReadOptions) -> TargetColumn:
-    cells = table.columns[table.require(spec.target, "the target")]
-    declared = spec.fields.get(spec.target, Declaration())
-    target = Target(name=spec.target, unit=declared.unit, decimal=declared.decimal)
-    if all(map(is_blank, cells)):
-        raise InputError(f"The target {quote(spec.target)} is blank in every row.")
-    guessed = "category" if spec.target in spec.categorical else guess_kind("", cells).role
+def infer_target(excluded: Exclusions, spec: Spec, options: ReadOptions) -> TargetColumn:
+    table = excluded.table
+    position = table.require(spec.target, "the target")
+    cells = [table.columns[position][row] for row in excluded.kept.tolist()]
+    declared, counts = spec.fields.get(spec.target, Declaration()), filled_counts(cells)
+    target = Target(name=spec.target, **declared.model_dump(include={"label", "unit", "decimal"}))
+    if not counts:
+        why = " ".join(note.template for note in excluded.notes())
+        raise InputError(f"The target {quote(spec.target)} is blank in every row. {why}".rstrip())
+    guessed = (
+        "category"
+        if spec.target in spec.categorical
+        else guess_kind("", counts, is_target=True).role
+    )
     if (declared.kind or guessed) != "number":
-        return _labelled(table, spec, target, spellings(cells), options)
-    amounts, convention, notes = read_amounts(table, target, options)
-    target = target.model_copy(update={"decimal": convention.decimal})
-    notes += doubts(table, table.require(spec.target, "the target"), "number", convention, options)
-    amounts, notes = within_limits(amounts, spec, notes)
-    present = amounts[~np.isnan(amounts)]
+        if not declared.kind and spec.target not in spec.categorical:
+            _refuse_unread_money(table, position, counts, spec)
+        return _labelled(excluded, spec, target, category_levels(cells), options)
+    target = target.model_copy(update={"words": shared_words(counts)})
+    amounts, column_format = read_amounts(excluded, target, spec, options)
+    target = target.model_copy(update={"decimal": column_format.decimal})
+    notes, present = (
+        list(ambiguities(table, position, "number", column_format, options)),
+        amounts[excluded.kept],
+    )
     if spec.above is not None:
         cut = float(np.median(present)) if spec.above == "median" else spec.above
         target = target.model_copy(update={"labels": spec.labels, "above": cut})
@@ -80,30 +110,57 @@ def infer_target(table: Table, spec: Spec, options: ReadOptions) -> TargetColumn
         return TargetColumn(_with_positive(target, classes, spec), "logistic", amounts, notes)
     binary = set(np.unique(present)) <= {0, 1} and spec.method == "auto" and not declared.kind
     if binary or spec.method == "logistic":
-        labels = spellings([cell for cell, a in zip(cells, amounts, strict=True) if a == a])
-        return _labelled(table, spec, target, labels, options)
+        labels = category_levels([table.columns[position][row] for row in excluded.kept.tolist()])
+        return _labelled(excluded, spec, target, labels, options)
     if np.ptp(present) == 0:
-        raise InputError(f"The target {quote(spec.target)} is {figure(present[0])} in every row.")
-    target = target.model_copy(update={"cap": _cap(present, spec, notes)})
-    return TargetColumn(target, spec.method, amounts, notes + _absurd(present))
+        raise InputError(
+            f"The target {quote(spec.target)} is {format_number(present[0])} in every row."
+        )
+    unit = target.unit or currency_of(next(iter(counts)))
+    return TargetColumn(target.model_copy(update={"unit": unit}), spec.method, amounts, notes)
+
+
+def with_limits(target: Target, amounts: Floats, spec: Spec, notes: list[Note]) -> Target:
+    """A regression's target with the sign and the cap that the fitted amounts show."""
+    if target.labels:
+        return target
+    sign = "positive" if amounts.min() > 0 else "non_negative" if amounts.min() == 0 else "any"
+    return target.model_copy(update={"sign": sign, "cap": _cap(amounts, spec, notes)})
+
+
+def _refuse_unread_money(
+    table: Table, position: int, counts: Mapping[str, int], spec: Spec
+) -> None:
+    """Prices that cannot be read must not become the labels of a classifier."""
+    amounts = [text for text in counts if any(map(str.isdigit, text))]
+    money = sum(map(has_currency, amounts)) * 2 > len(counts) or says(spec.target, PRICE)
+    if money and len(amounts) * 2 > len(counts) > FEW_VALUES:
+        dropped = shared_words(counts) or ()
+        bad = next((text for text in amounts if not parse_worded(text, dropped)), amounts[0])
+        row = [text_of(cell) for cell in table.columns[position]].index(bad)
+        raise InputError(
+            f"{format_bad_cells(table, position, [row], 'an amount that can be read')}. "
+            "Write prices "
+            "as numbers. If they are labels, use [[categorical]]."
+        )
 
 
 def _labelled(
-    table: Table, spec: Spec, target: Target, labels: tuple[str, ...], options: ReadOptions
+    excluded: Exclusions, spec: Spec, target: Target, labels: tuple[str, ...], options: ReadOptions
 ) -> TargetColumn:
     name = quote(spec.target)
     limited = spec.min_target is not None or spec.max_target is not None
     if spec.method == "linear" or spec.above is not None or limited:
         raise InputError(f"The target {name} holds labels such as {quote(labels[0])}, not numbers.")
-    if len(labels) > MOST_CLASSES:
+    if len(labels) > MAX_CLASSES:
         raise InputError(
             f"The target {name} has {len(labels):,} distinct values, such as {quote(labels[0])}, "
-            f"and a classifier takes {MOST_CLASSES}. For two classes from a number, use --above."
+            f"and a classifier takes {MAX_CLASSES}. For two classes from a number, use [[above]]."
         )
     target = target.model_copy(update={"labels": labels})
-    amounts, _, notes = read_amounts(table, target, options)
-    classes = amounts[~np.isnan(amounts)].astype(np.int64)
-    return TargetColumn(_with_positive(target, classes, spec), "logistic", amounts, notes)
+    amounts, _ = read_amounts(excluded, target, spec, options)
+    classes = amounts[excluded.kept].astype(np.int64)
+    return TargetColumn(_with_positive(target, classes, spec), "logistic", amounts, [])
 
 
 def _with_positive(target: Target, classes: Ints, spec: Spec) -> Target:
@@ -115,8 +172,8 @@ def _with_positive(target: Target, classes: Ints, spec: Spec) -> Target:
         )
     keyed = {level_key(label): label for label in target.labels}
     if spec.positive is not None and (len(keyed) > 2 or level_key(spec.positive) not in keyed):
-        known = listing(map(quote, target.labels))
-        raise InputError(f"--positive names one of two labels. The labels here are {known}.")
+        known = join_truncated(map(quote, target.labels))
+        raise InputError(f"[[positive]] names one of two labels. The labels here are {known}.")
     if len(keyed) > 2:
         return target
     preferred = (level_key(spec.positive),) if spec.positive is not None else _POSITIVE
@@ -125,48 +182,13 @@ def _with_positive(target: Target, classes: Ints, spec: Spec) -> Target:
     return target.model_copy(update={"positive": positive})
 
 
-def within_limits(amounts: Floats, spec: Spec, notes: list[str]) -> tuple[Floats, list[str]]:
-    least = -np.inf if spec.min_target is None else spec.min_target
-    greatest = np.inf if spec.max_target is None else spec.max_target
-    outside = (amounts < least) | (amounts > greatest)
-    if (outside | np.isnan(amounts)).all():
-        raise InputError(
-            f"No row has a usable {quote(spec.target)} within --min-target and --max-target."
-        )
-    if outside.any():
-        notes = [
-            *notes,
-            f"Left out {rows(int(outside.sum()))} beyond --min-target or --max-target.",
-        ]
-    return np.where(outside, np.nan, amounts), notes
-
-
-def _cap(amounts: Floats, spec: Spec, notes: list[str]) -> float | None:
+def _cap(amounts: Floats, spec: Spec, notes: list[Note]) -> float | None:
     values, counts = np.unique(amounts, return_counts=True)
     if spec.cap is not None and values[-1] <= spec.cap:
         return spec.cap
     piled_up = counts[-1] >= max(10, CAPPED_SHARE * len(amounts), 5 * np.mean(counts[-11:-1]))
     if len(values) < 50 or not piled_up:
         return None
-    notes.append(
-        f"{rows(counts[-1])} share the top value, {figure(values[-1])}: it is taken for a cap."
-    )
+    top = f"{format_rows(counts[-1])} share the top value, {format_number(values[-1])}"
+    notes.append(Note(f"{top}: it is taken for a cap. See `cap` in [[spec]].", Concern.MEDIUM))
     return float(values[-1])
-
-
-def _absurd(amounts: Floats) -> list[str]:
-    middle = float(np.median(amounts))
-    if np.quantile(amounts, ABSURD_SHARE) < middle / ABSURD_RATIO * 5 or middle <= 0:
-        return []
-    least, greatest = middle / ABSURD_RATIO, middle * ABSURD_RATIO
-    sides = [
-        ("below", least, amounts < least, "min"),
-        ("above", greatest, amounts > greatest, "max"),
-    ]
-    return [
-        f"{rows(int(odd.sum()))} had a target {side} {figure(edge)}, against a median of "
-        f"{figure(middle)}. If those are no market sales, leave them out with "
-        f"--{end}-target {edge:.10g}."
-        for side, edge, odd, end in sides
-        if odd.any()
-    ]

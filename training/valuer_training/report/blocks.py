@@ -16,7 +16,7 @@ class Bullets:
 
 
 @dataclass(frozen=True)
-class Grid:
+class TableBlock:
     """A table whose first column names the rows."""
 
     title: str
@@ -26,7 +26,7 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Picture:
+class FigureBlock:
     title: str
     svg: bytes
     caption: str
@@ -40,13 +40,14 @@ class Check:
     evidence: str
     rule: str
     advice: str
-    pictures: Sequence[Picture]
+    pictures: Sequence[FigureBlock]
 
 
-Block = Text | Bullets | Grid | Picture | Check
+Block = Text | Bullets | TableBlock | FigureBlock | Check
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     blocks: Sequence[Block]
+    closed: bool = False  # An appendix, which opens on a click.

@@ -4,7 +4,7 @@ import io
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import date
-from typing import Any, Literal
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -14,19 +14,17 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from valuer.arrays import Floats
-from valuer_training.report.blocks import Picture
-from valuer_training.report.evidence import CROWD
+from valuer.base.arrays import Bools, Floats
+from valuer.schemas.fields import Field, Target
+from valuer_training.report.blocks import FigureBlock
+from valuer_training.report.context import MIN_GROUP_SIZE
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 BLUE, RED, GREY = COLOURS[0], COLOURS[1], "#666666"
-MOST_DOTS = 3_000
-LONGEST_LABEL = 32
+MAX_DOTS = 3_000
+MAX_LABEL_LENGTH = 32
 
-Corner = Literal[
-    "best", "upper left", "upper right", "center left", "lower left", "lower center", "lower right"
-]
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
@@ -37,8 +35,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
     "axes.prop_cycle": f"cycler(color={COLOURS})",
-    "legend.framealpha": 0.85,
-    "legend.edgecolor": "none",
+    "legend.frameon": False,
 }
 
 
@@ -49,8 +46,14 @@ def style() -> AbstractContextManager[None]:
 def label(text: str) -> str:
     """Users' text, short and with nothing that SVG cannot hold or a legend would hide."""
     plain = "".join(c if c.isprintable() else " " for c in text)
-    plain = plain if len(plain) <= LONGEST_LABEL else f"{plain[: LONGEST_LABEL - 1]}…"
+    plain = plain if len(plain) <= MAX_LABEL_LENGTH else f"{plain[: MAX_LABEL_LENGTH - 1]}…"
     return f" {plain}" if plain.startswith("_") else plain
+
+
+def with_unit(described: Field | Target, opening: str = "") -> str:
+    """An axis label, such as `estimated Sale price (dollars)`."""
+    name = f"{opening} {label(described.title)}".lstrip() if opening else label(described.title)
+    return f"{name} ({label(described.unit)})" if described.unit else name
 
 
 def short(number: float, _: object = None) -> str:
@@ -68,12 +71,12 @@ def as_dates(axis: Axis) -> None:
 
 
 class Canvas:
-    """One picture. In a private report, dots give way to cells that each hold a crowd."""
+    """One picture. In a private report, dots give way to cells of several rows each."""
 
     def __init__(
         self, x: str, y: str, *, private: bool = False, wide: bool = False, height: float = 3.3
     ) -> None:
-        self._private, self._wide = private, wide
+        self._private, self._wide, self._sampled = private, wide, ""
         self.figure = Figure(figsize=(9.6 if wide else 4.7, height), layout="tight")
         self.axes: Axes = self.figure.add_subplot(xlabel=x, ylabel=y)
         for axis in (self.axes.xaxis, self.axes.yaxis):
@@ -89,14 +92,17 @@ class Canvas:
                     x[both],
                     y[both],
                     gridsize=24,
-                    mincnt=CROWD,
+                    mincnt=MIN_GROUP_SIZE,
                     cmap=shades,
                     linewidths=0,
                     rasterized=True,
                 )
             self.axes.plot([], [], "h", color=colour, label=name)
             return
-        shown, many = both[:: len(both) // MOST_DOTS + 1], len(both) > 300
+        shown, many = both[:: len(both) // MAX_DOTS + 1], len(both) > 300
+        if len(shown) < len(both):
+            shown = np.union1d(shown, both[_outliers(x[both], y[both])])
+            self._sampled = f" Drawn are the outliers and a sample of the {len(both):,} rows."
         size, alpha = (2.5, 0.35) if many else (5, 0.8)
         self.axes.plot(
             x[shown],
@@ -113,10 +119,12 @@ class Canvas:
     def trend(self, x: Floats, y: Floats, name: str = "mean") -> None:
         """The mean of y in up to twenty bands of x."""
         both = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
-        if (count := min(len(both) // (2 * CROWD), 20)) > 1:
+        if (count := min(len(both) // (2 * MIN_GROUP_SIZE), 20)) > 1:
             edges = np.quantile(x[both], np.arange(1, count) / count)
             band = np.searchsorted(edges, x[both])
-            bands = [rows for b in np.unique(band) if len(rows := both[band == b]) >= CROWD]
+            bands = [
+                rows for b in np.unique(band) if len(rows := both[band == b]) >= MIN_GROUP_SIZE
+            ]
             means = [[values[rows].mean() for rows in bands] for values in (x, y)]
             self.axes.plot(*means, color=RED, label=name)
 
@@ -134,15 +142,19 @@ class Canvas:
         axis.set_major_formatter(FuncFormatter(short))
         axis.set_minor_formatter(NullFormatter())
 
-    def picture(self, title: str, caption: str, legend: Corner | None = None) -> Picture:
-        if legend and self.axes.get_legend_handles_labels()[0]:
-            for handle in self.axes.legend(loc=legend).get_lines():
+    def picture(self, title: str, caption: str, *, legend: bool = False) -> FigureBlock:
+        """The legend stands above the axes, where it covers nothing."""
+        if legend and (names := self.axes.get_legend_handles_labels()[1]):
+            columns = 3 if max(map(len, names)) < 20 else 2
+            drawn = self.axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)
+            for handle in drawn.get_lines():
                 handle.set(alpha=1, markersize=max(handle.get_markersize(), 5))
-        svg = io.BytesIO()
-        self.figure.savefig(
-            svg,
-            format="svg",
-            dpi=120,
-            metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]),
-        )
-        return Picture(title, svg.getvalue(), caption, self._wide)
+        svg, metadata = io.BytesIO(), dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        self.figure.savefig(svg, format="svg", dpi=120, metadata=metadata)
+        return FigureBlock(title, svg.getvalue(), caption + self._sampled, self._wide)
+
+
+def _outliers(x: Floats, y: Floats) -> Bools:
+    """The points in the thinly filled cells of a grid over the plot."""
+    across, up = (((v - v.min()) / (np.ptp(v) or 1) * 60).astype(np.int64) for v in (x, y))
+    return np.asarray(np.bincount(cell := 61 * across + up)[cell] <= 2 * len(x) / MAX_DOTS + 2)

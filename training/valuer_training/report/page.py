@@ -1,45 +1,46 @@
 """Puts the sections together as one self-contained page."""
 
 import warnings
-from base64 import b64encode
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from valuer.manifest import Manifest
-from valuer_training.evaluation.trial import Trial
-from valuer_training.report.accuracy import accuracy_section
-from valuer_training.report.assumptions import assumptions_section
+from valuer.base.text import format_rows
+from valuer.inference.predictor import Predictor
+from valuer_training.data.spec import Spec
+from valuer_training.evaluation.holdout import HoldoutResult
 from valuer_training.report.canvas import style
-from valuer_training.report.classes import classes_section
-from valuer_training.report.data import data_section
-from valuer_training.report.drivers import drivers_section
-from valuer_training.report.evidence import Evidence
-from valuer_training.report.fitness import fitness_section
-from valuer_training.report.verdict import verdict
-from valuer_training.spec import Spec
+from valuer_training.report.context import ReportContext
+from valuer_training.report.sections.accuracy import accuracy_section
+from valuer_training.report.sections.assumptions import assumptions_section
+from valuer_training.report.sections.classes import classes_section
+from valuer_training.report.sections.curves import curves_section
+from valuer_training.report.sections.data import data_section
+from valuer_training.report.sections.drivers import drivers_section
+from valuer_training.report.sections.over_time import over_time_section
+from valuer_training.report.sections.verdict import verdict
+from valuer_training.report.template import fill_page
 
 
-def render(name: str, manifest: Manifest, trial: Trial, spec: Spec) -> str:
-    evidence = Evidence(name, manifest, trial, spec)
-    scoring = (
-        [classes_section] if evidence.target.labels else [accuracy_section, assumptions_section]
-    )
+def render(predictor: Predictor, holdout: HoldoutResult, spec: Spec) -> str:
+    name, manifest = predictor.name, predictor.manifest
+    context = ReportContext(name, manifest, holdout, spec, predictor.artifact.price_index)
     # Tiny or exact tables make matplotlib and statsmodels warn. The page says what does not apply.
     with style(), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        first = (
+            [classes_section(context)]
+            if context.target.labels
+            else [accuracy_section(context), *over_time_section(context)]
+        )
         sections = [
-            draw(evidence) for draw in (data_section, *scoring, drivers_section, fitness_section)
+            *first,
+            *(draw(context) for draw in (drivers_section, data_section, curves_section)),
         ]
-    templates = Environment(
-        loader=PackageLoader("valuer_training.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        sections += [] if context.target.labels else [assumptions_section(context)]
+        opening = verdict(context, sections[-1])
+    about = spec.description or f"Predicts {context.target.title}."
+    about += (
+        f" Trained on {manifest.trained_at[:10]}, on {format_rows(manifest.rows)}, by the method "
+        f"{manifest.method}."
     )
-    templates.filters["base64"] = lambda content: b64encode(content).decode()
-    templates.filters["kind"] = lambda block: type(block).__name__
-    page = templates.get_template("page.html")
-    return page.render(
-        name=name, manifest=manifest, spec=spec, verdict=verdict(evidence), sections=sections
-    )
+    about += " This model is private, so every mark stands for at least five rows." * spec.private
+    return fill_page(f"{name}: model report", about, opening, sections)

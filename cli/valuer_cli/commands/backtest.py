@@ -1,0 +1,58 @@
+"""`valuer backtest`"""
+
+import inspect
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Context, Option
+
+from valuer_cli import options
+from valuer_cli.commands.train import given_options, train
+from valuer_cli.scorecard import group_table, print_findings, ratio_ranges, score_table
+from valuer_cli.terminal import print_err, print_out
+
+_OF_TRAIN_ALONE = ("context", "file", "name", "test", "report", "activate")
+
+
+def backtest(
+    context: Context,
+    file: Annotated[list[Path], Argument(help="Files of dated sales, as one table.")],
+    origins: Annotated[int, Option(min=1, help="How many times to fit.")] = 4,
+    months: Annotated[int, Option(min=1, help="How many months each fit values.")] = 3,
+    by: options.By = None,
+    as_json: options.AsJson = False,
+    output: options.Page = None,
+    **of_train: Any,
+) -> None:
+    """Fit on earlier sales and value the next months, at several origins. Nothing is stored."""
+    given = given_options(of_train, "models")
+    if not given.keys() & {"target", "spec", "like"}:
+        raise BadParameter("Name the column to predict.", param_hint="--target")
+    from valuer.store.versions import Store
+    from valuer_cli.progress import Narrator
+    from valuer_training import api
+    from valuer_training.report.score_page import write_score_page
+
+    found = api.backtest(
+        file, origins, months, by, Store(of_train["models"]), given, Narrator(), "flag"
+    )
+    for note in found.notes:
+        print_err(f"Note: {note}")
+    rows = sum(origin.test_rows for origin in found.origins)
+    title = f"{rows:,} sales, each valued up to {months} months after its model's last sale"
+    if output:
+        write_score_page(output, title, found, by)
+    if as_json:
+        print(found.model_dump_json(indent=2, exclude={"notes"} if by else {"notes", "groups"}))
+        return
+    table = score_table({"overall": found.overall, **found.overall.get("subsets", {})})
+    print_out(f"{title}.\n{table}\n{ratio_ranges(found.overall)}")
+    print_out(f"\n{group_table('origin', found.by_origin)}")
+    print_findings(found, by)
+
+
+# Typer reads a command's options from its signature, so that of `train` is appended.
+_own, _shared = (inspect.signature(command).parameters.values() for command in (backtest, train))
+_parameters = [*list(_own)[:-1], *(p for p in _shared if p.name not in _OF_TRAIN_ALONE)]
+backtest.__signature__ = inspect.Signature(_parameters)  # type: ignore[attr-defined]
+backtest.__annotations__ = {parameter.name: parameter.annotation for parameter in _parameters}

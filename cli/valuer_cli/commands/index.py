@@ -1,0 +1,24 @@
+"""`valuer index`"""
+
+from typing import Annotated
+
+from typer import Argument
+
+from valuer_cli import options
+from valuer_cli.options import DEFAULT_STORE, checked_name
+from valuer_cli.terminal import aligned, print_out
+
+
+def index(
+    name: Annotated[str, Argument(callback=checked_name, help="The model.")],
+    as_json: options.AsJson = False,
+    version: options.Version = None,
+    models: options.Models = DEFAULT_STORE,
+) -> None:
+    """Print the price index of a property of constant quality."""
+    from valuer.store.versions import Store
+
+    found = Store(models).load(name, version).index()
+    rows = [(point.date, f"{point.value:.1f}", f"{point.sales:,}") for point in found.points]
+    table = aligned([(found.period.capitalize(), "Index", "Sales"), *rows], figures=True)
+    print_out(found.model_dump_json(indent=2) if as_json else table)

@@ -1,0 +1,68 @@
+"""Prints the events of a training run."""
+
+import time
+
+from valuer_cli.scorecard import scorecard
+from valuer_cli.terminal import aligned, as_flags, print_err, print_out
+from valuer_training.data.events import Event, Note, RolesChosen, Step, VersionStored
+
+MAX_CONCERNS = 6
+
+
+class Narrator:
+    """Progress goes to standard error as it comes. Scores go to standard output."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case Step(text):
+                print_err(f"[{time.monotonic() - self._started:5.1f} s] {text}")
+            case Note(template):
+                print_err(f"Note: {as_flags(template)}")
+            case RolesChosen(roles, class_counts):
+                rows = [
+                    (own.column or "(no name)", own.role, as_flags(own.reason)) for own in roles
+                ]
+                print_err(aligned([("Column", "Role", "Why"), *rows]))
+                if class_counts:
+                    print_err(
+                        "Classes: " + ", ".join(f"{k} ({n:,})" for k, n in class_counts.items())
+                    )
+            case VersionStored():
+                print_out(f"\n{scorecard(event.name, event.manifest)}")
+                print_notes(event)
+                print_activation(event)
+
+
+def print_notes(stored: VersionStored) -> None:
+    """What deserves a look, worst first, after the lesser notes."""
+    concerns = [note for note in stored.notes if note.concern][:MAX_CONCERNS]
+    for note in (note for note in stored.notes if note not in concerns):
+        print_err(f"Note: {as_flags(note.template)}")
+    if concerns:
+        print_err("\nWorth a look, worst first:")
+        print_err(
+            "\n".join(f"  {n}. {as_flags(note.template)}" for n, note in enumerate(concerns, 1))
+        )
+    if stored.manifest.evaluation.excluded_rows:
+        print_err(
+            f"To list the rows left out, run: valuer report {stored.name} --version "
+            f"{stored.version} --excluded FILE.csv"
+        )
+
+
+def print_activation(
+    stored: VersionStored, opening: str = "It would fail callers of the active version:"
+) -> None:
+    name, version = stored.name, stored.version
+    if stored.active:
+        print_out(f"Version {version} of {name} is active at /predict/{name}")
+        for text in stored.warnings:
+            print_err(f"\nWARNING: {text}")
+        return
+    print_out(f"Version {version} of {name} is stored, but not activated.")
+    if stored.held_back:
+        print_out("\n".join([opening, *(f"  - {why}" for why in stored.held_back)]))
+    print_out(f"To serve it at /predict/{name}, run: valuer models activate {name} {version}")

@@ -1,0 +1,1 @@
+"""Files, processes, limits, array types and text formatting. Nothing here knows a model."""

@@ -1,0 +1,10 @@
+"""Type aliases for NumPy arrays."""
+
+from typing import Any
+
+import numpy as np
+
+Floats = np.ndarray[Any, np.dtype[np.float64]]
+Ints = np.ndarray[Any, np.dtype[np.int64]]
+Indices = np.ndarray[Any, np.dtype[np.uint32]]
+Bools = np.ndarray[Any, np.dtype[np.bool_]]

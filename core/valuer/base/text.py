@@ -1,0 +1,71 @@
+"""Formats values for messages, and lets each front end spell an option's name its own way."""
+
+import json
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Literal
+
+MAX_QUOTE_LENGTH = 60
+
+# A quoted value, which is the user's own text, or an option: [[decimal]] or [[method=linear]].
+_QUOTE_OR_OPTION = re.compile(r'"(?:[^"\\]|\\.)*"|\[\[(\w+)(?:=([^\]]+))?\]\]')
+
+OptionStyle = Literal["python", "flag", "query"]
+
+
+def quote(value: object) -> str:
+    """Show a user's value in a message: short, on one line, with no control character."""
+    if not isinstance(value, str):
+        kinds = {list: "an array", dict: "an object", bool: str(value is True).lower()}
+        return kinds.get(type(value)) or str(value)[:MAX_QUOTE_LENGTH]
+    short = value if len(value) <= MAX_QUOTE_LENGTH else value[:MAX_QUOTE_LENGTH] + "…"
+    return json.dumps(short, ensure_ascii=not short.isprintable())
+
+
+def join_truncated(items: Iterable[str], limit: int = 8, separator: str = ", ") -> str:
+    """Join the first `limit` items, and say how many more there are."""
+    every = list(items)
+    rest = f" and {len(every) - limit:,} more" if len(every) > limit else ""
+    return separator.join(every[:limit]) + rest
+
+
+def format_number(number: float) -> str:
+    """A number with no needless digit, and no exponent unless it is very large or small."""
+    return f"{number:,.0f}" if 1e4 <= abs(number) < 1e15 else f"{number:,.5g}"
+
+
+def format_rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
+def nearest_name(name: str, names: Iterable[str], cutoff: float = 0.75) -> str | None:
+    """The one of `names` that `name` is most likely a misspelling of, or None."""
+    folded = {other[:MAX_QUOTE_LENGTH].casefold(): other for other in names}
+    matches = get_close_matches(name[:MAX_QUOTE_LENGTH].casefold(), folded, n=1, cutoff=cutoff)
+    return folded[matches[0]] if matches else None
+
+
+def options_in(template: str) -> list[str]:
+    """The names of the options that a message mentions, in order."""
+    return [found[1] for found in _QUOTE_OR_OPTION.finditer(template) if found[1]]
+
+
+def spell_options(template: str, style: OptionStyle) -> str:
+    """Write each `[[name]]` or `[[name=value]]` of a message for one front end.
+
+    `[[date=sold]]` becomes `date='sold'` in Python, `--date sold` on the command line and
+    `?date=sold` for HTTP.
+    """
+
+    def spell(found: re.Match[str]) -> str:
+        name, value = found.groups()
+        if name is None:
+            return found[0]
+        if style == "flag":
+            return f"--{name.replace('_', '-')} {value or ''}".rstrip()
+        if style == "query":
+            return f"?{name}={value}" if value else f"?{name}"
+        return f"{name}={value!r}" if value else name
+
+    return _QUOTE_OR_OPTION.sub(spell, template)

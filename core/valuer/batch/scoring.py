@@ -1,0 +1,149 @@
+"""Scores a table: its own columns as typed, then the results. A bad row does not stop the rest."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import chain
+
+import numpy as np
+from pydantic_core import to_json
+
+from valuer.base.text import nearest_name
+from valuer.inference.predictor import BatchResult, Predictor
+from valuer.inference.table_inputs import FieldColumns, TableInputs, read_inputs, require_columns
+from valuer.inference.warnings import WarningDict, unknown_field
+from valuer.schemas.fields import ColumnFormat, Field, Schema
+from valuer.schemas.options import Options
+from valuer.schemas.outputs import dtype_of, position_of
+from valuer.tables.cells import Cell
+from valuer.tables.columns import joined_names
+from valuer.tables.conventions import Votes, column_votes
+from valuer.tables.table import ReadOptions, Table, name_key
+
+MAX_GUESSES = 50  # Other columns that are compared with an absent field, which is slow.
+
+Chunks = Callable[[], Iterable[Table]]  # Reads a file from its start, each time that it is called.
+
+
+@dataclass(frozen=True)
+class ChunkTask:
+    """A chunk of rows, with all that is needed to score it elsewhere."""
+
+    table: Table
+    options: Options
+    formats: Mapping[str, ColumnFormat]
+    misnamed: Sequence[WarningDict]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A chunk's result columns by name, in their order, and the errors of its bad rows."""
+
+    columns: dict[str, list[Cell]]
+    errors: dict[int, str]
+    undated: int  # Rows that were valued at the last date in training, for want of their own.
+
+
+def chunk_tasks(
+    chunks: Chunks, schema: Schema, options: Options, reading: ReadOptions
+) -> Iterator[ChunkTask]:
+    """One file's tasks. A column has one format, however long the file is.
+
+    The first chunk settles most. If it leaves a column in doubt, the whole file is read for votes.
+    """
+    rest = iter(chunks())
+    first = next(rest)
+    dated = first.with_date(schema.date, schema.date_parts)
+    require_columns(dated, schema, allow_missing=options.allow_missing)
+    # With `as_of` the date column is not read, so it cannot be ambiguous or wrong.
+    columns = FieldColumns(dated, schema, unread=schema.date if options.as_of else None)
+    votes, misnamed = columns.votes(dated), list(_misnamed(dated, schema))
+    open_columns = {
+        position: field
+        for position, field in columns.fields.items()
+        if position < len(first.names) and (own := votes.get((field.kind, position)))
+        if own.shown is None or own.ambiguous
+    }
+    formats = None
+    for table in chain([first], rest):
+        if any(_has_marks(table.columns[p], field) for p, field in open_columns.items()):
+            whole = (chunk.with_date(schema.date, schema.date_parts) for chunk in chunks())
+            votes, open_columns, formats = reduce(_added, map(columns.votes, whole)), {}, None
+        formats = formats or columns.formats(table, reading, votes)
+        yield ChunkTask(table, options, formats, misnamed)
+
+
+def _has_marks(cells: Sequence[Cell], field: Field) -> bool:
+    """Whether the reading of some cell depends on the column's format."""
+    votes = column_votes(cells, field.kind, field.words is not None)
+    return bool(votes.tally or votes.doubtful)
+
+
+def _added(one: Votes, other: Votes) -> Votes:
+    return {key: votes + other[key] for key, votes in one.items()}
+
+
+def _misnamed(table: Table, schema: Schema) -> Iterator[WarningDict]:
+    """Other columns pass in silence, but not one that seems meant for a field that is absent."""
+    positions = table.match(list(schema.positions))
+    used = {*positions.values(), table.find(schema.target.name), table.find(schema.id or "")}
+    spare = [name for position, name in enumerate(table.names) if position not in used]
+    dated = [name for name in spare if "date" in name_key(name).split("_")]
+    for field in (field for field in schema.fields if field.name not in positions):
+        if meant := nearest_name(field.name, spare[:MAX_GUESSES]):
+            yield unknown_field(meant, field.name)
+        elif dated and field.name == schema.date:
+            yield unknown_field(dated[0], field.name)
+
+
+def read_chunk(schema: Schema, task: ChunkTask) -> TableInputs:
+    table = task.table.with_date(schema.date, schema.date_parts)
+    read = read_inputs(table, schema, task.formats, allow_missing=task.options.allow_missing)
+    for row in range(len(read.good) if task.misnamed else 0):
+        read.inputs.warnings.setdefault(row, []).extend(task.misnamed)
+    return read
+
+
+def score(predictor: Predictor, task: ChunkTask) -> Scored:
+    read = read_chunk(predictor.schema, task)
+    return format_results(
+        predictor, task, read, predictor.predict_arrays(read.inputs, task.options)
+    )
+
+
+def format_results(
+    predictor: Predictor, task: ChunkTask, read: TableInputs, batch: BatchResult
+) -> Scored:
+    """Lay out `batch`, the result for the good rows, as columns over all of a chunk's rows."""
+    columns, count = predictor.columns(batch, task.options), len(task.table)
+    for name, cells in columns.items():
+        if dtype_of(name, columns) == "json":
+            columns[name] = [to_json(cell).decode() for cell in cells]
+    if read.errors:
+        columns = {name: spread(cells, read.good, count) for name, cells in columns.items()}
+    columns["error"] = spread(list(read.errors.values()), read.errors, count)
+    position = None if task.options.as_of else predictor.schema.date_position
+    undated = 0 if position is None else int(np.isnan(read.inputs.values[:, position]).sum())
+    return Scored(
+        dict(sorted(columns.items(), key=lambda c: position_of(c[0]))), read.errors, undated
+    )
+
+
+def join(table: Table, results: Mapping[str, list[Cell]]) -> Table:
+    """The table with its results beside it."""
+    own, names = joined_names(table.names, results)
+    types = [{"number": float, "integer": int}.get(dtype_of(name, results)) for name in results]
+    return replace(
+        table,
+        names=(*own, *names),
+        columns=[*table.columns, *results.values()],
+        arrow_types=(*(table.arrow_types or [None] * len(table.names)), *types),
+    )
+
+
+def spread(cells: Sequence[Cell], rows: Iterable[int], count: int) -> list[Cell]:
+    """A column of `count` cells that holds these at `rows`, and None elsewhere."""
+    column: list[Cell] = [None] * count
+    for row, cell in zip(rows, cells, strict=True):
+        column[row] = cell
+    return column

@@ -1,0 +1,1 @@
+"""Scores predictions against the truth. Training and the service's live accuracy both use it."""

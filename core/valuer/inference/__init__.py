@@ -1,0 +1,1 @@
+"""Validates rows, predicts them, and adds intervals and warnings."""

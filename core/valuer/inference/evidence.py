@@ -1,0 +1,142 @@
+"""The sales behind an answer: comparables with their adjustments, and the subject's own history."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from valuer.base.arrays import Floats, Ints
+from valuer.model.artifact import Artifact
+from valuer.model.explain.adjustments import Adjuster
+from valuer.model.inputs import NO_PROPERTY, ModelInputs
+from valuer.model.market.sales import Sales, Selection
+from valuer.model.market.search import DATE_AXIS
+from valuer.model.market.spatial_index import arc_km
+from valuer.schemas.fields import Schema
+from valuer.schemas.options import Options
+
+CANDIDATES_PER_COMPARABLE = 3  # A property may be among the nearest more than once.
+FILTERED_CANDIDATES = 400
+WEIGHT_OFFSET = 0.5  # As a share of the mean squared distance, so that no sale takes all weight.
+
+
+class Evidence:
+    def __init__(self, artifact: Artifact, sales: Sales, schema: Schema) -> None:
+        self._sales, self._schema, self._estimator = sales, schema, artifact.estimator
+        self._features = artifact.estimator.features
+        adjustable = sales.selection and not schema.target.labels
+        self._adjuster = Adjuster(artifact.estimator, schema) if adjustable else None
+
+    def of(self, subject: ModelInputs, options: Options) -> tuple[dict[str, Any], bool]:
+        """The keys that `comparables` adds to one row's answer, and whether they are weak."""
+        rows, distances = self._candidates(subject, options)
+        km = self._km(subject, rows)
+        kept = self._within_limits(subject, rows, km, options)[: options.comparables]
+        rows, distances, km = rows[kept], distances[kept], km[kept]
+        comparables: list[dict[str, Any]] = [
+            self._sales.describe(row, self._schema)
+            | {"distance_km": None if math.isnan(chord) else arc_km(chord)}
+            for row, chord in zip(rows.tolist(), km.tolist(), strict=True)
+        ]
+        found = {"comparables": comparables, "history": self._history(subject)}
+        weak = len(rows) < options.comparables
+        if (selection := self._sales.selection) and len(rows):
+            weak |= bool(distances[:3].max() > selection.weak_distance)
+            self._adjust(comparables, subject, rows, distances, selection)
+        if self._schema.target.labels:
+            return found, weak
+        adjusted = [c["weight"] * c["adjusted_value"] for c in comparables if "adjusted_value" in c]
+        return found | {"indicated_value": sum(adjusted) if adjusted else None}, weak
+
+    def _candidates(self, subject: ModelInputs, options: Options) -> tuple[Ints, Floats]:
+        """Training rows, best first, with no property twice; and their distances in the search."""
+        sales = self._sales
+        if not (selection := sales.selection):
+            assert sales.format1_ranking
+            rows = sales.format1_ranking.rank(
+                subject.raw_features[0], sales.raw_features, self._features.spatial_index
+            )[:FILTERED_CANDIDATES]
+            return rows, np.zeros(len(rows))
+        search = selection.search or self._features.search
+        assert search
+        count, weights = CANDIDATES_PER_COMPARABLE * options.comparables, selection.weights
+        if options.max_km is not None or options.max_age_days is not None:
+            count, weights = FILTERED_CANDIDATES, weights.copy()
+            # Draw the search in to the limits, so that it finds the sales that are within them.
+            if options.max_km is not None and search.coordinates:
+                weights[:DATE_AXIS] = np.maximum(
+                    weights[:DATE_AXIS], max(options.max_km, 1e-3) ** -2
+                )
+            if options.max_age_days is not None:
+                weights[DATE_AXIS] = max(weights[DATE_AXIS], (options.max_age_days + 1.0) ** -2)
+        _, points, distances = search.nearest(subject, count, weights)
+        rows = search.rows[points[points >= 0]]
+        firsts = np.sort(np.unique(selection.properties[rows], return_index=True)[1])
+        return rows[firsts], distances[0, firsts]
+
+    def _km(self, subject: ModelInputs, rows: Ints) -> Floats:
+        if not (spatial_index := self._features.spatial_index):
+            return np.full(len(rows), np.nan)
+        place = spatial_index.coordinates.to_cartesian
+        gaps = place(self._sales.raw_features[rows]) - place(subject.raw_features)
+        km: Floats = np.sqrt((gaps**2).sum(axis=1))
+        return km
+
+    def _within_limits(
+        self, subject: ModelInputs, rows: Ints, km: Floats, options: Options
+    ) -> Ints:
+        within = np.ones(len(rows), np.bool_)
+        if options.max_km is not None:
+            within &= km <= options.max_km
+        if options.max_age_days is not None:
+            ages = subject.days[0] - self._sales.raw_features[rows, self._schema.date_position]
+            within &= (ages >= 0) & (ages <= options.max_age_days)
+        return np.flatnonzero(within)
+
+    def _adjust(
+        self,
+        comparables: list[dict[str, Any]],
+        subject: ModelInputs,
+        rows: Ints,
+        distances: Floats,
+        selection: Selection,
+    ) -> None:
+        """Give each comparable its weight and, in a regression, its grid and adjusted value."""
+        closeness = 1 / (distances**2 + WEIGHT_OFFSET * np.mean(distances**2) + 1e-12)
+        for comparable, weight in zip(comparables, closeness / closeness.sum(), strict=True):
+            comparable["weight"] = float(weight)
+        if not self._adjuster:
+            return
+        sold = self._sales.raw_features[rows], self._sales.values[rows], selection.properties[rows]
+        for comparable, grid in zip(comparables, self._adjuster.grids(subject, *sold), strict=True):
+            comparable["adjustments"] = [
+                {"factor": name, "amount": amount} for name, amount in grid
+            ]
+            comparable["adjusted_value"] = comparable["value"] + sum(amount for _, amount in grid)
+
+    def _history(self, subject: ModelInputs) -> list[dict[str, Any]] | None:
+        """The subject's sales up to the valuation date, newest first."""
+        sales, day, position = self._sales, float(subject.days[0]), self._schema.date_position
+        if not sales.selection:
+            return None
+        if (number := subject.excluded[0, 0]) == NO_PROPERTY:
+            return []
+        rows = np.flatnonzero(sales.selection.properties == number)
+        ages = np.zeros(len(rows)) if position is None else day - sales.raw_features[rows, position]
+        order = [slot for slot in np.argsort(ages, kind="stable") if not ages[slot] < 0]
+        rows, ages = rows[order], ages[order]
+        past = self._features.past_sales
+        usable = np.flatnonzero(
+            ages > (past.own_sale_days if past and subject.own_sales else np.inf)
+        )
+        indexed: list[float | None] = [None] * len(rows)
+        if self._adjuster and position is not None:
+            transform = self._estimator.transform
+            change = self._adjuster.market_change(sales.raw_features[rows], day)
+            indexed = transform.inverse(transform.forward(sales.values[rows]) + change).tolist()
+        described = (sales.describe(row, self._schema) for row in rows.tolist())
+        return [
+            {"value": sale["value"], "date": sale["date"], "indexed_value": indexed[slot]}
+            | {"used": slot in usable[:1]}
+            for slot, sale in enumerate(described)
+        ]

@@ -1,0 +1,92 @@
+"""An answer's explanation, with each factor's part put in words."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from valuer.base.arrays import Floats
+from valuer.model.estimator import Estimator, ForwardPass
+from valuer.model.explain.contributions import Explainer
+from valuer.schemas.display import format_amount, format_value
+from valuer.schemas.fields import UNKNOWN_LEVEL, Schema
+
+OWN_SALE_SUBJECT = "Its own earlier sale"
+
+
+class Reasons:
+    def __init__(self, estimator: Estimator, schema: Schema) -> None:
+        self._explainer, self._schema = Explainer(estimator), schema
+        self._ratios = {ratio.name: slot for slot, ratio in enumerate(schema.ratios)}
+
+    def of_estimate(self, forward: ForwardPass, row: int, estimate: float) -> dict[str, Any]:
+        base, amounts = self._explainer.in_target_units(forward.features[row], estimate)
+        unit = self._schema.target.unit
+
+        def effect(amount: float) -> str:
+            if abs(amount) < 1e-4 * abs(estimate):
+                return "makes no difference"
+            return f"{'adds' if amount > 0 else 'takes off'} {format_amount(abs(amount), unit)}"
+
+        listed = self._listed(forward, row, amounts, effect)
+        return {"base": base, "unit": "target", "contributions": listed}
+
+    def of_label(self, forward: ForwardPass, row: int, output: int, label: str) -> dict[str, Any]:
+        base, amounts = self._explainer.contributions(forward.features[row], output)
+
+        def effect(amount: float) -> str:
+            times = format_amount(math.exp(min(abs(amount), 700)), None)
+            return f"{'multiplies' if amount > 0 else 'divides'} the odds of {label} by {times}"
+
+        listed = self._listed(forward, row, amounts, effect)
+        return {"base": base, "unit": "log_odds", "label": label, "contributions": listed}
+
+    def _listed(
+        self, forward: ForwardPass, row: int, amounts: Floats, effect: Callable[[float], str]
+    ) -> list[dict[str, Any]]:
+        """The contributions, largest first."""
+        values, day = forward.inputs.raw_features[row].tolist(), forward.inputs.days[row]
+        listed = []
+        for slot in np.argsort(-np.abs(amounts), kind="stable").tolist():
+            factor, amount = self._explainer.factors[slot], float(amounts[slot])
+            value, typical, subject = self._describe(factor, values, day)
+            text = f"{subject[0].upper()}{subject[1:]} {effect(amount)}."
+            listed.append(
+                {
+                    "factor": factor,
+                    "amount": amount,
+                    "value": value,
+                    "typical": typical,
+                    "text": text,
+                }
+            )
+        return listed
+
+    def _describe(
+        self, factor: str, values: list[float], day: float
+    ) -> tuple[float | str | None, float | str | None, str]:
+        """A factor's value, its typical value, and the subject of a sentence about it."""
+        schema = self._schema
+        if factor in self._ratios:
+            ratio = values[len(schema.fields) + self._ratios[factor]]
+            if math.isnan(ratio):
+                return None, None, f"{factor}, not known,"
+            return ratio, None, f"{factor} of {format_amount(ratio, None)}"
+        if factor == schema.location_factor:
+            return None, None, "The location"
+        if factor not in schema.positions:
+            return None, None, OWN_SALE_SUBJECT
+        field = schema.fields[schema.positions[factor]]
+        if factor == schema.date:
+            when = field.decode(day)
+            return when, field.typical, f"The market on {when}, against that of {field.typical},"
+        number = values[schema.positions[factor]]
+        unknown = field.kind == "category" and number == UNKNOWN_LEVEL
+        if unknown or (value := field.decode(number)) is None:
+            return None, field.typical, f"{field.title}, not known,"
+        unit = f" {field.unit}" if field.unit else ""
+        shown, usual = (format_value(field, each) for each in (value, field.typical))
+        against = "which is typical" if shown == usual else f"against a typical {usual}"
+        joint = " of " if field.kind == "number" else ": "
+        return value, field.typical, f"{field.title}{joint}{shown}{unit}, {against},"

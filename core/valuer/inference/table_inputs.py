@@ -1,0 +1,156 @@
+"""Reads a table's cells as a schema's values, by the same rules as rows sent in JSON."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from valuer.base.arrays import Floats, Ints
+from valuer.base.text import join_truncated, quote, spell_options
+from valuer.errors import InputError, Problem
+from valuer.inference.inputs import Inputs
+from valuer.inference.parsers import InvalidValueError, bounds, parser, swap_message, swap_test
+from valuer.inference.warnings import WarningDict, warning
+from valuer.schemas.fields import ColumnFormat, Field, Schema
+from valuer.schemas.outputs import WarningCode
+from valuer.tables.cells import Cell, text_of
+from valuer.tables.conventions import Votes, collect_votes, infer_formats
+from valuer.tables.dates import in_other_order, read_dates
+from valuer.tables.numbers import read_numbers
+from valuer.tables.table import ReadOptions, Table
+
+
+@dataclass(frozen=True)
+class TableInputs:
+    """`inputs` holds the `good` rows of a table. `errors` says what is wrong with each other."""
+
+    inputs: Inputs
+    good: Ints
+    errors: dict[int, str]
+
+
+class FieldColumns:
+    """Where a table has a schema's fields."""
+
+    def __init__(self, table: Table, schema: Schema, unread: str | None = None) -> None:
+        self.positions = table.match([name for name in schema.positions if name != unread])
+        self.fields = {self.positions[f.name]: f for f in schema.fields if f.name in self.positions}
+        self._kinds = {position: field.kind for position, field in self.fields.items()}
+
+    def votes(self, table: Table) -> Votes:
+        worded = [position for position, field in self.fields.items() if field.words is not None]
+        return collect_votes(table, self._kinds, worded)
+
+    def formats(self, table: Table, options: ReadOptions, votes: Votes) -> dict[str, ColumnFormat]:
+        inferred = infer_formats(table, self._kinds, self.fields, options, votes)
+        return {name: inferred[position] for name, position in self.positions.items()}
+
+
+def read_inputs(
+    table: Table, schema: Schema, formats: Mapping[str, ColumnFormat], *, allow_missing: bool
+) -> TableInputs:
+    positions = table.match(list(schema.positions))
+    values = np.full((len(table), len(schema.fields)), np.nan)
+    faults, warnings = defaultdict[int, list[str]](list), defaultdict[int, list[WarningDict]](list)
+    for index, field in enumerate(schema.fields):
+        if field.name in formats:
+            cells, own = table.columns[positions[field.name]], formats[field.name]
+            values[:, index], refusals = read_column(cells, field, own, allow_missing=allow_missing)
+            for row, refusal in refusals.items():
+                faults[row].append(refusal)
+            for row in in_other_order(cells, own.day_first) if field.kind == "date" else ():
+                warnings[row].append(_date_order(field, cells[row], values[row, index]))
+    if schema.coordinates:
+        for row in np.flatnonzero(swap_test(schema)(*values.T[list(schema.coordinates)])).tolist():
+            faults[row] = [swap_message(schema)]
+    errors = {
+        row: spell_options(f"{table.line(row)}: {join_truncated(why, 5, '; ')}", "python")
+        for row, why in sorted(faults.items())
+    } | table.row_errors
+    good = np.delete(np.arange(len(table)), list(errors))
+    ids = identifiers_in(table, schema.id)
+    by_place = {int(np.searchsorted(good, r)): w for r, w in warnings.items() if r not in errors}
+    if errors:
+        values, ids = values[good], tuple(ids[row] for row in good.tolist()) if ids else ()
+    return TableInputs(Inputs(values, ids, {}, by_place), good, errors)
+
+
+def identifiers_in(table: Table, name: str | None) -> tuple[str, ...]:
+    """A column's cells as text, or nothing if the table lacks it."""
+    position = table.match([name]).get(name) if name else None
+    return () if position is None else tuple(text_of(c).strip() for c in table.columns[position])
+
+
+def read_column(
+    cells: Sequence[Cell], field: Field, column_format: ColumnFormat, *, allow_missing: bool
+) -> tuple[Floats, dict[int, str]]:
+    """A column's values, and by row why the field refuses some."""
+    parse = parser(field, allow_missing=allow_missing)
+    if field.kind == "category":
+        texts = [text_of(cell) for cell in cells]
+        codes = {text: parse(text) if text.strip() else np.nan for text in set(texts)}
+        values, unparsed = np.array([codes[text] for text in texts]), np.zeros(len(cells), np.bool_)
+    elif field.kind == "date":
+        values, unparsed = read_dates(cells, column_format.day_first)
+    else:
+        values, unparsed = read_numbers(cells, column_format.decimal, field.words)
+    refusals = {
+        row: f"{quote(field.name)}: {quote(text_of(cells[row]))} is not a {field.kind}"
+        for row in np.flatnonzero(unparsed).tolist()
+    }
+    least, greatest = bounds(field)
+    suspect = (values < least) | (values > greatest)
+    if not (field.optional or allow_missing):
+        suspect |= np.isnan(values) & ~unparsed
+    for row in np.flatnonzero(suspect).tolist():
+        try:
+            parse(None if np.isnan(values[row]) else float(values[row]))
+        except InvalidValueError as refusal:
+            refusals[row] = str(refusal)
+    if field.kind == "number":
+        refusals |= _percent_mismatches(cells, values, field)
+    if blanks := frozenset(field.blanks):
+        for row in (row for row, cell in enumerate(cells) if text_of(cell) in blanks):
+            values[row] = np.nan
+            refusals.pop(row, None)
+    return values, refusals
+
+
+def _percent_mismatches(cells: Sequence[Cell], values: Floats, field: Field) -> dict[int, str]:
+    """A workbook holds 18% as 0.18, where a CSV file has `18%`, which is read as 18."""
+    if field.high is None:
+        return {}
+    if field.percent:
+        small = np.flatnonzero((values > 0) & (values < min(field.low or 0, 1))).tolist()
+        rows = [row for row in small if isinstance(cells[row], float)]
+        cause = "looks like a workbook's percentage, but training read 18% as 18"
+    else:
+        large = np.flatnonzero(values > field.high).tolist() if field.high <= 1 else []
+        rows = [row for row in large if text_of(cells[row]).rstrip().endswith("%")]
+        cause = "is a percentage, but training saw fractions, as a workbook holds 18% as 0.18"
+    return {row: f"{quote(field.name)}: {quote(text_of(cells[row]))} {cause}" for row in rows}
+
+
+def _date_order(field: Field, cell: Cell, day: float) -> WarningDict:
+    message = (
+        f"{quote(text_of(cell))} has day and month in the other order than the rest of "
+        f"{quote(field.name)}, and was read as {field.decode(day)}. Check it."
+    )
+    return warning(WarningCode.DATE_ORDER, field.name, message)
+
+
+def require_columns(table: Table, schema: Schema, *, allow_missing: bool) -> None:
+    """Raise InputError unless the table has enough of the fields."""
+    positions = table.match(list(schema.positions))
+    absent = [field for field in schema.fields if field.name not in positions]
+    lacking = [f.name for f in absent if not (f.optional or allow_missing)]
+    if not (lacking := lacking or ([] if positions else list(schema.positions))):
+        return
+    advice = "Add what is missing, or pass [[allow_missing]] to have it filled in."
+    message = (
+        f"The table has no column for {join_truncated(map(quote, lacking))}. "
+        f"{table.nearest(lacking[0])} "
+        f"{advice if positions else 'Its header must name the fields of the model.'}"
+    )
+    raise InputError([Problem((lacking[0],), message, "missing")])

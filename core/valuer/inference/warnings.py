@@ -1,0 +1,206 @@
+"""Decides which answers draw a warning, and words it."""
+
+import math
+
+import numpy as np
+
+from valuer.base.arrays import Bools, Floats, Ints
+from valuer.base.jit import kernel
+from valuer.base.text import format_number, join_truncated, quote
+from valuer.inference.predictions import Predictions, RegressionPredictions
+from valuer.model.artifact import Artifact
+from valuer.model.estimator import ForwardPass
+from valuer.model.market.spatial_index import arc_km
+from valuer.schemas.fields import Field, Ratio, Schema, Sign
+from valuer.schemas.outputs import WarningCode
+
+WarningDict = dict[str, str]  # As `valuer.Caution` describes it.
+Warnings = dict[int, list[WarningDict]]  # By row, for the rows that have any.
+
+STALE_DAYS = 366
+LOW_GRADE_CODES = {WarningCode.FAR_FROM_DATA, WarningCode.OUT_OF_RANGE, WarningCode.STALE_MODEL}
+LOW_GRADE_CODES |= {WarningCode.IMPLAUSIBLE}
+# Findings about a whole row. Any other is the position of a raw feature.
+FAR, AT_CAP, IMPLAUSIBLE = -1, -2, -3
+_LEAST_ESTIMATE: dict[Sign, float] = {"positive": 5e-324, "non_negative": 0.0, "any": -math.inf}
+
+
+def warning(code: WarningCode, field: str, message: str) -> WarningDict:
+    return {"code": code.value, "field": field, "message": message}
+
+
+def unknown_field(name: str, meant: str | None) -> WarningDict:
+    advice = f"Did you mean {quote(meant)}?" if meant else "Leave it out."
+    message = f"{quote(name)} is not a field and was ignored. {advice}"
+    return warning(WarningCode.UNKNOWN_FIELD, name, message)
+
+
+def no_interval(target: str, level: float) -> WarningDict:
+    message = (
+        f"Training had too few rows to promise {level:.0%} coverage. "
+        "Ask for a lower level, or train on more rows."
+    )
+    return warning(WarningCode.NO_INTERVAL, target, message)
+
+
+def weak_comparables(target: str, found: int, asked: int) -> WarningDict:
+    fault = (
+        f"Only {found} of the {asked} comparables asked for were found"
+        if found < asked
+        else "Even the best comparables are unusually old, distant or unlike the property"
+    )
+    return warning(
+        WarningCode.WEAK_COMPARABLES, target, f"{fault}. Have a person review the value."
+    )
+
+
+class WarningChecker:
+    """Compares rows, and their predictions, with what training saw."""
+
+    def __init__(self, schema: Schema, artifact: Artifact) -> None:
+        self._schema, self._consistency = schema, artifact.consistency
+        self._described: list[Field | Ratio] = [*schema.fields, *schema.ratios]
+        spatial_index, target = artifact.estimator.features.spatial_index, schema.target
+        self._coordinates = spatial_index.coordinates if spatial_index else None
+        self._cap = math.inf if target.cap is None or target.labels else target.cap
+        self._limits = (
+            np.array([self._valid_range(described) for described in self._described]),
+            np.array([isinstance(d, Field) and not d.optional for d in self._described]),
+            -math.inf if target.labels else _LEAST_ESTIMATE[target.sign],
+            self._cap,
+        )
+        self._at_cap = warning(
+            WarningCode.AT_CAP,
+            target.name,
+            f"Training values stop at {format_number(self._cap)}, and the answer or the top of its "
+            "interval reaches that cap. Read the cap as 'this much or more'.",
+        )
+
+    def check(self, forward: ForwardPass, predictions: Predictions) -> Warnings:
+        found: Warnings = {}
+        raw_features, estimates = forward.inputs.raw_features, predictions.monitored
+        bounded = isinstance(predictions, RegressionPredictions) and predictions.high is not None
+        highs = predictions.high if bounded else estimates  # type: ignore[union-attr]
+        findings = _findings(raw_features, forward.nearest_km, estimates, highs, *self._limits)  # type: ignore[arg-type]
+        for row, finding in findings.tolist():
+            if finding == AT_CAP:
+                worded = self._at_cap
+            elif finding == IMPLAUSIBLE:
+                worded = self._implausible(float(estimates[row]))
+            elif finding == FAR:
+                worded = self._far(float(forward.nearest_km[0, row]))
+            else:
+                worded = self._unusual(self._described[finding], float(raw_features[row, finding]))
+            found.setdefault(row, []).append(worded)
+        if self._consistency:
+            for row, *fields in self._consistency.breaches(
+                raw_features, self._coordinates
+            ).tolist():
+                found.setdefault(row, []).append(self._inconsistent(*fields))
+        return found
+
+    def _valid_range(self, described: Field | Ratio) -> tuple[float, float]:
+        kind, schema = described.kind if isinstance(described, Field) else "number", self._schema
+        if kind == "category":
+            return 0, math.inf
+        if described.low is None or described.high is None:
+            return -math.inf, math.inf
+        if described.name == schema.date:
+            return described.low, described.high + STALE_DAYS
+        if kind == "date" or described.name in (schema.latitude, schema.longitude):
+            return -math.inf, math.inf
+        return described.low, described.high
+
+    def _far(self, chord_km: float) -> WarningDict:
+        message = (
+            f"The nearest training row is {arc_km(chord_km):,.1f} km away, so the answer rests on "
+            "no local evidence. Check the coordinates, or train on sales from this area."
+        )
+        return warning(WarningCode.FAR_FROM_DATA, str(self._schema.latitude), message)
+
+    def _implausible(self, estimate: float) -> WarningDict:
+        name = self._schema.target.name
+        fault = f"above the cap of {format_number(self._cap)}" if estimate > 0 else "not above zero"
+        message = (
+            f"The estimate is {fault}, which no {quote(name)} in training was. "
+            "Check the fields, and do not rely on it."
+        )
+        return warning(WarningCode.IMPLAUSIBLE, name, message)
+
+    def _inconsistent(self, position: int, other: int) -> WarningDict:
+        name = self._described[position].name
+        fault = (
+            "never lay near these coordinates"
+            if other < 0
+            else f"was never greater than {quote(self._described[other].name)}"
+        )
+        subject = f"this {quote(name)}" if other < 0 else quote(name)
+        return warning(
+            WarningCode.INCONSISTENT, name, f"In training, {subject} {fault}. Check both."
+        )
+
+    def _unusual(self, described: Field | Ratio, value: float) -> WarningDict:
+        name = quote(described.name)
+        if isinstance(described, Ratio):
+            advice = f"Check {quote(described.numerator)} and {quote(described.denominator)}."
+            return _out_of_range(described, value, f". {advice}")
+        if math.isnan(value):
+            message = f"{name} was left out and a typical value used. Give it for a better answer."
+            return warning(WarningCode.FILLED_IN, described.name, message)
+        if described.kind == "category":
+            known = join_truncated(map(quote, described.levels[:8]))
+            message = f"Training never saw this {name}, so it counts as average. Known: {known}"
+            ending = " and more." if len(described.levels) > 8 else "."
+            return warning(WarningCode.UNKNOWN_CATEGORY, described.name, message + ending)
+        if described.kind == "date":
+            return _unusual_date(described, value)
+        unit = f", in {described.unit}" if described.unit else ""
+        advice = described.hint or "Check the value and its unit."
+        return _out_of_range(described, value, f"{unit}. {advice}")
+
+
+def _unusual_date(field: Field, day: float) -> WarningDict:
+    name, first, last = quote(field.name), field.low or day, field.high or day
+    if day < first:
+        message = (
+            f"{name} is before the first sale in training, on {field.decode(first)}. Check it."
+        )
+        return warning(WarningCode.OUT_OF_RANGE, field.name, message)
+    message = f"{name} is over a year after the last sale in training, on {field.decode(last)}."
+    return warning(WarningCode.STALE_MODEL, field.name, f"{message} Retrain.")
+
+
+def _out_of_range(described: Field | Ratio, value: float, ending: str) -> WarningDict:
+    seen = f"{format_number(described.low or 0)} to {format_number(described.high or 0)}"
+    message = f"{quote(described.name)} is {format_number(value)}, but training saw {seen}{ending}"
+    return warning(WarningCode.OUT_OF_RANGE, described.name, message)
+
+
+@kernel
+def _findings(
+    raw_features: Floats,
+    nearest_km: Floats,
+    estimates: Floats,
+    highs: Floats,
+    ranges: Floats,
+    required: Bools,
+    least: float,
+    cap: float,
+) -> Ints:
+    findings, count = np.empty((len(raw_features) * (len(ranges) + 3), 2), np.int64), 0
+    for row in range(len(raw_features)):
+        for finding in range(IMPLAUSIBLE, len(ranges)):
+            if finding == IMPLAUSIBLE:
+                found = not least <= estimates[row] <= cap
+            elif finding == AT_CAP:
+                found = highs[row] >= cap
+            elif finding == FAR:
+                found = nearest_km[1, row] < nearest_km[0, row] < np.inf
+            elif math.isnan(raw_features[row, finding]):
+                found = required[finding]
+            else:
+                found = not ranges[finding, 0] <= raw_features[row, finding] <= ranges[finding, 1]
+            if found:
+                findings[count, 0], findings[count, 1] = row, finding
+                count += 1
+    return findings[:count]

@@ -1,0 +1,1 @@
+"""The parts whose outputs are summed: linear terms, trees and kernel ridge terms."""

@@ -1,0 +1,70 @@
+"""Boosted trees, padded to full depth so that walking them needs no branch."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from valuer.base.arrays import Floats, Indices, Ints
+from valuer.base.jit import kernel
+from valuer.model.components.tree_shap import shapley_values
+
+
+@dataclass(frozen=True)
+class TreeEnsemble:
+    """With T trees, nodes T to 2T - 1 are the roots, and node n has the children 2n and 2n + 1.
+
+    So each level of all the trees lies together, and the leaves follow the last level of splits.
+    A row goes right when its feature exceeds the threshold; padding has an infinite one.
+    """
+
+    depth: int
+    features: Indices
+    thresholds: Floats
+    leaves: Floats
+    cover: Floats  # The training rows that reached each node, leaves included.
+
+    @property
+    def trees(self) -> int:
+        return len(self.leaves) >> self.depth
+
+    def add_to(self, raw_predictions: Floats, features: Floats) -> None:
+        _walk(raw_predictions, features, self.depth, self.features, self.thresholds, self.leaves)
+
+    def scaled(self, weight: float) -> Self:
+        return replace(self, leaves=weight * self.leaves)
+
+    def contributions(self, row: Floats, groups: Ints, output: int) -> tuple[float, Floats]:
+        """Exact Shapley values, by TreeSHAP."""
+        splits = self.depth, self.features, self.thresholds
+        return self.expected_value, shapley_values(row, groups, *splits, self.leaves, self.cover)
+
+    @cached_property
+    def expected_value(self) -> float:
+        """The mean output over the training rows."""
+        reached = self.cover[len(self.leaves) :].reshape(self.trees, -1)
+        shares = reached / reached.sum(axis=1, keepdims=True)
+        return float(shares.ravel() @ self.leaves)
+
+
+@kernel
+def _walk(
+    totals: Floats, rows: Floats, depth: int, features: Indices, thresholds: Floats, leaves: Floats
+) -> None:
+    # All trees step down together: their loads do not depend on each other, so they overlap.
+    # Unsigned indices spare numba its check for negative ones.
+    trees = len(leaves) >> depth
+    nodes = np.empty(trees, np.uint32)
+    for index in range(len(rows)):
+        row = rows[index]
+        for tree in range(trees):
+            nodes[tree] = trees + tree
+        for _ in range(depth):
+            for tree in range(trees):
+                node = nodes[tree]
+                nodes[tree] = 2 * node + (row[features[node]] > thresholds[node])
+        total = 0.0
+        for tree in range(trees):
+            total += leaves[nodes[tree] - len(leaves)]
+        totals[index, 0] += total

@@ -1,0 +1,1 @@
+"""Divides a prediction, or the difference between two, among its factors."""

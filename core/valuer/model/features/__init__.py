@@ -1,0 +1,1 @@
+"""Turns field values into the matrix that a model's components read."""

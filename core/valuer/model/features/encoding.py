@@ -1,0 +1,73 @@
+"""Turns fields and ratios into the columns that a fit sees: all numbers, none blank."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from valuer.base.arrays import Floats, Ints
+from valuer.base.jit import kernel
+
+# What a column does with its field or ratio x.
+PLAIN = 0  # x
+LOG = 1  # log(x + parameter)
+ROTATED = 2  # x + parameter * the partner field: a diagonal across the map
+IS_BLANK = 3  # 1 if x is blank, else 0
+LOOKUP = 4  # tables[partner + 1 + x]; the entry before the first level is for unknown ones
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """One entry per column. A blank becomes `fill`; the result is held within `low` and `high`."""
+
+    operation: Ints
+    source: Ints
+    partner: Ints
+    parameter: Floats
+    fill: Floats
+    low: Floats
+    high: Floats
+    tables: Floats
+
+    def columns(self, raw_features: Floats) -> Floats:
+        return _encode(
+            raw_features,
+            self.operation,
+            self.source,
+            self.partner,
+            self.parameter,
+            self.fill,
+            self.low,
+            self.high,
+            self.tables,
+        )
+
+
+@kernel
+def _encode(
+    raw_features: Floats,
+    operation: Ints,
+    source: Ints,
+    partner: Ints,
+    parameter: Floats,
+    fill: Floats,
+    low: Floats,
+    high: Floats,
+    tables: Floats,
+) -> Floats:
+    columns = np.empty((len(raw_features), len(source)))
+    for row in range(len(raw_features)):
+        for column in range(len(source)):
+            value = raw_features[row, source[column]]
+            if operation[column] == ROTATED:
+                value += parameter[column] * raw_features[row, partner[column]]
+            if operation[column] == IS_BLANK:
+                value = 1.0 if math.isnan(value) else 0.0
+            elif math.isnan(value):
+                value = fill[column]
+            elif operation[column] == LOG:
+                value = math.log(max(value + parameter[column], 1e-300))
+            elif operation[column] == LOOKUP:
+                value = tables[partner[column] + 1 + int(value)]
+            columns[row, column] = min(max(value, low[column]), high[column])
+    return columns

@@ -1,0 +1,1 @@
+"""Past sales, and what is computed from those near a property."""

@@ -1,0 +1,125 @@
+"""Finds the training rows nearest to a place, in a k-d tree over points on the globe."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from valuer.base.arrays import Floats, Ints
+from valuer.base.jit import kernel
+
+EARTH_RADIUS_KM = 6371.0088
+MAX_TREE_DEPTH = 64
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """The positions of the two coordinate fields. `km_per_unit` is zero for degrees."""
+
+    north: int
+    east: int
+    km_per_unit: float
+
+    def to_cartesian(self, raw_features: Floats) -> Floats:
+        """Each row's place in kilometres along three axes, or NaN."""
+        return _to_cartesian(raw_features, self.north, self.east, self.km_per_unit)
+
+
+@dataclass(frozen=True)
+class SpatialIndex:
+    """Node n has the children 2n + 1 and 2n + 2, and leaf l the points from `edges[l]` on."""
+
+    coordinates: Coordinates
+    points: Floats
+    rows: Ints  # The training row of each point.
+    boxes: Floats  # Per node, its points' least three coordinates, then their greatest three.
+    edges: Ints
+    # Per point, how far from it a place may lie before it is far from the data. It is less where
+    # the points are dense.
+    max_neighbour_km: Floats
+
+    def nearest(self, raw_features: Floats, count: int) -> tuple[Ints, Floats]:
+        """Each row's nearest points and their straight-line distances, padded with -1 and inf."""
+        places = self.coordinates.to_cartesian(raw_features)
+        return _search(places, count, self.points, self.boxes, self.edges)
+
+
+def arc_km(chord: float) -> float:
+    """The distance over the ground between points that are `chord` apart in a straight line."""
+    return 2 * EARTH_RADIUS_KM * math.asin(min(chord / (2 * EARTH_RADIUS_KM), 1.0))
+
+
+@kernel
+def _to_cartesian(values: Floats, latitude: int, longitude: int, km_per_unit: float) -> Floats:
+    places = np.empty((len(values), 3))
+    for row in range(len(values)):
+        north, east = values[row, latitude], values[row, longitude]
+        if km_per_unit:
+            x, y = east * km_per_unit, north * km_per_unit
+            z = EARTH_RADIUS_KM
+        else:
+            north, east = math.radians(north), math.radians(east)
+            x = EARTH_RADIUS_KM * math.cos(north) * math.cos(east)
+            y = EARTH_RADIUS_KM * math.cos(north) * math.sin(east)
+            z = EARTH_RADIUS_KM * math.sin(north)
+        located = not math.isnan(north + east)
+        places[row, 0], places[row, 1], places[row, 2] = (
+            (x, y, z) if located else (np.nan, np.nan, np.nan)
+        )
+    return places
+
+
+@kernel
+def _squared_gap(boxes: Floats, node: int, x: float, y: float, z: float) -> float:
+    dx: float = max(boxes[node, 0] - x, x - boxes[node, 3], 0.0)
+    dy: float = max(boxes[node, 1] - y, y - boxes[node, 4], 0.0)
+    dz: float = max(boxes[node, 2] - z, z - boxes[node, 5], 0.0)
+    return dx * dx + dy * dy + dz * dz
+
+
+@kernel
+def _search(
+    places: Floats,
+    count: int,
+    points: Floats,
+    boxes: Floats,
+    edges: Ints,
+) -> tuple[Ints, Floats]:
+    nearest = np.empty((len(places), count), np.int64)
+    chord_km = np.empty((len(places), count))
+    stack, gaps = np.empty(MAX_TREE_DEPTH, np.int64), np.empty(MAX_TREE_DEPTH)
+    first_leaf = len(edges) - 2
+    for row in range(len(places)):
+        x, y, z = places[row, 0], places[row, 1], places[row, 2]
+        best, squares = nearest[row], chord_km[row]
+        for slot in range(count):
+            best[slot], squares[slot] = -1, np.inf
+        stack[0], gaps[0], held, worst = 0, 0.0, 0, np.inf
+        waiting = 0 if math.isnan(x) else 1
+        while waiting:
+            waiting -= 1
+            node = stack[waiting]
+            if gaps[waiting] >= worst:
+                continue
+            if node < first_leaf:
+                left = _squared_gap(boxes, 2 * node + 1, x, y, z)
+                right = _squared_gap(boxes, 2 * node + 2, x, y, z)
+                stack[waiting], gaps[waiting] = 2 * node + 1 + (left <= right), max(left, right)
+                stack[waiting + 1] = 2 * node + 2 - (left <= right)
+                gaps[waiting + 1] = min(left, right)
+                waiting += 2
+                continue
+            for point in range(edges[node - first_leaf], edges[node - first_leaf + 1]):
+                dx, dy, dz = points[point, 0] - x, points[point, 1] - y, points[point, 2] - z
+                square = dx * dx + dy * dy + dz * dz
+                if square >= worst:
+                    continue
+                slot = min(held, count - 1)
+                while slot > 0 and squares[slot - 1] > square:
+                    best[slot], squares[slot] = best[slot - 1], squares[slot - 1]
+                    slot -= 1
+                best[slot], squares[slot] = point, square
+                held, worst = held + 1, squares[count - 1]
+        for slot in range(count):
+            squares[slot] = math.sqrt(squares[slot])
+    return nearest, chord_km

@@ -1,0 +1,1 @@
+"""The pydantic models for fields, options, results and the manifest. None needs numba."""

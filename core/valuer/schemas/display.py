@@ -1,0 +1,120 @@
+"""The names and formats of metrics, and sentences about a model's test."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from valuer.base.text import format_number, format_rows
+from valuer.schemas.fields import Field
+from valuer.schemas.manifest import Evaluation, Manifest
+from valuer.schemas.results import GroupScores
+
+TIE_TOLERANCE = 0.02  # Two errors that differ by a smaller share are about the same.
+SCORE_NAMES = {
+    "mse": "MSE",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "median_ape": "Median error",
+    "interval_coverage": "90% interval: coverage",
+    "interval_width": "90% interval: mean width",
+    "rmse_log": "RMSE of logs",
+    "within_10": "Within 10%",
+    "within_20": "Within 20%",
+    "over_20": "Over 20% too high",
+    "bias": "Bias",
+    "median_ratio": "Median ratio",
+    "cod": "COD",
+    "prd": "PRD",
+    "prb": "PRB",
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "roc_auc": "ROC AUC",
+    "log_loss": "Log loss",
+    "brier": "Brier score",
+    "calibration_error": "Calibration error",
+}
+HEADLINE_SCORES = (
+    *("median_ape", "within_10", "within_20", "over_20", "bias", "rmse", "mae", "r2"),
+    *("interval_coverage", "interval_width", "median_ratio", "cod", "prd", "prb"),
+    *("accuracy", "f1", "roc_auc", "log_loss", "calibration_error"),
+)
+
+GROUP_SCORES = (
+    *("median_ape", "within_10", "within_20", "over_20", "bias", "interval_coverage", "cod", "prd"),
+    *("accuracy", "roc_auc", "log_loss"),
+)
+
+
+SHARES = ("median_ape", "interval_coverage", "within_10", "within_20", "over_20")
+AMOUNTS = ("mse", "rmse", "mae", "interval_width")  # In the target's units.
+
+_CURRENCY_SIGNS = {"dollars": "$", "usd": "$", "euros": "€", "eur": "€", "gbp": "£"}
+
+
+def format_metric(name: str, value: float | None) -> str:
+    if value is None:
+        return "–"
+    if name in SHARES:
+        return f"{value:.1%}"
+    if name == "bias":
+        return f"{value:+z.1%}"
+    return format_number(value) if name in AMOUNTS else f"{value:z.3f}"
+
+
+def format_amount(amount: float, unit: str | None, digits: int = 3) -> str:
+    """An amount rounded to so many significant digits, with its unit: $48,000, or 3.5 mpg."""
+    number = format_number(float(f"{amount:.{digits}g}"))
+    sign = _CURRENCY_SIGNS.get((unit or "").casefold(), unit or "")
+    if len(sign) == 1 and unicodedata.category(sign) == "Sc":
+        return f"{'-' if amount < 0 else ''}{sign}{number.removeprefix('-')}"
+    return f"{number} {unit or ''}".strip()
+
+
+def format_value(field: Field, value: float | str | None) -> str:
+    """A field's value for a sentence. A year has no comma."""
+    if value is None or isinstance(value, str):
+        return value or "blank"
+    is_year = field.low is not None and 1000 < value <= 2200 and (field.high or 0) <= 2200
+    named = {"yr", "year", "built", "renovated", "date"} & set(
+        re.split(r"[\W_]+", field.name.lower())
+    )
+    return f"{value:g}" if is_year and (named or (field.low or 0) > 1500) else format_number(value)
+
+
+def warning_if_useless(manifest: Manifest) -> str:
+    score = "log_loss" if manifest.schema_.target.labels else "rmse"
+    if manifest.test[score] > manifest.baselines["naive"][score] * (1 - TIE_TOLERANCE):
+        return "Do not rely on this model: it is no better than a guess."
+    return ""
+
+
+def how_tested(evaluation: Evaluation) -> str:
+    rows = f"{evaluation.test_rows:,}"
+    tested = {
+        "test_file": f"Tested on {rows} separate test rows",
+        "newest_sales": f"Tested on the {rows} newest sales",
+        "random_holdout": f"Tested on {rows} rows held out at random",
+        "cross_validation": f"Tested by {evaluation.folds}-fold cross-validation over {rows} rows",
+    }[evaluation.method]
+    sentence = f"{tested}, then refitted on all rows." if evaluation.refitted else f"{tested}."
+    if evaluation.excluded_rows:
+        sentence += (
+            f" The scores do not cover the {format_rows(evaluation.excluded_rows)} left out."
+        )
+    return sentence
+
+
+def group_rows(title: str, groups: Iterable[GroupScores]) -> list[list[str]]:
+    """A header, and a row of formatted scores for each group."""
+    every = list(groups)
+    names = [name for name in GROUP_SCORES if any(g.scores.get(name) is not None for g in every)]
+    rows = [
+        [g.group, f"{g.rows:,}", *(format_metric(n, g.scores.get(n)) for n in names)] for g in every
+    ]
+    return [
+        [title, "Rows", *(SCORE_NAMES[name].replace("90% interval: c", "C") for name in names)],
+        *rows,
+    ]

@@ -1,0 +1,180 @@
+"""A model's fields and target: the one source of validation, docs, warnings and drift."""
+
+import re
+import unicodedata
+from datetime import date
+from functools import cached_property
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Kind = Literal["number", "category", "date"]
+Task = Literal["regression", "classification"]
+Sign = Literal["positive", "non_negative", "any"]
+LengthUnit = Literal["m", "ft", "km"]
+Mark = Literal[".", ","]
+
+MAX_NUMBER = 1e30  # Its eighth power, the highest degree of a fit, is still a finite float.
+UNKNOWN_LEVEL = -1.0
+LOCATION = "location"  # The factor that stands for all fields that say where a property is.
+KM_PER_UNIT: dict[LengthUnit | None, float] = {None: 0.0, "m": 1e-3, "ft": 0.3048e-3, "km": 1.0}
+
+_WHOLE_NUMBER = re.compile(r"(\d+)(?:\.0*)?")
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class ColumnFormat(Frozen):
+    """How a column spells its numbers or dates. None is unsettled."""
+
+    decimal: Mark | None = None
+    day_first: bool | None = None
+
+
+class Declaration(ColumnFormat):
+    """What a spec may say of a field."""
+
+    kind: Kind | None = None
+    label: str | None = None
+    unit: str | None = None
+    description: str | None = None
+    hint: str | None = None
+    minimum: float | None = None
+    greater_than: float | None = None
+    maximum: float | None = None
+    optional: bool | None = None  # By default, if training has blanks.
+    example: float | str | None = None
+
+
+class Field(Declaration):
+    """An input. In a row of values a category is its index in `levels`, a date is its ordinal
+    day, and a blank is NaN. `low` and `high` are the range seen in training."""
+
+    name: str
+    kind: Kind
+    optional: bool = False
+    low: float | None = None
+    high: float | None = None
+    levels: tuple[str, ...] = ()
+    typical: float | str | None = None  # The median, or the commonest level.
+    factor: str | None = None  # What explanations count it under, if not under its own name.
+    importance: float = 0.0  # The share of the target's variance that it explains on its own.
+    blanks: tuple[str, ...] = ()  # Cells that training read as blank, such as "Included".
+    words: tuple[str, ...] | None = None  # See `tables.numbers.parse_worded`.
+    percent: bool = False  # Training's cells ended in a percent sign.
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
+
+    def decode(self, value: float) -> float | str | None:
+        """Turn a value back into what a caller would send."""
+        if value != value:
+            return None
+        if self.kind == "category":
+            return self.levels[int(value)]
+        return date.fromordinal(int(value)).isoformat() if self.kind == "date" else value
+
+
+class Ratio(Frozen):
+    """One field over another, such as rooms per household."""
+
+    name: str
+    numerator: str
+    denominator: str
+    fitted: bool = True
+    low: float | None = None
+    high: float | None = None
+
+
+class Target(ColumnFormat):
+    """What is predicted. A classifier has `labels`; `above` is the cut that made them."""
+
+    name: str
+    label: str | None = None
+    unit: str | None = None
+    sign: Sign = "any"  # Of every value in training.
+    cap: float | None = None
+    labels: tuple[str, ...] = ()
+    positive: str | None = None
+    above: float | None = None
+    words: tuple[str, ...] | None = None
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
+
+    @property
+    def positive_index(self) -> int:
+        return 0 if self.positive is None else self.labels.index(self.positive)
+
+
+class Schema(Frozen):
+    """`latitude`, `longitude` and `date` name fields, and `id` the property's identifier.
+
+    With an `xy_unit` the coordinates are projected: `latitude` names y and `longitude` names x.
+    """
+
+    fields: tuple[Field, ...]
+    target: Target
+    ratios: tuple[Ratio, ...] = ()
+    latitude: str | None = None
+    longitude: str | None = None
+    date: str | None = None
+    id: str | None = None
+    xy_unit: LengthUnit | None = None
+    date_parts: tuple[str, ...] = ()  # The year, month and day columns that make up `date`.
+    encoding: str | None = None  # Of the training file, unless it was Unicode.
+    columns: tuple[str, ...] = ()  # Of the training file, if it had no header.
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {field.name: position for position, field in enumerate(self.fields)}
+
+    @cached_property
+    def coordinates(self) -> tuple[int, int] | None:
+        """The positions of latitude and longitude."""
+        if self.latitude is None or self.longitude is None:
+            return None
+        return self.positions[self.latitude], self.positions[self.longitude]
+
+    @cached_property
+    def date_position(self) -> int | None:
+        return None if self.date is None else self.positions[self.date]
+
+    @property
+    def column_names(self) -> list[str]:
+        """The names by which the header of a table for this model is recognised."""
+        return [*self.positions, *self.date_parts]
+
+    @property
+    def kind(self) -> Task:
+        return "classification" if self.target.labels else "regression"
+
+    @property
+    def example(self) -> dict[str, float | str | None]:
+        return {field.name: field.example for field in self.fields}
+
+    @cached_property
+    def location_factor(self) -> str:
+        """The name of the location factor, which yields to a field of that name."""
+        taken = any(field.name == LOCATION and field.factor is None for field in self.fields)
+        return "map position" if taken else LOCATION
+
+    def factor(self, name: str) -> str:
+        """What an explanation calls a field or a ratio."""
+        if name in (self.latitude, self.longitude):
+            return self.location_factor
+        return (name in self.positions and self.fields[self.positions[name]].factor) or name
+
+
+def level_key(text: str) -> str:
+    """The form in which two spellings of one category are equal: `02134` and `2134.0` are."""
+    if text.isascii() and text.isdigit():  # The quick way, for most identifiers.
+        return text.lstrip("0") or "0"
+    key = " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+    key = key.removesuffix(".") or key
+    whole = _WHOLE_NUMBER.fullmatch(key)
+    return (whole[1].lstrip("0") or "0") if whole else key

@@ -1,0 +1,45 @@
+"""What is recorded beside a stored artifact."""
+
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from valuer.schemas.fields import Frozen, Schema
+
+FORMAT = 2
+
+Metrics = dict[str, Any]  # By name. A score that the rows do not define is None.
+Method = Literal["auto", "linear", "logistic"]
+Holdout = Literal["test_file", "newest_sales", "random_holdout", "cross_validation"]
+
+
+class Evaluation(Frozen):
+    """How the scores were measured. With `refitted`, the stored model then saw all the rows."""
+
+    method: Holdout
+    train_rows: int
+    test_rows: int
+    folds: int | None = None
+    refitted: bool
+    excluded_rows: int = 0  # Rows of the training table that were neither fitted nor tested.
+
+
+class Manifest(Frozen):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    format: int = FORMAT
+    trained_at: str
+    method: Method
+    spec: dict[str, Any]
+    schema_: Schema = Field(alias="schema")  # pydantic has a method of that name.
+    evaluation: Evaluation
+    train: Metrics
+    test: Metrics
+    baselines: dict[str, Metrics]
+    fit: dict[str, Any]  # The choices made, or the coefficients and the loss per epoch.
+    notes: tuple[str, ...]
+    data_sha256: str
+    libraries: dict[str, str]
+    artifact_sha256: str = ""
+    rows: int  # That the stored model was fitted on.
+    subsets: dict[str, Metrics]  # Scores on other sets of test rows, such as resales.

@@ -1,0 +1,102 @@
+"""What a caller may ask of a prediction."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+from typing import Annotated, Any, TypedDict
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from valuer.errors import InputError, Problem
+
+
+class PredictKwargs(TypedDict, total=False):
+    """The options, as keyword arguments."""
+
+    level: float
+    threshold: float
+    explain: bool
+    comparables: int
+    allow_missing: bool
+    as_of: date | str | None
+    own_sales: bool
+    max_km: float | None
+    max_age_days: int | None
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    level: Annotated[float, Field(ge=0.5, le=0.99, description="The interval's coverage.")] = 0.9
+    threshold: Annotated[
+        float, Field(ge=0, le=1, description="The positive class wins at this probability or more.")
+    ] = 0.5
+    explain: Annotated[bool, Field(description="Add each factor's contribution.")] = False
+    comparables: Annotated[
+        int, Field(ge=0, le=20, description="Add this many recent, near and alike sales.")
+    ] = 0
+    allow_missing: Annotated[
+        bool, Field(description="Fill in required fields that are left out, with a warning.")
+    ] = False
+
+    as_of: Annotated[
+        date | None, Field(description="The valuation date of every row, over any date field.")
+    ] = None
+    own_sales: Annotated[
+        bool, Field(description="Use the property's own sales, if they are over 180 days old.")
+    ] = True
+    max_km: Annotated[
+        float | None, Field(gt=0, description="Show only comparables within this distance.")
+    ] = None
+    max_age_days: Annotated[
+        int | None, Field(ge=0, le=100_000, description="Show only comparables this recent.")
+    ] = None
+
+    @field_validator("as_of", mode="before")
+    @classmethod
+    def _is_a_date(cls, sent: object) -> object:
+        """pydantic alone would take 20240131 for a number of seconds since 1970."""
+        if sent is None or isinstance(sent, date):
+            return sent.date() if isinstance(sent, datetime) else sent
+        try:
+            return datetime.fromisoformat(str(sent)).date()
+        except ValueError:
+            raise ValueError("write the date as 2024-01-31") from None
+
+    @property
+    def detailed(self) -> bool:
+        return self.explain or self.comparables > 0
+
+
+def as_input_error(error: ValidationError, *place: str) -> InputError:
+    """Reword pydantic's complaints about options, without echoing what was sent."""
+    return InputError(
+        [
+            Problem((*place, *e["loc"]), ": ".join([*map(str, e["loc"]), e["msg"]]), e["type"])
+            for e in error.errors()
+        ]
+    )
+
+
+def options_from(asked: Mapping[str, object]) -> Options:
+    try:
+        return Options.model_validate(asked)
+    except ValidationError as error:
+        raise as_input_error(error) from None
+
+
+def rows_from(rows: object) -> Sequence[Any]:
+    """What a Python caller passed, as a list of rows in which pandas's blanks are None."""
+    rows = [rows] if isinstance(rows, Mapping) else rows
+    if not isinstance(rows, list | tuple):
+        raise InputError(f"Give a dict, a list of dicts or a DataFrame, not {type(rows).__name__}.")
+    return [
+        {name: _unless_blank(sent) for name, sent in row.items()}
+        if isinstance(row, Mapping)
+        else row
+        for row in rows
+    ]
+
+
+def _unless_blank(sent: object) -> object:
+    is_nan = isinstance(sent, float) and sent != sent
+    return None if is_nan or type(sent).__name__ in ("NAType", "NaTType") else sent

@@ -1,0 +1,191 @@
+"""The answers, as Python callers receive them and as the OpenAPI document describes them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Grade = Literal["high", "medium", "low"]
+Period = Literal["month", "quarter", "year"]
+
+
+class _Result(BaseModel):
+    # Unknown keys are passed over, so that this client can read a later service.
+    model_config = ConfigDict(frozen=True)
+
+
+class Interval(_Result):
+    """A range that holds the true value for `level` of rows like this one."""
+
+    low: float
+    high: float
+    level: float
+
+
+class Caution(_Result):
+    """A warning: a reason to doubt the answer, and what to do about it."""
+
+    code: str
+    field: str
+    message: str
+
+
+class Confidence(_Result):
+    """`score` is the probability that the price is within 10% of the estimate. `fsd`, the forecast
+    standard deviation, is the relative half-width that holds 68% of prices."""
+
+    score: float
+    fsd: float
+    grade: Grade
+
+
+class Contribution(_Result):
+    """One factor's part in an answer. `value` and `typical` are null for a factor of no field."""
+
+    factor: str
+    amount: float
+    value: float | str | None = None
+    typical: float | str | None = None
+    text: str | None = None
+
+
+class Explanation(_Result):
+    """`base` and the amounts sum to the prediction, or to the log-odds of `label`."""
+
+    base: float
+    unit: Literal["target", "log_odds"]
+    label: str | None = None
+    contributions: list[Contribution]
+
+
+class Adjustment(_Result):
+    """What the model makes of one difference between a comparable and the subject."""
+
+    factor: str
+    amount: float
+
+
+class Comparable(_Result):
+    """A sale that is recent, near and alike. `value` is a label where the target is one.
+
+    `value` and the adjustments sum to `adjusted_value`.
+    """
+
+    value: float | str
+    distance_km: float | None
+    id: str | None
+    date: str | None
+    fields: dict[str, float | str | None]
+    adjustments: list[Adjustment] | None = None
+    adjusted_value: float | None = None
+    weight: float | None = None
+
+
+class PastSale(_Result):
+    """One of the subject's own sales. `indexed_value` is moved to the valuation date."""
+
+    value: float | str
+    date: str | None
+    indexed_value: float | None
+    used: bool
+
+
+class IndexPoint(_Result):
+    date: str
+    value: float
+    sales: int
+
+
+class PriceIndex(_Result):
+    """The market's level for a property of constant quality. It starts at 100."""
+
+    period: Period
+    points: list[IndexPoint]
+
+
+class GroupScores(_Result):
+    group: str
+    rows: int
+    scores: dict[str, Any]
+
+
+class Scores(_Result):
+    """A model's scores on rows whose target is known. `alerts` name clearly biased groups."""
+
+    rows: int
+    scores: dict[str, Any]
+    groups: list[GroupScores] = []
+    alerts: list[str] = []
+    notes: list[str] = []
+
+
+class OriginScores(_Result):
+    origin: str
+    train_rows: int
+    test_rows: int
+    scores: dict[str, Any]
+
+
+class Backtest(_Result):
+    """The scores of models that were each fitted before an origin, on the months after it."""
+
+    origins: list[OriginScores]
+    overall: dict[str, Any]
+    groups: list[GroupScores] = []
+    alerts: list[str] = []
+    notes: list[str] = []
+
+    @property
+    def by_origin(self) -> list[GroupScores]:
+        return [
+            GroupScores(group=o.origin, rows=o.test_rows, scores=o.scores) for o in self.origins
+        ]
+
+
+class SalesReceipt(_Result):
+    """What became of some closed sales. Rows with an error were not stored."""
+
+    accepted: int
+    duplicates: int
+    errors: list[str]
+
+
+class ModelVersion(_Result):
+    name: str
+    version: int
+
+
+class _Answer(_Result):
+    warnings: list[Caution]
+    model: ModelVersion
+    id: int | str | None = None
+    explanation: Explanation | None = None
+    comparables: list[Comparable] | None = None
+    history: list[PastSale] | None = None
+    as_of: str | None = None
+    valuation_id: str | None = None
+
+
+class Valuation(_Answer):
+    """A regression's answer. `interval` is null only beside a `no_interval` warning."""
+
+    prediction: float
+    interval: Interval | None
+    confidence: Confidence | None = None
+    indicated_value: float | None = None
+
+
+class Classification(_Answer):
+    """A classifier's answer. `positive` and `threshold` are null with more than two classes."""
+
+    prediction: str
+    probabilities: dict[str, float]
+    positive: str | None
+    threshold: float | None
+
+
+Result = Valuation | Classification
+
+
+def parse_result(answer: dict[str, Any]) -> Result:
+    kind = Classification if "probabilities" in answer else Valuation
+    return kind.model_validate(answer)

@@ -1,0 +1,1 @@
+"""Stored versions of models: the folders, the file format and its migrations."""

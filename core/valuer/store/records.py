@@ -1,0 +1,95 @@
+"""Converts dataclasses to built-in types and arrays and back, refusing any other shape."""
+
+import dataclasses
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any, Protocol, cast
+
+import numpy as np
+
+from valuer.base.text import join_truncated, quote
+
+
+class FormatError(Exception):
+    """Stored data that does not match the format. The message names the key."""
+
+
+class Codec(Protocol):
+    """Converts one value. `path` names it in an error."""
+
+    def dump(self, value: Any) -> Any: ...
+    def load(self, stored: Any, path: str) -> Any: ...
+
+
+def check_keys(stored: Any, expected: Collection[str], path: str) -> None:
+    """Raise FormatError unless `stored` is a dict with exactly the expected keys."""
+    if not isinstance(stored, dict):
+        raise FormatError(f"{path} is not a mapping")
+    faults = [f"lacks the key {quote(key)}" for key in expected if key not in stored]
+    faults += [f"has the unknown key {quote(key)}" for key in stored if key not in expected]
+    if faults:
+        raise FormatError(f"{path} {join_truncated(faults, 3, ' and ')}")
+
+
+@dataclass(frozen=True)
+class Value:
+    """A value that is stored as it is: a built-in type, or an array of the given dtype."""
+
+    kind: type
+
+    def dump(self, value: Any) -> Any:
+        if issubclass(self.kind, np.generic):
+            return np.ascontiguousarray(value, self.kind)
+        return cast(Callable[[Any], Any], self.kind)(value)
+
+    def load(self, stored: Any, path: str) -> Any:
+        found = stored.dtype.type if isinstance(stored, np.ndarray) else type(stored)
+        if found is not self.kind and not (self.kind is float and found in (int, np.float64)):
+            raise FormatError(f"{path} holds {found.__name__}, not {self.kind.__name__}")
+        return stored
+
+
+@dataclass(frozen=True)
+class Nullable:
+    """A value that may be None."""
+
+    codec: Codec
+
+    def dump(self, value: Any) -> Any:
+        return None if value is None else self.codec.dump(value)
+
+    def load(self, stored: Any, path: str) -> Any:
+        return None if stored is None else self.codec.load(stored, path)
+
+
+class Record:
+    """A dataclass. The stored keys are given in the order of its fields, so a field can be
+    renamed without changing what is stored."""
+
+    def __init__(self, kind: type[Any], /, **keys: Codec) -> None:
+        self.kind, self._keys = kind, keys
+        self._attributes = dict(zip(keys, (f.name for f in dataclasses.fields(kind)), strict=True))
+
+    def dump(self, value: Any) -> dict[str, Any]:
+        return {k: c.dump(getattr(value, self._attributes[k])) for k, c in self._keys.items()}
+
+    def load(self, stored: Any, path: str) -> Any:
+        check_keys(stored, self._keys, path)
+        return self.kind(*(c.load(stored[k], f"{path}.{k}") for k, c in self._keys.items()))
+
+
+class Tagged:
+    """A tuple of records of several kinds, each stored as `(tag, record)`."""
+
+    def __init__(self, **records: Record) -> None:
+        self._records = records
+        self._tags = {record.kind: tag for tag, record in records.items()}
+
+    def dump(self, value: Any) -> Any:
+        tags = [self._tags[type(item)] for item in value]
+        return [(tag, self._records[tag].dump(item)) for tag, item in zip(tags, value, strict=True)]
+
+    def load(self, stored: Any, path: str) -> Any:
+        if unknown := [tag for tag, _ in stored if tag not in self._records]:
+            raise FormatError(f"{path} has the unknown kind {quote(unknown[0])}")
+        return tuple(self._records[tag].load(item, f"{path}.{tag}") for tag, item in stored)

@@ -1,0 +1,123 @@
+"""Writes tables so that users' text stays text in a spreadsheet."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import xlsxwriter
+from pydantic_core import to_json
+from xlsxwriter.exceptions import FileCreateError
+
+from valuer.base.files import atomic_write
+from valuer.errors import InputError, LimitError
+from valuer.tables.cells import Cell, text_of
+from valuer.tables.numbers import parse_candidates
+from valuer.tables.table import Table
+
+SHEET_ROWS = 1_048_576
+SHEET_CELL_LENGTH = 32_767
+
+_FORMULA = re.compile(r"[\t\r]|\s*(=|[-+@].)", re.DOTALL)
+_MAYBE_FORMULA = re.compile(r"\0(?:[\s=@]|[-+](?![\d.,]*\0))")
+_SPECIAL = '"\r\n'
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,9})(\.\d{0,7}[1-9])?", re.ASCII)
+
+
+def csv_text(tables: Iterable[Table], separator: str = ",") -> Iterator[str]:
+    """The header and the rows, a chunk at a time. With semicolons, results have decimal commas.
+
+    Whole columns are checked at once: `csv.writer` would take a quarter of a bulk run's time.
+    """
+    for index, table in enumerate(tables):
+        if index == 0:
+            yield separator.join(_csv_cells(table.names, separator)) + "\r\n"
+        types = table.arrow_types or [None] * len(table.names)
+        columns = [
+            _csv_numbers(cells, separator) if kind in (float, int) else _csv_cells(cells, separator)
+            for cells, kind in zip(table.columns, types, strict=True)
+        ]
+        yield "\r\n".join([*map(separator.join, zip(*columns, strict=True)), ""])
+
+
+def write_table(path: Path, tables: Iterable[Table]) -> None:
+    """Write in the format that the file's ending names. The file appears whole or not at all."""
+    writers: dict[str, Callable[[Path, Iterable[Table]], None]]
+    writers = {
+        ".csv": _write_csv,
+        "": _write_csv,
+        ".xlsx": _write_workbook,
+        ".parquet": _write_parquet,
+    }
+    if (write := writers.get(path.suffix.lower())) is None:
+        raise InputError(f"Cannot write {path.name}: end its name with .csv, .xlsx or .parquet.")
+    with atomic_write(path) as temp_path:
+        write(temp_path, tables)
+
+
+def _csv_numbers(numbers: Sequence[Cell], separator: str) -> list[str]:
+    """As in a JSON answer, which is also several times quicker than Python's own spelling."""
+    texts = to_json(numbers).decode()[1:-1].replace("null", "").split(",")[: len(numbers)]
+    return [text.replace(".", ",") for text in texts] if separator == ";" else texts
+
+
+def _csv_cells(cells: Sequence[Cell], separator: str) -> Sequence[str]:
+    """With formulas defused, and with quotes where RFC 4180 wants them."""
+    try:
+        joined = "\0".join(cells)
+    except TypeError:
+        return _csv_cells(["" if cell is None else text_of(cell) for cell in cells], separator)
+    if _MAYBE_FORMULA.search(f"\0{joined}\0"):
+        cells = [f"'{t}" if _FORMULA.match(t) and not parse_candidates(t) else t for t in cells]
+    if not any(special in joined for special in separator + _SPECIAL):
+        return cells
+    needs_quotes = re.compile(f"[{re.escape(separator + _SPECIAL)}]").search
+    return ['"' + t.replace('"', '""') + '"' if t and needs_quotes(t) else t for t in cells]
+
+
+def _write_csv(path: Path, tables: Iterable[Table]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(csv_text(tables))
+
+
+def _write_parquet(path: Path, tables: Iterable[Table]) -> None:
+    from valuer.tables.formats.parquet import write_parquet
+
+    write_parquet(path, tables)
+
+
+def _write_workbook(path: Path, tables: Iterable[Table]) -> None:
+    settings = {
+        "constant_memory": True,
+        "default_date_format": "yyyy-mm-dd",
+        "remove_timezone": True,
+    }
+    try:
+        with xlsxwriter.Workbook(path, settings) as book:
+            sheet, row = book.add_worksheet("predictions"), 0
+            for table in tables:
+                if row + len(table) >= SHEET_ROWS + (row > 0):
+                    raise LimitError(f"A sheet holds {SHEET_ROWS:,} rows. Write .csv or .parquet.")
+                header = [] if row else [table.names]
+                for cells in [*header, *zip(*table.columns, strict=True)]:
+                    for column, cell in enumerate(cells):
+                        _write_cell(sheet, row, column, cell)
+                    row += 1
+    except FileCreateError as error:
+        raise error.args[0] from None
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Cell) -> None:
+    text = text_of(cell)
+    if isinstance(cell, date) and cell.year > 1900:  # A sheet has no earlier dates.
+        sheet.write_datetime(row, column, cell)
+    elif isinstance(cell, float) and math.isfinite(cell):
+        sheet.write_number(row, column, cell)
+    elif row and len(text) <= 16 and _PLAIN_NUMBER.fullmatch(text):  # Shown just as it was typed.
+        sheet.write_number(row, column, float(text))
+    elif len(text) > SHEET_CELL_LENGTH:
+        raise LimitError(f"A sheet's cell holds {SHEET_CELL_LENGTH:,} characters. Write .csv.")
+    elif text:
+        sheet.write_string(row, column, text)

@@ -1,0 +1,1 @@
+"""The log of valuations and of closed sales, in SQLite or PostgreSQL."""

@@ -1,0 +1,238 @@
+"""Takes in closed sales, and sets each against a valuation made before its price was known."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from valuer.base.text import join_truncated, quote, spell_options
+from valuer.errors import InputError
+from valuer.evaluation.metrics import LEVEL
+from valuer.inference.parsers import InvalidValueError, parser
+from valuer.inference.predictor import Answer, Predictor
+from valuer.inference.table_inputs import FieldColumns, identifiers_in, read_column
+from valuer.schemas.fields import UNKNOWN_LEVEL, Field, Schema, Target, level_key
+from valuer.schemas.options import Options
+from valuer.schemas.results import SalesReceipt
+from valuer.tables.cells import Cell, is_blank, text_of
+from valuer.tables.table import ReadOptions, Table
+from valuer.valuation_log.entries import property_key
+from valuer.valuation_log.repository import StoredSale, ValuationLog
+
+MATCH_DAYS = 365  # An older valuation is not of this sale.
+MIN_MATCHING_FIELDS = 0.75  # Of a sale and a valuation with the same identifier.
+MAX_ERRORS = 1_000
+
+
+@dataclass(frozen=True)
+class _Sale:
+    """`row` has each field as it is read, the identifier and the target."""
+
+    place: str  # Such as "row 3".
+    row: dict[str, Any]
+    valuation: dict[str, Any] | None
+
+
+def record_sales(
+    log: ValuationLog, predictor: Predictor, rows: Mapping[str, Any], errors: Sequence[str] = ()
+) -> SalesReceipt:
+    """Store the good ones of `rows`, all at once. They are keyed by how a message names them."""
+    schema, faults, sales = predictor.schema, list(errors), list[_Sale]()
+    given = [row.get("valuation_id") for row in rows.values() if isinstance(row, Mapping)]
+    logged = log.find([each.strip() for each in given if isinstance(each, str)])
+    for place, row in rows.items():
+        try:
+            sales.append(_read(predictor, place, row, logged))
+        except InputError as error:
+            faults.append(f"{place}: {spell_options(error.template, 'query')}")
+    sales = _with_earlier_valuations(log, predictor, sales)
+    valued = iter(_value_on_arrival(predictor, [sale for sale in sales if not sale.valuation]))
+    stored = [
+        _stored(predictor, s, s.valuation["result"] if s.valuation else next(valued)) for s in sales
+    ]
+    fresh, duplicates = log.add_sales(stored), 0
+    for sale in (sale for sale, new in zip(sales, fresh, strict=True) if not new):
+        earlier = sale.valuation and sale.valuation["sale"]
+        if earlier and earlier["value"] != sale.row[schema.target.name]:
+            faults.append(f"{sale.place}: this valuation has a sale already, at {earlier['value']}")
+        else:
+            duplicates += 1
+    more = [f"and {len(faults) - MAX_ERRORS:,} more"] * (len(faults) > MAX_ERRORS)
+    return SalesReceipt(
+        accepted=sum(fresh), duplicates=duplicates, errors=faults[:MAX_ERRORS] + more
+    )
+
+
+def table_sales(
+    table: Table, schema: Schema, options: ReadOptions
+) -> tuple[dict[str, Any], list[str]]:
+    """A table's rows as JSON would give them, by line; and why some cannot be read."""
+    table, target = table.with_date(schema.date, schema.date_parts), schema.target
+    table.require(target.name, "the target")
+    is_number = not target.labels or target.above is not None
+    price = Field(
+        name=target.name,
+        kind="number" if is_number else "category",
+        words=target.words,
+        decimal=target.decimal,
+    )
+    whole = Schema(fields=(*schema.fields, price), target=target)
+    found, columns = FieldColumns(table, whole), dict[str, Sequence[Cell]]()
+    formats = found.formats(table, options, found.votes(table))
+    for position, field in found.fields.items():
+        columns[field.name] = cells = table.columns[position]
+        if field.kind != "category":  # A cell that cannot be read stays as typed, to be named.
+            values, refused = read_column(cells, field, formats[field.name], allow_missing=True)
+            columns[field.name] = [
+                text_of(cells[r]) if r in refused else field.decode(v)
+                for r, v in enumerate(values.tolist())
+            ]
+    for name in filter(None, ("valuation_id", schema.id)):
+        columns.setdefault(name, identifiers_in(table, name) or [None] * len(table))
+    rows = {
+        table.line(row): {name: cells[row] for name, cells in columns.items()}
+        for row in range(len(table))
+        if row not in table.row_errors
+    }
+    return rows, list(table.row_errors.values())
+
+
+def _read(
+    predictor: Predictor, place: str, sent: Any, logged: Mapping[str, dict[str, Any]]
+) -> _Sale:
+    schema = predictor.schema
+    if not isinstance(sent, Mapping):
+        raise InputError(f"a sale must be an object with {quote(schema.target.name)}")
+    value, valuation, options = (
+        _target_value(schema.target, sent.get(schema.target.name)),
+        None,
+        Options(),
+    )
+    if text := text_of(sent.get("valuation_id")).strip():
+        valuation = logged.get(text)
+        if not valuation or valuation["model"]["name"] != predictor.name:
+            raise InputError(f"the log has no valuation {quote(text)} by {predictor.name}")
+        day = sent.get(schema.date or "") or valuation["result"].get("as_of")
+        sent, options = (
+            valuation["row"] | ({schema.date: day} if schema.date else {}),
+            Options(allow_missing=True),
+        )
+    row = canonical_row(predictor, sent, options)
+    if schema.date and row[schema.date] is None:
+        raise InputError(f"{quote(schema.date)} is required: a sale needs its date")
+    return _Sale(place, row | {schema.target.name: value}, valuation)
+
+
+def canonical_row(
+    predictor: Predictor, sent: Mapping[str, Any], options: Options
+) -> dict[str, Any]:
+    """A row's identifier and fields, each in one spelling. Raises InputError for a bad row."""
+    schema, inputs = predictor.schema, predictor.check_rows([sent], options, numbered=False)
+    row: dict[str, Any] = {schema.id: inputs.identifiers[0] or None} if schema.id else {}
+    for field, value in zip(schema.fields, inputs.values[0].tolist(), strict=True):
+        unknown = field.kind == "category" and value == UNKNOWN_LEVEL
+        row[field.name] = text_of(sent[field.name]).strip() if unknown else field.decode(value)
+    return row
+
+
+def _target_value(target: Target, sent: Any) -> float | str:
+    name = quote(target.name)
+    if is_blank(sent):
+        raise InputError(f"{name} is required")
+    if label := next(
+        (own for own in target.labels if level_key(own) == level_key(text_of(sent))), None
+    ):
+        return label
+    if target.labels and target.above is None:
+        raise InputError(
+            f"{name}: {quote(sent)} is not one of {join_truncated(map(quote, target.labels))}"
+        )
+    least = 0.0 if target.sign == "positive" else None
+    field = Field(name=target.name, kind="number", greater_than=least, words=target.words)
+    try:
+        return parser(field, allow_missing=False)(sent)
+    except InvalidValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _with_earlier_valuations(
+    log: ValuationLog, predictor: Predictor, sales: list[_Sale]
+) -> list[_Sale]:
+    """Give each whole row its property's latest valuation, if that was of the same home."""
+    schema = predictor.schema
+    keys = [
+        None if sale.valuation else property_key(sale.row.get(schema.id or "")) for sale in sales
+    ]
+    since = datetime.now(UTC) - timedelta(MATCH_DAYS)
+    latest = log.latest_by_property(predictor.name, list(filter(None, keys)), since)
+    logged, names = (
+        log.find(list(latest.values())),
+        [n for n in schema.positions if n != schema.date],
+    )
+
+    def is_of(sale: _Sale, valuation: dict[str, Any]) -> bool:
+        if valuation["sale"] and valuation["sale"]["value"] != sale.row[schema.target.name]:
+            return False
+        if schema.date and (day := valuation["result"].get("as_of")):
+            gap = date.fromisoformat(sale.row[schema.date]) - date.fromisoformat(day)
+            if abs(gap.days) > MATCH_DAYS:
+                return False
+        try:
+            row = canonical_row(predictor, valuation["row"], Options(allow_missing=True))
+        except InputError:
+            return False
+        return sum(row[name] == sale.row[name] for name in names) >= MIN_MATCHING_FIELDS * len(
+            names
+        )
+
+    found = (logged.get(latest.get(key or "", "")) for key in keys)
+    return [
+        replace(s, valuation=v) if v and is_of(s, v) else s
+        for s, v in zip(sales, found, strict=True)
+    ]
+
+
+def _value_on_arrival(predictor: Predictor, sales: Sequence[_Sale]) -> list[Answer | None]:
+    """The model's answer to each sale, or None if it was trained on that sale."""
+    if not sales:
+        return []
+    schema, kept, options = predictor.schema, predictor.artifact.sales, Options()
+    rows = [{k: v for k, v in sale.row.items() if k != schema.target.name} for sale in sales]
+    inputs = predictor.check_rows(rows, options)
+    answers = predictor.answers(inputs, predictor.predict_arrays(inputs, options), options)
+    if kept:
+        values = [sale.row[schema.target.name] for sale in sales]
+        amounts = [schema.target.labels.index(v) if isinstance(v, str) else v for v in values]
+        seen = kept.holds(inputs.values, np.array(amounts, np.float64))
+    elif (position := schema.date_position) is not None:  # Only the dates can tell.
+        seen = inputs.values[:, position] <= (schema.fields[position].high or 0)
+    else:
+        seen = np.zeros(len(sales), np.bool_)
+    return [None if trained else answer for answer, trained in zip(answers, seen, strict=True)]
+
+
+def _stored(predictor: Predictor, sale: _Sale, result: Answer | None) -> StoredSale:
+    schema, row, result = predictor.schema, to_json(sale.row).decode(), result or {}
+    day = date.fromisoformat(sale.row[schema.date]) if schema.date else datetime.now(UTC).date()
+    interval, probabilities = result.get("interval") or {}, result.get("probabilities")
+    bounds = interval if interval.get("level") == LEVEL else {}
+    return {
+        "key": hashlib.blake2b(f"{predictor.name} {row}".encode(), digest_size=16).hexdigest(),
+        "model": predictor.name,
+        "received": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        "day": day.toordinal(),
+        "valuation_id": sale.valuation and sale.valuation["valuation_id"],
+        "property": property_key(sale.row.get(schema.id or "")),
+        "row": row,
+        "value": to_json(sale.row[schema.target.name]).decode(),
+        "version": result["model"]["version"] if result else None,
+        "estimate": None if probabilities else result.get("prediction"),
+        "low": bounds.get("low"),
+        "high": bounds.get("high"),
+        "grade": (result.get("confidence") or {}).get("grade"),
+        "probabilities": probabilities and to_json(probabilities).decode(),
+    }

@@ -1,0 +1,62 @@
+"""Scores in one batch the single rows that arrive in one turn of the event loop.
+
+Calling the kernels costs several times what a row does. No row waits for others: a lone one is
+answered on the loop's next turn.
+"""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from valuer.inference.predictor import Predictor
+from valuer.schemas.options import Options
+from valuer.valuation_log.entries import Entry
+from valuer_service.monitoring.usage import UsageCounts
+from valuer_service.prediction.messages import JSON, PredictResponse, usage_of
+from valuer_service.prediction.rows import predict_rows
+from valuer_service.settings import Settings
+
+# Counts a batch and logs its entries. It then calls back with whether they are in the log.
+OnPredictions = Callable[[Predictor, UsageCounts, list[Entry], Callable[[bool | None], None]], None]
+
+
+class _Waiting(NamedTuple):
+    row: Any
+    reply: asyncio.Future[PredictResponse]
+
+
+class Batcher:
+    def __init__(self, settings: Settings, on_predictions: OnPredictions) -> None:
+        self._settings, self._on_predictions = settings, on_predictions
+        self._batches: dict[tuple[Predictor, int], list[_Waiting]] = {}
+
+    def submit(
+        self, predictor: Predictor, options: Options, row: Any
+    ) -> asyncio.Future[PredictResponse]:
+        # Equal queries share one Options, whose identity is much quicker to hash than its values.
+        loop, key = asyncio.get_running_loop(), (predictor, id(options))
+        if key not in self._batches:
+            self._batches[key] = []
+            loop.call_soon(lambda: self._answer(predictor, options, self._batches.pop(key)))
+        self._batches[key].append(waiting := _Waiting(row, loop.create_future()))
+        return waiting.reply
+
+    def _answer(self, predictor: Predictor, options: Options, batch: list[_Waiting]) -> None:
+        rows = [waiting.row for waiting in batch]
+        try:
+            inputs = predictor.check_rows(rows, options, numbered=False)
+            found = predict_rows(predictor, rows, inputs, options, self._settings)
+        except Exception as error:
+            for waiting in batch:  # So that a bad row fails alone.
+                if len(batch) > 1:
+                    self._answer(predictor, options, [waiting])
+                elif not waiting.reply.done():
+                    waiting.reply.set_exception(error)
+            return
+
+        def reply(logged: bool | None) -> None:
+            for waiting, body in zip(batch, found.bodies(logged), strict=True):
+                if not waiting.reply.done():
+                    waiting.reply.set_result(PredictResponse(body, JSON))
+
+        self._on_predictions(predictor, usage_of(predictor, found.batch), found.entries, reply)

@@ -1,0 +1,181 @@
+"""The Open Inference Protocol's JSON tensors, to rows and from answers."""
+
+import json
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, NonNegativeInt, ValidationError
+
+from valuer.base.text import join_truncated, quote
+from valuer.errors import InputError
+from valuer.inference.predictions import ClassPredictions
+from valuer.inference.predictor import BatchResult, Predictor
+from valuer.schemas.fields import Schema
+from valuer.schemas.options import Options, as_input_error, options_from
+from valuer.schemas.outputs import OUTPUTS
+from valuer.tables.layout import MAX_COLUMNS
+
+# The protocol's tensors are flat, so they cannot hold explanations or comparables.
+OPTIONS = set(Options.model_fields) - {"explain", "comparables", "max_km", "max_age_days"}
+CLIENT_PARAMETERS = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
+DATATYPES = {"BOOL", "BYTES", "BF16", "FP16", "FP32", "FP64"}
+DATATYPES |= {f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)}
+WARNINGS_SHOWN = 20
+
+
+class Tensor(BaseModel):
+    name: str
+    shape: list[NonNegativeInt]
+    datatype: str
+    data: list[Any]
+
+
+class Wanted(BaseModel):
+    name: str
+
+
+class InferenceRequest(BaseModel):
+    id: str | None = None
+    parameters: dict[str, Any] | None = None
+    inputs: list[Tensor]
+    outputs: list[Wanted] | None = None
+
+
+@dataclass(frozen=True)
+class Inference:
+    request: InferenceRequest
+    columns: dict[str, list[Any]]
+    row_count: int
+    options: Options
+    warnings: list[str]
+
+    def rows(self) -> list[dict[str, Any]]:
+        rows = zip(*self.columns.values(), strict=True)
+        return [dict(zip(self.columns, row, strict=True)) for row in rows]
+
+
+def read_inference(sent: Any, schema: Schema) -> Inference:
+    for key in ("inputs", "outputs") if isinstance(sent, dict) else ():
+        if isinstance(sent.get(key), list) and len(sent[key]) > MAX_COLUMNS:
+            raise InputError(f"A request has at most {MAX_COLUMNS:,} {key}.")
+    try:
+        request = InferenceRequest.model_validate(sent)
+    except ValidationError as error:
+        raise as_input_error(error) from None
+    columns = _columns(request.inputs, schema)
+    if len(counts := set(map(len, columns.values()))) != 1:
+        raise InputError("Give one tensor for each field, all with the same number of rows.")
+    asked = {name: value for name, value in (request.parameters or {}).items() if name in OPTIONS}
+    unknown = sorted((request.parameters or {}).keys() - OPTIONS - CLIENT_PARAMETERS)
+    warnings = [f"The parameter {quote(name)} is unknown, and was ignored." for name in unknown[:5]]
+    odd = sorted({tensor.datatype for tensor in request.inputs} - DATATYPES)
+    warnings += [
+        f"The datatype {quote(name)} is unknown. Its values were read as sent." for name in odd[:5]
+    ]
+    return Inference(request, columns, counts.pop(), options_from(asked), warnings)
+
+
+def wanted_outputs(inference: Inference, schema: Schema, *, logs: bool) -> list[dict[str, Any]]:
+    """The tensors to answer with. Those beyond `output_tensors` come only when asked for by
+    name."""
+    usual = {tensor["name"]: tensor for tensor in output_tensors(schema)}
+    later = ["model_version", *["as_of"] * bool(schema.date), *["valuation_id"] * logs]
+    later += ["confidence", "fsd", "grade"] * (
+        schema.target.sign == "positive" and not schema.target.labels
+    )
+    datatypes = {"number": "FP64", "integer": "INT64", "text": "BYTES"}
+    known = usual | {name: _describe(name, datatypes[OUTPUTS[name]]) for name in later}
+    wanted = dict.fromkeys(output.name for output in inference.request.outputs or ()) or usual
+    if unknown := wanted.keys() - known.keys():
+        raise InputError(
+            f"There is no output {quote(min(unknown))}, only {join_truncated(known, 12)}."
+        )
+    return [known[name] for name in wanted]
+
+
+def write_inference(
+    inference: Inference,
+    predictor: Predictor,
+    batch: BatchResult,
+    wanted: list[dict[str, Any]],
+    valuation_ids: list[str],
+    notes: list[str],
+) -> dict[str, Any]:
+    """An output that the model cannot give at this level is left out."""
+    data, request = predictor.columns(batch, inference.options), inference.request
+    data["valuation_id"] = valuation_ids
+    if isinstance(batch.predictions, ClassPredictions):
+        data["probabilities"] = batch.predictions.probabilities.ravel().tolist()
+    outputs = [
+        tensor
+        | {"shape": [inference.row_count, *tensor["shape"][1:]], "data": data[tensor["name"]]}
+        for tensor in wanted
+        if None not in data[tensor["name"]][:1]
+    ]
+    warnings = [*notes, *inference.warnings] + [
+        f"row {row}: {warning['code']}: {warning['message']}"
+        for row, found in sorted(batch.warnings.items())
+        for warning in found
+    ]
+    parameters = {  # The protocol allows no list here.
+        "warnings": join_truncated(warnings, WARNINGS_SHOWN, " | "),
+        "labels": predictor.labels and json.dumps(predictor.labels),
+    }
+    return {
+        **({} if request.id is None else {"id": request.id}),
+        "model_name": predictor.name,
+        "model_version": str(predictor.version),
+        "parameters": {name: text for name, text in parameters.items() if text},
+        "outputs": outputs,
+    }
+
+
+def input_tensors(schema: Schema) -> list[dict[str, Any]]:
+    return [_describe(f.name, "FP64" if f.kind == "number" else "BYTES") for f in schema.fields]
+
+
+def output_tensors(schema: Schema) -> list[dict[str, Any]]:
+    """Probabilities are in the order of the labels that `/models/{name}` gives."""
+    if labels := schema.target.labels:
+        return [_describe("prediction", "BYTES"), _describe("probabilities", "FP64", len(labels))]
+    return [_describe(name, "FP64") for name in ("prediction", "low", "high")]
+
+
+def _describe(name: str, datatype: str, *width: int) -> dict[str, Any]:
+    return {"name": name, "datatype": datatype, "shape": [-1, *width]}
+
+
+def _columns(tensors: list[Tensor], schema: Schema) -> dict[str, list[Any]]:
+    if len(tensors) == 1 and tensors[0].name not in schema.positions:
+        return _split_matrix(tensors[0], schema)
+    columns = {tensor.name: _flat(tensor) for tensor in tensors}
+    if len(columns) < len(tensors):
+        raise InputError("Two tensors have the same name.")
+    for tensor in tensors:
+        if tensor.shape[1:] not in ([], [1]):
+            raise InputError(f"{quote(tensor.name)} must have the shape [rows] or [rows, 1].")
+    return columns
+
+
+def _split_matrix(tensor: Tensor, schema: Schema) -> dict[str, list[Any]]:
+    width, names = len(schema.fields), join_truncated(map(quote, schema.positions))
+    if any(field.kind != "number" for field in schema.fields):
+        raise InputError(f"This model has more than numbers: send a tensor for each of {names}.")
+    if tensor.shape[1:] != [width]:
+        raise InputError(
+            f"A lone tensor must have the shape [rows, {width}], in the order {names}."
+        )
+    data = _flat(tensor)
+    return {name: data[position::width] for name, position in schema.positions.items()}
+
+
+def _flat(tensor: Tensor) -> list[Any]:
+    data, width = tensor.data, tensor.shape[1:]
+    if data and all(isinstance(row, list) and [len(row)] == width for row in data):
+        data = [value for row in data for value in row]
+    if len(tensor.shape) > 2 or len(data) != math.prod(tensor.shape):
+        raise InputError(
+            f"The data of {quote(tensor.name)} does not have the shape that it states."
+        )
+    return data

@@ -1,0 +1,217 @@
+"""Handles a posted table. The table readers are imported on first use, to keep a worker small."""
+
+import base64
+import io
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+from valuer.base.processes import memory_cap
+from valuer.base.text import spell_options
+from valuer.batch.scoring import Scored, chunk_tasks, format_results, join, read_chunk, spread
+from valuer.errors import LimitError
+from valuer.inference.predictor import Predictor
+from valuer.inference.table_inputs import TableInputs, identifiers_in
+from valuer.schemas.fields import Schema
+from valuer.schemas.outputs import follows_error, position_of
+from valuer.tables.table import Expected, ReadOptions, Table
+from valuer.valuation_log.entries import make_entries
+from valuer_service.monitoring.usage import UsageCounts
+from valuer_service.prediction.messages import (
+    CSV,
+    JSON,
+    NOT_LOGGED,
+    Answered,
+    Handler,
+    PredictRequest,
+    PredictResponse,
+    check_size,
+    is_small,
+)
+from valuer_service.protocol.parsing import posted_file
+from valuer_service.settings import Settings
+
+CELL_BYTES = 8  # What a cell takes in memory, besides its text.
+MAX_LISTED_ERRORS = 200
+# The first release's Client puts this column first, and takes every result after `prediction` for a
+# number. So it gets only the columns that it knows.
+FIRST_CLIENT_COLUMN = "(line)"
+MEDIA_TYPES = {
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "parquet": "application/vnd.apache.parquet",
+}
+
+
+class Upload(NamedTuple):
+    chunks: list[Table]
+    format: str
+    reading: ReadOptions
+
+
+class FileSummary(BaseModel):
+    """A scored file in the format that it came in, as base64, and what became of its rows."""
+
+    format: Literal["csv", "xlsx", "parquet"]
+    media_type: str
+    content: str
+    rows: int
+    scored: int
+    undated: int
+    total: float | None  # Of a regression's estimates.
+    counts: dict[str, int]  # Of each grade, or of each predicted class.
+    errors: list[str]  # Of the first rows that failed.
+    notes: list[str]
+
+
+def read_upload(predictor: Predictor, request: PredictRequest, small_only: bool) -> Upload | None:
+    """The whole table, so that one past a limit is refused before any of it is scored."""
+    from valuer.tables.formats.reading import format_of, read_chunks
+
+    content, charset = posted_file(request.body, request.content_type)
+    file, reading, settings = io.BytesIO(content), request.query.reading, request.settings
+    format = format_of(file)
+    if small_only:
+        lines = content.splitlines() or [b""]
+        widest = max(line.count(separator) for line in lines for separator in b",;\t|")
+        if format != "csv" or not is_small(len(lines), widest + 1, request.query.options):
+            return None
+    if charset and not reading.encoding:
+        reading = reading.checked(**reading.model_dump() | {"encoding": charset})
+    if format == "parquet":  # Loading its library must not count against the cap.
+        import_module("valuer.tables.formats.parquet")
+    chunks = read_chunks(file, Expected.by(predictor.schema), reading, settings.max_unpacked_bytes)
+    try:
+        with nullcontext() if small_only else memory_cap(settings.max_upload_memory):
+            return Upload(list(_within_limits(chunks, request)), format, reading)
+    except MemoryError:
+        raise too_much_memory(settings) from None
+
+
+def too_much_memory(settings: Settings) -> LimitError:
+    return LimitError(
+        f"Reading a posted table may take {settings.max_upload_memory:,} bytes of memory."
+    )
+
+
+def _within_limits(chunks: Iterable[Table], request: PredictRequest) -> Iterator[Table]:
+    """Short rows are padded and repeated texts unpacked, so a small body may be a large table."""
+    rows, size, settings = 0, 0, request.settings
+    for chunk in chunks:
+        rows += len(chunk)
+        check_size(rows, settings, request.query.options, settings.max_table_rows)
+        size += CELL_BYTES * len(chunk) * len(chunk.names)
+        size += sum(len(cell) for cells in chunk.columns for cell in cells if type(cell) is str)
+        if size > (most := settings.max_unpacked_bytes):
+            raise LimitError(f"A posted table holds at most {most:,} bytes unpacked.")
+        yield chunk
+
+
+def _predict(
+    respond: Callable[[Upload, list[Table], list[Scored]], PredictResponse],
+    predictor: Predictor,
+    request: PredictRequest,
+    upload: Upload,
+) -> Answered:
+    options, schema = request.query.options, predictor.schema
+    bins, codes = np.zeros_like(predictor.artifact.drift_baseline.counts), list[str]()
+    scored, logged_rows = [], []
+    for task in chunk_tasks(lambda: upload.chunks, schema, options, upload.reading):
+        read = read_chunk(schema, task)
+        batch = predictor.predict_arrays(read.inputs, options)
+        bins, codes = bins + predictor.drift_counts(batch), codes + batch.codes
+        scored.append(format_results(predictor, task, read, batch))
+        if request.settings.database:
+            results = list(map(to_json, predictor.answers(read.inputs, batch, options)))
+            rows = _rows_of(task.table, read, schema)
+            logged_rows.append(
+                (read.good, make_entries(predictor, rows, read.inputs, results, options))
+            )
+
+    def write(logged: bool | None) -> PredictResponse:
+        for own, (good, entries) in zip(scored, logged_rows, strict=False):
+            ids, warnings = (
+                [entry.id if logged else None for entry in entries],
+                own.columns["warnings"],
+            )
+            own.columns["valuation_id"] = spread(ids, good, len(warnings))
+            for row in () if logged else good:
+                warnings[row] = " | ".join(
+                    filter(None, [warnings[row], f"not_logged: {NOT_LOGGED['message']}"])
+                )
+        is_old = upload.chunks[0].names[0] == FIRST_CLIENT_COLUMN
+        names = [name for name in scored[0].columns if not (is_old and follows_error(name))]
+        names.sort(key=position_of)
+        tables = [
+            join(table, {n: own.columns[n] for n in names})
+            for table, own in zip(upload.chunks, scored, strict=True)
+        ]
+        return respond(upload, tables, scored)
+
+    entries = [entry for _, own in logged_rows for entry in own]
+    return Answered(UsageCounts(int(bins[-1].sum()), codes, bins), entries, write)
+
+
+def _rows_of(table: Table, read: TableInputs, schema: Schema) -> list[dict[str, Any]]:
+    """The good rows as JSON would give them: numbers and dates as they were read."""
+    columns: dict[str, Sequence[Any]] = {}
+    if schema.id and read.inputs.identifiers:
+        columns[schema.id] = read.inputs.identifiers
+    for field, values in zip(schema.fields, read.inputs.values.T, strict=True):
+        if field.kind == "category" and (texts := identifiers_in(table, field.name)):
+            columns[field.name] = [texts[row] or None for row in read.good.tolist()]
+        else:
+            columns[field.name] = list(map(field.decode, values.tolist()))
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _as_csv(_: Upload, tables: list[Table], __: list[Scored]) -> PredictResponse:
+    from valuer.tables.formats.writing import csv_text
+
+    return PredictResponse(
+        b"".join(text.encode(errors="replace") for text in csv_text(tables)), CSV
+    )
+
+
+def _as_summary(upload: Upload, tables: list[Table], scored: list[Scored]) -> PredictResponse:
+    from valuer.tables.formats.writing import csv_text, write_table
+
+    if upload.format == "csv":  # Excel needs the byte order mark to know UTF-8.
+        content = "".join(csv_text(tables, tables[0].separator or ",")).encode(
+            "utf-8-sig", "replace"
+        )
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            write_table(path := Path(folder, f"valued.{upload.format}"), tables)
+            content = path.read_bytes()
+
+    def filled(name: str) -> list[Any]:
+        return [cell for own in scored for cell in own.columns.get(name, ()) if cell is not None]
+
+    is_price, errors = "low" in scored[0].columns, filled("error")
+    summary = FileSummary(
+        format=upload.format,
+        media_type=MEDIA_TYPES[upload.format],
+        content=base64.b64encode(content).decode(),
+        rows=sum(map(len, tables)),
+        scored=len(filled("prediction")),
+        undated=sum(own.undated for own in scored),
+        total=sum(filled("prediction")) if is_price else None,
+        counts=Counter(filled("grade" if is_price else "prediction")),
+        errors=errors[:MAX_LISTED_ERRORS],
+        notes=[spell_options(note, "query") for note in tables[0].encoding_notes],
+    )
+    return PredictResponse(summary.model_dump_json().encode(), JSON)
+
+
+TABLE_HANDLER = Handler(read_upload, partial(_predict, _as_csv))
+FILE_HANDLER = Handler(read_upload, partial(_predict, _as_summary))

@@ -1,0 +1,1 @@
+"""The HTTP side of a request: keys, query, body and error responses."""

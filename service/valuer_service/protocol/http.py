@@ -1,0 +1,77 @@
+"""uvicorn's fast HTTP parser, with two changes; and forgiving paths and HEAD requests."""
+
+import asyncio
+from contextlib import suppress
+
+import httptools
+from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from valuer_service.protocol.errors import failure, route_path
+
+BODY_ARRIVED = "valuer.body_arrived"  # A key of the scope, once the whole body is in memory.
+
+
+class HttpProtocol(HttpToolsProtocol):
+    """Declines an upgrade, such as the `Upgrade: h2c` of Java's client and of `curl --http2`.
+
+    httptools stops at the end of such a request's headers, and the body would be lost. So the
+    request is parsed again without that header, as RFC 9110 lets a server do.
+    """
+
+    _without_upgrade = b""
+
+    def data_received(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
+        while data:
+            try:
+                self.parser.feed_data(data)
+                data = b""
+            except httptools.HttpParserUpgrade as upgrade:
+                data, self._without_upgrade = self._without_upgrade + data[upgrade.args[0] :], b""
+                self.parser = httptools.HttpRequestParser(self)
+            except httptools.HttpParserError:
+                return self.send_400_response("Invalid HTTP request received.")
+        return None
+
+    def on_headers_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            return super().on_headers_complete()
+        if (method := self.parser.get_method()) == b"CONNECT":
+            raise ValueError("This is no proxy.")  # The parser makes a 400 of it.
+        start = b"%b %b HTTP/%b" % (method, self.url, self.parser.get_http_version().encode())
+        kept = (b"%b: %b" % header for header in self.headers if header[0] != b"upgrade")
+        self._without_upgrade = b"\r\n".join([start, *kept, b"\r\n"])
+        return None
+
+    def on_message_complete(self) -> None:
+        if not self._without_upgrade:
+            self.scope[BODY_ARRIVED] = True  # type: ignore[literal-required]
+            super().on_message_complete()
+
+
+class Forgiving:
+    """Answers HEAD as GET, whose body uvicorn then leaves out, and ignores a trailing slash.
+
+    A request that is still running at the shutdown deadline gets a 503.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        if scope["method"] == "HEAD":
+            scope = {**scope, "method": "GET"}
+        if scope["path"].endswith("/") and route_path(scope) != "/":
+            scope["path"] = scope["path"][:-1]
+        try:
+            return await self._app(scope, receive, send)
+        except asyncio.CancelledError:
+            stopping = failure(
+                scope, 503, "The service is stopping. Try again.", {"Retry-After": "1"}
+            )
+            with suppress(RuntimeError):  # Its answer had begun.
+                await stopping(scope, receive, send)
+            return None

@@ -1,0 +1,45 @@
+"""Reads the options in a prediction's query string."""
+
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import parse_qsl
+
+from pydantic import Field, ValidationError
+
+from valuer.errors import InputError, Problem
+from valuer.schemas.options import Options, as_input_error
+from valuer.tables.table import ReadOptions
+
+
+class RouteQuery(ReadOptions):
+    """The options that the route itself uses."""
+
+    month_first: bool | None = Field(None, description="In a table, 01/02/2024 is in January.")
+    version: int | None = Field(
+        None, ge=1, description="A stored version other than the active one."
+    )
+
+
+class Query(NamedTuple):
+    options: Options
+    reading: ReadOptions
+    version: int | None
+
+
+@lru_cache(maxsize=64)  # A caller sends the same options again and again.
+def parse_query(raw: bytes) -> Query:
+    """A flag with no value, as in `?explain`, is true. An unknown option is refused."""
+    pairs = parse_qsl(raw.decode("utf-8", "replace"), keep_blank_values=True)
+    given = {name.replace("-", "_"): value or "true" for name, value in pairs}
+    of_table = {name: given.pop(name) for name in RouteQuery.model_fields if name in given}
+    try:
+        options, read = Options.model_validate(given), RouteQuery.model_validate(of_table)
+    except ValidationError as error:
+        raise as_input_error(error, "query") from None
+    reading = read.model_dump(exclude={"month_first", "version"})
+    if read.month_first is not None:
+        if read.day_first == read.month_first:
+            message = "day_first and month_first disagree: give one of them"
+            raise InputError([Problem(("query", "month_first"), message, "value_error")])
+        reading["day_first"] = not read.month_first
+    return Query(options, ReadOptions(**reading), read.version)

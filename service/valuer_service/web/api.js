@@ -1,0 +1,107 @@
+// Calls the service's public routes, and asks for a key when one is needed.
+import { el, labelled, quiet, say } from "./dom.js";
+
+export const settings = document.body.dataset;
+
+const KEY = "valuer-key";
+const LOST = "The service cannot be reached. Check your connection, and try again.";
+
+/** A refusal. `problems` lists a 422's faults, and `status` is 0 for a lost connection. */
+export class Refusal extends Error {
+  constructor(status, detail) {
+    super(Array.isArray(detail) ? detail.map((problem) => problem.msg).join(" ") : detail);
+    this.status = status;
+    this.problems = Array.isArray(detail) ? detail : [];
+  }
+}
+
+/** GET a path, or POST `body`: a FormData, or anything else as JSON. */
+export async function call(path, { query = {}, body, onProgress, raw = false } = {}) {
+  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  const url = `${settings.root}/${path}?${new URLSearchParams(given)}`;
+  for (;;) {
+    const answer = await send(url, body, onProgress);
+    if (answer.status === 200) return raw ? answer.responseText : JSON.parse(answer.responseText);
+    if (answer.status !== 401) throw new Refusal(answer.status, detailOf(answer));
+    await askForKey();
+  }
+}
+
+// XMLHttpRequest, since fetch does not report an upload's progress.
+function send(url, body, onProgress) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open(body ? "POST" : "GET", url);
+    const key = sessionStorage.getItem(KEY);
+    if (key) request.setRequestHeader("X-API-Key", key);
+    if (onProgress) request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
+    request.onload = () => resolve(request);
+    request.onerror = () => reject(new Refusal(0, LOST));
+    request.send(body instanceof FormData ? body : JSON.stringify(body));
+  });
+}
+
+function detailOf(answer) {
+  try {
+    return JSON.parse(answer.responseText).detail ?? LOST;
+  } catch {
+    return LOST;
+  }
+}
+
+let asking = null;
+
+/** Resolves once a key has been typed. Calls that are refused together share one dialog. */
+export function askForKey() {
+  asking ??= new Promise((resolve, reject) => {
+    const input = el("input", { type: "password", autocomplete: "off", required: true });
+    const submit = (event) => {
+      event.preventDefault();
+      if (!/^[ -~]+$/.test(input.value.trim()))
+        return say(input, "A key has only plain characters.");
+      sessionStorage.setItem(KEY, input.value.trim());
+      resolve();
+      dialog.close();
+    };
+    const close = () => {
+      dialog.remove();
+      reject(new Refusal(401, "This needs a key. Try again when you have one."));
+    };
+    const dialog = el(
+      "dialog",
+      { "aria-label": "Key", onclose: close },
+      el(
+        "form.card",
+        { onsubmit: submit },
+        el("h2", {}, "This service needs a key"),
+        quiet("Whoever runs it can give you one. It is kept until you close this tab."),
+        labelled("Key", input),
+        el("button.primary", {}, "Continue"),
+      ),
+    );
+    document.body.append(dialog);
+    if (hasKey()) say(input, "That key was not accepted here.");
+    dialog.showModal();
+  }).finally(() => {
+    asking = null;
+  });
+  return asking;
+}
+
+export const hasKey = () => Boolean(sessionStorage.getItem(KEY));
+
+const scripts = {};
+
+/** Load one of the libraries that the service ships, once. */
+export function library(name) {
+  scripts[name] ??= new Promise((resolve, reject) => {
+    const failed = () => {
+      delete scripts[name];
+      reject(new Refusal(0, LOST));
+    };
+    document.head.append(
+      el("script", { src: `${settings.root}/app/${name}`, onload: resolve, onerror: failed }),
+    );
+  });
+  return scripts[name];
+}

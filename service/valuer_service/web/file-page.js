@@ -1,0 +1,77 @@
+// The page that values a whole file.
+import { card, download, el, figures, labelled, notice, quiet, sentences, table } from "./dom.js";
+import { amount, count, inPlainWords, percent, title } from "./format.js";
+import { uploadForm } from "./upload.js";
+
+const GRADES = ["high", "medium", "low"];
+
+export function filePage(model) {
+  const asOf = el("input", { type: "date" });
+  const names = (required) =>
+    model.fields.filter((field) => field.required === required).map(({ name }) => name);
+  const optional = [...names(false), model.roles.id].filter(Boolean);
+  const form = uploadForm(model, {
+    path: `predict/${model.name}/file`,
+    label: "Drop a CSV file or a workbook here, or choose one",
+    action: "Value the file",
+    extra:
+      model.roles.date &&
+      labelled(["Valuation date ", el("span", {}, "optional; else each row's own date")], asOf),
+    query: () => ({ as_of: asOf.value }),
+    show: (summary, file) => results(model, summary, file),
+  });
+  const needs = `It needs a row for each property, and these columns: ${names(true).join(", ")}.`;
+  return el(
+    "div.narrow",
+    {},
+    card(
+      "Value a file",
+      quiet(needs, optional.length > 0 && ` It may also have: ${optional.join(", ")}.`),
+      form,
+    ),
+  );
+}
+
+function results(model, summary, file) {
+  const { rows, scored, total, counts, errors, undated } = summary;
+  const name = `${file.name.replace(/\.[^.]*$/, "")}-valued.${summary.format}`;
+  const save = () =>
+    download(
+      name,
+      new Blob([Uint8Array.from(atob(summary.content), (c) => c.charCodeAt(0))], {
+        type: summary.media_type,
+      }),
+    );
+  const graded = total != null;
+  const spread = (graded ? GRADES : Object.keys(counts)).map((key) => {
+    const share = (counts[key] ?? 0) / (scored || 1);
+    return [
+      graded ? title({ name: key }) : key,
+      el("progress", { value: share, "aria-label": key }),
+      count(counts[key] ?? 0),
+      percent(share),
+    ];
+  });
+  return [
+    figures([
+      ["Rows valued", `${count(scored)} of ${count(rows)}`],
+      graded && scored && ["Total", amount(total, model.target, 4)],
+      graded && scored && ["Average", amount(total / scored, model.target)],
+    ]),
+    Object.keys(counts).length > 0 &&
+      table("Spread", [graded ? "Confidence" : "Class", "Spread", "Rows", "Share"], spread),
+    undated > 0 &&
+      notice("info", `${count(undated)} had no date, and were valued at the model's latest.`),
+    summary.notes.map((note) =>
+      notice("warning", note.replace(/, give \?encoding/, ", save the file as UTF-8")),
+    ),
+    scored < rows && [
+      notice(
+        "warning",
+        `${count(rows - scored)} could not be valued. The download's column “error” says why for each.`,
+      ),
+      sentences(errors.slice(0, 20).map((error) => inPlainWords(error, model))),
+    ],
+    el("div", {}, el("button.primary", { type: "button", onclick: save }, `Download ${name}`)),
+  ];
+}

@@ -1,0 +1,176 @@
+// A model's health: its index, its accuracy on closed sales, its drift and its versions.
+import { askForKey, call, settings } from "./api.js";
+import { lineChart } from "./charts.js";
+import { card, el, figures, fill, notice, quiet, sentences, table } from "./dom.js";
+import { count, day, month, percent, title } from "./format.js";
+import { uploadForm } from "./upload.js";
+
+const SCORES = [
+  ["median_ape", "Median error"],
+  ["within_10", "Within 10%"],
+  ["bias", "Bias"],
+  ["interval_coverage", "Inside the 90% range"],
+  ["accuracy", "Right class"],
+];
+
+/** An element that fills itself from `load`, and says so if that fails. `reload` does it again. */
+export function loaded(load) {
+  const box = el("div.stack", {}, quiet("Loading…"));
+  const withKey = el(
+    "div",
+    {},
+    el("button", { onclick: () => askForKey().then(box.reload, () => {}) }, "Enter an admin key"),
+  );
+  box.reload = () =>
+    load().then(
+      (content) => fill(box, content),
+      (error) =>
+        fill(box, notice("error", error.message), [401, 403].includes(error.status) && withKey),
+    );
+  box.reload();
+  return box;
+}
+
+export function healthPage(model) {
+  const live = settings.log
+    ? loaded(() => accuracy(model))
+    : quiet(
+        "Live accuracy needs the valuation log. Ask whoever runs the service to start it with --log.",
+      );
+  return el(
+    "div.stack",
+    {},
+    el(
+      "div.pair",
+      {},
+      card(
+        "Price index",
+        loaded(() => index(model)),
+      ),
+      card("Accuracy on closed sales", live),
+    ),
+    el(
+      "div.pair",
+      {},
+      card(
+        "Drift",
+        loaded(() => drift(model)),
+      ),
+      el(
+        "div.stack",
+        {},
+        card(
+          "Versions",
+          loaded(() => versions(model)),
+        ),
+        settings.log && closedSales(model, live),
+      ),
+    ),
+  );
+}
+
+async function index(model) {
+  if (!model.roles.date || model.kind !== "regression")
+    return quiet("There is none: an index needs a model of prices, trained with sale dates.");
+  const { points } = await call(`models/${model.name}/index`);
+  const summary = `A property of constant quality: from 100 in ${month(points[0].date)} to ${points.at(-1).value.toFixed(0)} in ${month(points.at(-1).date)}.`;
+  return [
+    quiet(summary),
+    lineChart(
+      summary,
+      points.map(({ date }) => month(date)),
+      points.map(({ value }) => value),
+      (value) => value.toFixed(0),
+    ),
+  ];
+}
+
+async function accuracy(model) {
+  const { rows, scores, groups, alerts } = await call(`models/${model.name}/accuracy`, {
+    query: { by: "month" },
+  });
+  if (!rows)
+    return quiet(
+      "No closed sale has been scored yet. Upload sales as they close, and the model's real error shows here.",
+    );
+  const known = SCORES.filter(([key]) => scores[key] != null);
+  const byMonth = groups
+    .slice(-12)
+    .reverse()
+    .map((group) => [
+      month(`${group.group}-01`),
+      count(group.rows),
+      ...known.map(([key]) => percent(group.scores[key], 1)),
+    ]);
+  return [
+    alerts.length
+      ? alerts.map((alert) => notice("warning", alert))
+      : notice("info", "No alert: the latest sales are within what chance explains."),
+    figures([
+      ["Sales", count(rows)],
+      ...known.map(([key, name]) => [name, percent(scores[key], 1)]),
+    ]),
+    table("Accuracy by month", ["Month", "Sales", ...known.map(([, name]) => name)], byMonth),
+  ];
+}
+
+async function drift(model) {
+  const { rows, fields, prediction } = (await call("metrics", { query: { format: "json" } }))
+    .models[model.name].drift;
+  if (prediction.psi == null)
+    return quiet(
+      `Drift shows whether recent properties differ from those in training. It takes 200 valuations and 200 training rows; there are ${count(rows)} valuations so far. Value a file to see it.`,
+    );
+  const shifts = model.fields
+    .filter(({ name }) => fields[name])
+    .map((field) => [title(field), fields[field.name]]);
+  const lines = [["The answer", prediction], ...shifts.toSorted((a, b) => b[1].psi - a[1].psi)];
+  return [
+    quiet(`The last ${count(rows)} valuations against training. A shift above 0.25 is large.`),
+    table(
+      "Drift",
+      ["Field", "Shift", "Verdict"],
+      lines.map(([name, { psi, drifted }]) => [
+        name,
+        psi.toFixed(2),
+        el(drifted ? "span.low" : "span", {}, drifted ? "Drifted" : "Steady"),
+      ]),
+    ),
+  ];
+}
+
+async function versions(model) {
+  const [key, name] = model.kind === "regression" ? SCORES[0] : SCORES.at(-1);
+  const rows = (await call(`models/${model.name}/versions`)).map((each) => [
+    `${each.version}${each.active ? ", in use" : ""}`,
+    day(each.trained_at),
+    count(each.rows),
+    percent(each.test[key], 1),
+  ]);
+  return table("Versions", ["Version", "Trained", "Rows", name], rows);
+}
+
+function closedSales(model, live) {
+  const show = ({ accepted, duplicates, errors }) => {
+    live.reload();
+    return [
+      notice(
+        errors.length ? "warning" : "info",
+        `${count(accepted)} added, ${count(duplicates)} known already, ${count(errors.length)} refused.`,
+      ),
+      errors.length > 0 && sentences(errors.slice(0, 20)),
+    ];
+  };
+  return card(
+    "Upload closed sales",
+    quiet(
+      `Each row needs ${model.target.name}, and either a valuation_id or the property's details.`,
+    ),
+    uploadForm(model, {
+      path: `models/${model.name}/sales`,
+      label: "Drop a file of closed sales here, or choose one",
+      action: "Upload",
+      show,
+    }),
+  );
+}

@@ -1,0 +1,62 @@
+// The first page: every model, and how far to trust it.
+import { call, hasKey, settings } from "./api.js";
+import { card, download, el, figures, quiet } from "./dom.js";
+import { amount, count, day, percent, title } from "./format.js";
+
+export const about = (model) =>
+  model.description ?? `Predicts ${title(model.target).toLowerCase()}.`;
+
+/** A key cannot go in a link, so with one the report is fetched and saved. */
+export function reportLink({ name }) {
+  const save = async (event) => {
+    if (!hasKey()) return;
+    event.preventDefault();
+    download(
+      `${name}-report.html`,
+      new Blob([await call(`models/${name}/report`, { raw: true })], { type: "text/html" }),
+    );
+  };
+  return el("a", { href: `${settings.root}/models/${name}/report`, onclick: save }, "Report");
+}
+
+export async function modelsPage() {
+  const models = await call("models");
+  // Models of dated prices come first, since they have the most to show.
+  const rank = (model) =>
+    (model.kind === "regression") + Boolean(model.roles.date) + (model.method === "auto");
+  return [
+    el("h1", {}, "What would you like to value?"),
+    models.length
+      ? quiet("Each model's figures come from sales that it had not seen.")
+      : quiet(
+          "No model is served yet. Ask whoever runs the service to train one, with “valuer train”.",
+        ),
+    el("div.cards", {}, models.toSorted((a, b) => rank(b) - rank(a)).map(modelCard)),
+  ];
+}
+
+function modelCard(model) {
+  const { name, test, target } = model;
+  const trust =
+    model.kind !== "regression"
+      ? [["Right class", percent(test.accuracy)]]
+      : target.sign !== "positive"
+        ? [["Average error", amount(test.mae, target)]]
+        : [
+            ["Median error", percent(test.median_ape, 1)],
+            test.within_10 != null && ["Within 10%", percent(test.within_10)],
+          ];
+  return card(
+    name,
+    el("p", {}, about(model)),
+    figures([...trust, ["Learned from", `${count(model.rows)} rows`]]),
+    quiet(`Version ${model.version}, trained on ${day(model.trained_at)}.`),
+    el(
+      "div.row",
+      {},
+      el("a.button.primary", { href: `#/models/${name}`, "aria-label": `Open ${name}` }, "Open"),
+      reportLink(model),
+      el("a", { href: `${settings.root}/docs#/Predict/predict_${name}` }, "API docs"),
+    ),
+  );
+}

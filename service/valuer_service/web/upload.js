@@ -1,0 +1,96 @@
+// Picks a table and posts it. If the service finds it ambiguous, the question is asked as a choice.
+import { call } from "./api.js";
+import { el, fill, labelled, notice, quiet } from "./dom.js";
+import { inPlainWords } from "./format.js";
+
+const CHOICES = {
+  decimal: () => [
+    ["The point is the decimal mark: 1,250.50", "."],
+    ["The comma is the decimal mark: 1.250,50", ","],
+  ],
+  day_first: () => [
+    ["The day comes first: 31/01/2024", true],
+    ["The month comes first: 01/31/2024", false],
+  ],
+  sheet: (message) =>
+    [...message.matchAll(/"(?:[^"\\]|\\.)*"/g)].map(([name]) => [
+      JSON.parse(name),
+      JSON.parse(name),
+    ]),
+  encoding: () => [
+    ["Western European", "cp1252"],
+    ["Central European", "cp1250"],
+    ["Cyrillic", "cp1251"],
+    ["Japanese", "cp932"],
+    ["Korean", "cp949"],
+    ["Chinese", "gb18030"],
+  ],
+};
+
+/** `query` gives further options at the time of sending. `show` turns the answer into elements. */
+export function uploadForm(model, { path, label, action, extra, query = () => ({}), show }) {
+  const input = el("input", { type: "file", accept: ".csv,.tsv,.txt,.xlsx,.parquet" });
+  const button = el("button.primary", {}, action);
+  const status = el("div.stack.status", { "aria-live": "polite" });
+
+  async function post(settled) {
+    const [file] = input.files;
+    if (!file) return fill(status, notice("error", "Choose a file first."));
+    const [bar, step, body] = [
+      el("progress", { value: 0, "aria-label": "Progress" }),
+      quiet(`Sending ${file.name}…`),
+      new FormData(),
+    ];
+    const onProgress = (share) => {
+      bar.value = share;
+      if (share < 1) return;
+      bar.removeAttribute("value");
+      step.textContent = "Working through its rows…";
+    };
+    body.append("file", file);
+    fill(status, step, bar);
+    button.disabled = true;
+    try {
+      fill(
+        status,
+        show(await call(path, { body, onProgress, query: { ...query(), ...settled } }), file),
+      );
+    } catch (error) {
+      fill(status, question(error, settled) ?? notice("error", inPlainWords(error.message, model)));
+    } finally {
+      button.disabled = false;
+    }
+  }
+
+  function question({ problems: [problem] = [] }, settled) {
+    if (!CHOICES[problem?.option] || problem.option in settled) return null;
+    const asked = problem.msg.replace(
+      / (Give the decimal|Say which|Name one|If letters|If it is text).*/,
+      "",
+    );
+    const choices = CHOICES[problem.option](problem.msg).map(([text, value]) =>
+      el(
+        "button",
+        { type: "button", onclick: () => post({ ...settled, [problem.option]: value }) },
+        text,
+      ),
+    );
+    return [notice("warning", asked, " Which is it?"), el("div.row", {}, choices)];
+  }
+
+  const drag = (over) => (event) => {
+    event.preventDefault();
+    zone.classList.toggle("over", over);
+    if (event.type === "drop") input.files = event.dataTransfer.files;
+  };
+  const zone = el(
+    "div.drop",
+    { ondragover: drag(true), ondragleave: drag(false), ondrop: drag(false) },
+    labelled(label, input),
+  );
+  const submit = (event) => {
+    event.preventDefault();
+    post({});
+  };
+  return el("form.stack", { onsubmit: submit }, zone, extra, el("div", {}, button), status);
+}

@@ -1,0 +1,83 @@
+import json
+import shutil
+
+import pytest
+
+from tests.compatibility.record import answers
+from tests.compatibility.surface import HERE, SURFACES, lacking
+from tests.support.fixtures import sales
+from tests.support.running import serving
+from valuer.model.components.kernel_ridge import KernelRidgeComponent
+from valuer.model.components.linear import Linear
+from valuer.model.components.trees import TreeEnsemble
+from valuer.schemas.manifest import FORMAT
+from valuer.store.versions import Store
+
+
+@pytest.mark.parametrize("name", SURFACES)
+def test_programs_keep_working(name):
+    promised, now = json.loads((HERE / "snapshots" / f"{name}.json").read_text()), SURFACES[name]()
+    assert lacking(promised, now) == [], "A promise is broken."
+    assert lacking(now, promised) == [], "To promise this too: python -m tests.compatibility.record"
+
+
+def test_a_loss_is_noticed_and_an_addition_is_not():
+    assert lacking({"a": [1, {"b": 2}]}, {"a": [{"b": 2, "c": 3}, 1], "d": 4}) == []
+    assert lacking({"a": [1, 2], "b": None}, {"a": [1]}) == ["/a/2", "/b"]
+
+
+def assert_holds(given, kept, path=""):
+    """Every kept key has its value, but for a last digit and for wording. New keys may appear."""
+    if isinstance(kept, dict):
+        for key in kept.keys() - {"message", "text"}:
+            assert_holds(given[key], kept[key], f"{path}/{key}")
+    elif isinstance(kept, list):
+        for place, pair in enumerate(zip(given, kept, strict=True)):
+            assert_holds(*pair, f"{path}/{place}")
+    else:
+        nearly = pytest.approx(kept, rel=1e-9, abs=1e-9) if isinstance(kept, float) else kept
+        assert given == nearly, path
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_stored_models_keep_their_answers(number):
+    store = HERE / f"format-{number}"
+    kept = json.loads((store / "answers.json").read_text())
+    assert sorted(kept["answers"]) == Store(store).names()
+    for name, given in kept["answers"].items():
+        assert_holds(answers(name, store, kept["rows"]), given, name)
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_the_stored_blend_has_every_part_of_the_format(number):
+    artifact = Store(HERE / f"format-{number}").load("blend").artifact
+    features = artifact.estimator.features
+    kinds = {type(component) for component in artifact.estimator.components}
+    assert kinds == {Linear, TreeEnsemble, KernelRidgeComponent}
+    assert all([features.comparables, features.hedonic, artifact.sales])
+    later = [features.kriging, features.past_sales, artifact.price_index, artifact.properties]
+    assert all([*later, artifact.consistency]) == (number > 1)
+
+
+def test_a_format_1_model_evaluates_and_retrains_and_says_what_it_lacks(workspace):
+    shutil.copytree(HERE / "format-1/blend", workspace.models / "blend")
+    file = workspace.save(sales(120, seed=2))
+    assert json.loads(workspace.run("evaluate", file, "--model", "blend", "--json").out)["r2"] > 0.8
+    assert "Train it again" in workspace.run("index", "blend").err
+    assert "whole table" in workspace.run("update", "blend", file).err
+    workspace.train(file, "--like", "blend", target=None, name="blend")
+    assert (workspace.store.active("blend"), workspace.manifest("blend").format) == (2, FORMAT)
+
+
+def test_the_first_log_opens_whole(tmp_path):
+    shutil.copy(HERE / "log-1/valuer.db", tmp_path)
+    kept = json.loads((HERE / "log-1/answers.json").read_text())
+    with serving(HERE / "format-2", "--log", cwd=tmp_path) as server:
+        for path, answer in kept.items():
+            assert_holds(server.get(path).json(), answer, path)
+
+
+def test_the_first_releases_client_reads_every_result_column_of_a_frame_as_a_number(server):
+    table = sales(2).rename_axis("(line)").to_csv()
+    scored = server.post("/predict/sales", content=table, headers={"Content-Type": "text/csv"})
+    assert scored.text.splitlines()[0].endswith(",price,prediction,low,high,warnings,error")

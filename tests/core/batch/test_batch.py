@@ -1,0 +1,115 @@
+import sys
+from contextlib import ExitStack
+
+import pandas as pd
+
+from tests.support.fixtures import districts
+from tests.support.running import VALUER, eventually, free_port, started
+
+
+def test_a_folder_of_parts_is_one_table_in_order(trained_store, workspace):
+    rows, parts = districts(30), workspace.folder / "parts"
+    parts.mkdir()
+    rows[:10].to_csv(parts / "part-1.csv", index=False)
+    rows[10:20][rows.columns[::-1]].to_csv(parts / "part-2.csv", index=False, sep=";", decimal=",")
+    rows[20:].to_parquet(parts / "part-10.parquet", index=False)
+    whole = trained_store.run("predict", workspace.save(rows)).table
+    assert trained_store.run("predict", parts).table.prediction.equals(whole.prediction)
+    rows.assign(extra=1).to_csv(parts / "part-11.csv", index=False)
+    assert (
+        'part-11.csv: Its columns differ from the first part\'s, in "extra"'
+        in trained_store.run("predict", parts).err
+    )
+
+
+def test_a_failure_midway_leaves_the_old_output(trained_store, workspace):
+    source, output = (
+        workspace.save(pd.concat([districts()] * 12).to_csv(index=False) + '"open'),
+        workspace.save("old", "out.csv"),
+    )
+    assert trained_store.run("predict", source, "-o", output).status == 1
+    assert output.read_text() == "old"
+    assert sorted(path.name for path in workspace.folder.iterdir()) == ["out.csv", "sales.csv"]
+
+
+def test_the_exit_status_is_1_only_if_no_row_was_scored(trained_store, workspace):
+    assert (
+        trained_store.run("predict", workspace.save(districts(2).assign(households=[0, 5]))).status
+        == 0
+    )
+    assert (
+        trained_store.run("predict", workspace.save(districts(2).assign(households=0))).status == 1
+    )
+
+
+def test_a_cluster_gives_the_local_output_though_a_worker_is_killed(trained_store, workspace):
+    source = workspace.save(pd.concat([districts()] * 150))
+    local, remote, address = (
+        workspace.folder / "local.csv",
+        workspace.folder / "remote.csv",
+        f"127.0.0.1:{free_port()}",
+    )
+    assert trained_store.run("predict", source, "-o", local).status == 0
+    dask, quiet = (
+        [sys.executable, "-m", "dask"],
+        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+    )
+    with ExitStack() as stack:
+        scheduler = stack.enter_context(
+            started([*dask, "scheduler", "--port", address.split(":")[1], *quiet])
+        )
+        worker = [*dask, "worker", address, "--nthreads", 1, "--no-nanny", *quiet]
+        doomed, _ = (stack.enter_context(started(worker)) for _ in range(2))
+        eventually(lambda: scheduler.log().count("Starting worker compute stream") == 2)
+        predict = [
+            *VALUER,
+            "predict",
+            source,
+            "-o",
+            remote,
+            "--scheduler",
+            address,
+            "--models",
+            trained_store.models,
+        ]
+        run = stack.enter_context(started(predict))
+        eventually(
+            lambda: run.poll() or any(p.stat().st_size for p in workspace.folder.glob(".draft-*"))
+        )
+        doomed.kill()
+        assert not remote.exists(), "The kill came too late to prove anything."
+        assert run.wait(180) == 0, run.log()
+    assert remote.read_bytes() == local.read_bytes()
+
+
+def test_late_rows_settle_the_reading_of_early_ones(copied):
+    file = copied.save("wt;qsec\n" + "2.320;18\n" * 40_000 + "1.000,5;18\n" * 50_000, "long.csv")
+    copied.train(
+        "wt,qsec,y\n1.5,2,3\n2.5,1,4\n4.5,7,9\n3.5,3,1\n", "--method", "linear", target="y"
+    )
+    first = copied.run("predict", file, "--model", "sales").table.prediction[0]
+    assert float(first) == copied.load().predict({"wt": 2320, "qsec": 18}).prediction
+
+
+def test_a_column_that_is_no_field_does_not_set_the_decimal_mark(copied):
+    plain = copied.run("predict", copied.save("wt,qsec\n2.320,18\n"), "--model", "cars")
+    noted = copied.run(
+        "predict", copied.save('wt,qsec,floors\n2.320,18,"1,2"\n'), "--model", "cars"
+    )
+    assert noted.table.probability_economical[0] == plain.table.probability_economical[0]
+    torn = copied.run("predict", copied.save("wt;qsec;floors\n2.320;18;1,2\n"), "--model", "cars")
+    assert "--decimal" in torn.err
+
+
+def test_an_empty_part_is_passed_over(copied):
+    (copied.folder / "parts").mkdir()
+    copied.save("wt,qsec\n", "parts/1.csv")
+    assert "no rows" in copied.run("predict", copied.folder / "parts", "--model", "cars").err
+    copied.save("wt,qsec\n2.5,18\n", "parts/2.csv")
+    copied.save("", "parts/3.csv")
+    assert len(copied.run("predict", copied.folder / "parts", "--model", "cars").table) == 1
+
+
+def test_fields_that_disagree_leave_a_doubtful_number_unread(trained_store, workspace):
+    rows = "area;rooms;kind;zip;lat;lon;garden\n85,5;3;flat;02134;52.05;13.07;1,250\n"
+    assert "--decimal" in trained_store.run("predict", workspace.save(rows), "--model", "sales").err

@@ -1,0 +1,1 @@
+"""What to train, and on which rows."""

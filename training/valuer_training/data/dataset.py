@@ -1,0 +1,90 @@
+"""The rows that a model is fitted or tested on."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from valuer.base.arrays import Floats, Ints
+from valuer.model.inputs import ModelInputs, model_inputs
+from valuer.schemas.fields import Field, Ratio, Schema
+
+
+@dataclass(frozen=True)
+class Dataset:
+    schema: Schema
+    raw_features: Floats  # The fields, then the ratios.
+    target: Floats  # The target as a number; for a target of labels, the label's index.
+    groups: Ints  # Rows of one property, of one deed, and identical rows share a number.
+    properties: Ints  # Rows of one property share a number. With no identifier, it is the group.
+    ids: tuple[str, ...] = ()
+    shown: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @property
+    def described(self) -> list[Field | Ratio]:
+        """What each column of `raw_features` is."""
+        return [*self.schema.fields, *self.schema.ratios]
+
+    @property
+    def y_true(self) -> Floats:
+        """What is predicted: the amount, or the index of the class."""
+        cut = self.schema.target.above
+        return self.target if cut is None else np.where(self.target > cut, 1.0, 0.0)
+
+    @property
+    def classes(self) -> Ints:
+        return self.y_true.astype(np.int64)
+
+    @cached_property
+    def dates(self) -> Floats | None:
+        """The sale dates, where an undated row has the median."""
+        if self.schema.date_position is None:
+            return None
+        days = self.raw_features[:, self.schema.date_position]
+        return np.where(np.isnan(days), round(median(days)), days)
+
+    @cached_property
+    def inputs(self) -> ModelInputs:
+        """The rows as a model reads them, each at its own date."""
+        raw_features = self.raw_features.copy()
+        if self.dates is not None:
+            raw_features[:, self.schema.date_position] = self.dates
+        return model_inputs(raw_features, self.schema, self.properties)
+
+    def take(self, rows: Ints) -> "Dataset":
+        """Some rows, for fitting or testing. They carry no text to show."""
+        arrays = self.raw_features, self.target, self.groups, self.properties
+        return Dataset(self.schema, *(array[rows] for array in arrays))  # type: ignore[arg-type]
+
+    def sample(self, most: int, seed: int) -> "Dataset":
+        return self if len(self) <= most else self.take(sample_rows(len(self), most, seed))
+
+
+def sample_rows(count: int, most: int, seed: int) -> Ints:
+    """The numbers of at most `most` of `count` rows, in order."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
+
+
+def is_category(described: Field | Ratio) -> bool:
+    return isinstance(described, Field) and described.kind == "category"
+
+
+def non_missing(values: Floats) -> Floats:
+    """The values that are not blank, or a lone zero if all are."""
+    present = values[~np.isnan(values)]
+    return present if len(present) else np.zeros(1)
+
+
+def median(values: Floats) -> float:
+    return float(np.median(non_missing(values)))
+
+
+def safe_std(matrix: Floats) -> Floats:
+    """Each column's standard deviation, or 1 where the column is constant."""
+    spread = matrix.std(axis=0)
+    return np.where((np.ptp(matrix, axis=0) > 0) & (spread > 0), spread, 1.0)

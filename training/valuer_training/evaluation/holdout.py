@@ -1,0 +1,138 @@
+"""Scores a fit on rows that it did not see, beside two baselines."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from valuer.base.arrays import Bools
+from valuer.evaluation.metrics import compute_metrics
+from valuer.evaluation.segments import Outcomes
+from valuer.inference.predictions import (
+    ClassPredictions,
+    Predictions,
+    RegressionPredictions,
+    concatenate,
+    grades_of,
+)
+from valuer.schemas.manifest import Evaluation, Method, Metrics
+from valuer_training.data.dataset import Dataset
+from valuer_training.data.events import Listener, Step
+from valuer_training.data.spec import Spec
+from valuer_training.data.splits import validation_splits
+from valuer_training.features.design import MAX_TERMS, make_design
+from valuer_training.fitting.fit import Fit
+from valuer_training.fitting.linear import fit_linear
+from valuer_training.fitting.methods import fit_model
+
+BASELINE_ROWS = 20_000  # A plain linear fit learns little more from further rows.
+MIN_SUBSET_ROWS = 20
+
+
+@dataclass(frozen=True)
+class HoldoutResult:
+    """The model to store, and the evidence on it."""
+
+    final: Fit
+    scored: Fit  # The fit whose training scores are reported.
+    evaluation: Evaluation
+    tested: Dataset
+    predictions: Predictions
+    baselines: dict[str, Metrics]
+    subsets: dict[str, Metrics]
+
+    @property
+    def outcomes(self) -> Outcomes:
+        return outcomes_of(self.tested, self.predictions)
+
+    @property
+    def train_scores(self) -> Metrics:
+        scores = compute_metrics(
+            self.tested.schema.target, self.scored.data.y_true, self.scored.fitted()
+        )
+        return {name: score for name, score in scores.items() if not name.startswith("interval")}
+
+
+def outcomes_of(tested: Dataset, predictions: Predictions) -> Outcomes:
+    fsd = predictions.fsd if isinstance(predictions, RegressionPredictions) else None
+    grades = None if fsd is None else grades_of(fsd)
+    return Outcomes(tested.schema.target, tested.y_true, predictions, tested.dates, grades)
+
+
+def resale_scores(outcomes: Outcomes, resold: Bools) -> dict[str, Metrics]:
+    """The scores on properties that have an earlier sale in training, and on the others."""
+    if min(resold.sum(), (~resold).sum()) < MIN_SUBSET_ROWS:
+        return {}
+    subsets = {"resales": np.flatnonzero(resold), "first sales": np.flatnonzero(~resold)}
+    return {name: {"rows": len(rows), **outcomes.metrics(rows)} for name, rows in subsets.items()}
+
+
+def evaluate(data: Dataset, test: Dataset | None, spec: Spec, emit: Listener) -> HoldoutResult:
+    """Fit all of `data`, and test on `test`; without that, on the splits of `validation_splits`."""
+    method, splits, count = validation_splits(data, spec.seed)
+    if data.schema.target.labels:  # A classifier makes no choice, so it needs only tested splits.
+        splits = splits[: count * (test is None)]
+    emit(
+        Step(
+            f"fitting {len(data):,} rows"
+            + f", and validating on {len(splits)} splits" * bool(splits)
+        )
+    )
+    validated = fit_model(data, spec, splits)
+    if test is None:
+        pairs = [(data.take(split.train), data.take(split.test)) for split in splits[:count]]
+        tested = data.take(np.concatenate([split.test for split in splits[:count]]))
+        predictions = concatenate([validated.predictions(index) for index in range(count)])
+    else:
+        method, pairs, tested = "test_file", [(data, test)], test
+        predictions = validated.final.predict(test)
+    emit(Step("fitting the baselines"))
+    baselines = {
+        name: compute_metrics(
+            data.schema.target, tested.y_true, concatenate([fit(*pair, spec) for pair in pairs])
+        )
+        for name, fit in (("naive", _naive), ("linear", _linear))
+    }
+    evaluation = Evaluation(
+        method=method,
+        train_rows=len(pairs[0][0]) if len(pairs) == 1 else len(data),
+        test_rows=len(tested),
+        folds=len(pairs) if len(pairs) > 1 else None,
+        refitted=test is None,
+    )
+    resold = np.isin(tested.properties, pairs[0][0].properties) & (len(pairs) == 1)
+    scored = validated.folds[0].fit if test is None and count == 1 else validated.final
+    subsets = resale_scores(outcomes_of(tested, predictions), resold)
+    return HoldoutResult(
+        validated.final, scored, evaluation, tested, predictions, baselines, subsets
+    )
+
+
+def baseline_spec(data: Dataset, spec: Spec) -> Spec:
+    """Plain least squares or logistic regression; a ridge where terms crowd the rows."""
+    method: Method = "logistic" if data.schema.target.labels else "linear"
+    plain = Spec(target=spec.target, seed=spec.seed, method=method)
+    crowded = (
+        spec.method == "auto"
+        and len(data) < 3 * MAX_TERMS
+        and len(make_design(data, plain).terms) * 3 > len(data)
+    )
+    return plain.changed(penalty="l2") if crowded else plain
+
+
+def fields_only(data: Dataset) -> Dataset:
+    """The dataset with its ratios left unfitted."""
+    ratios = tuple(ratio.model_copy(update={"fitted": False}) for ratio in data.schema.ratios)
+    return replace(data, schema=data.schema.model_copy(update={"ratios": ratios}))
+
+
+def _naive(train: Dataset, test: Dataset, _: Spec) -> Predictions:
+    """The mean of the target, or each class's share, whatever the row."""
+    if labels := train.schema.target.labels:
+        shares = np.bincount(train.classes, minlength=len(labels)) / len(train)
+        return ClassPredictions(np.tile(shares, (len(test), 1)))
+    return RegressionPredictions(np.full(len(test), train.target.mean()))
+
+
+def _linear(train: Dataset, test: Dataset, spec: Spec) -> Predictions:
+    sample = fields_only(train.sample(BASELINE_ROWS, spec.seed))
+    return fit_linear(sample, baseline_spec(sample, spec)).predict(test)

@@ -1,0 +1,85 @@
+"""Scores a stored model on rows whose target is known."""
+
+from typing import Any
+
+import numpy as np
+
+from valuer.base.arrays import Bools, Ints
+from valuer.base.text import format_rows
+from valuer.evaluation.metrics import LEVEL
+from valuer.evaluation.segments import Outcomes
+from valuer.inference.predictor import BatchResult, Predictor
+from valuer.model.inputs import NO_PROPERTY
+from valuer.schemas.options import Options
+from valuer.schemas.results import Scores
+from valuer.tables.table import Expected, ReadOptions, Table
+from valuer_training.data.spec import make_spec
+from valuer_training.evaluation.holdout import resale_scores
+from valuer_training.intake.labelled import Labelled, read_labelled
+from valuer_training.intake.screening import is_price, nominal_rows
+from valuer_training.intake.sources import read_sources
+
+
+def predict_labelled(predictor: Predictor, labelled: Labelled) -> tuple[Outcomes, BatchResult]:
+    batch, target = (
+        predictor.predict_arrays(labelled.inputs, Options(level=LEVEL)),
+        predictor.schema.target,
+    )
+    y_true = (
+        labelled.target
+        if target.above is None
+        else np.where(labelled.target > target.above, 1.0, 0.0)
+    )
+    days = batch.forward.inputs.days if predictor.schema.date else None
+    return Outcomes(target, y_true, batch.predictions, days, batch.grades()), batch
+
+
+def trained_on(predictor: Predictor, labelled: Labelled) -> Bools:
+    """Which rows are among a version's training rows, as far as it keeps them."""
+    if sales := predictor.artifact.sales:
+        return sales.holds(labelled.inputs.values, labelled.target)
+    return np.zeros(len(labelled.target), np.bool_)
+
+
+def groups_by(outcomes: Outcomes, by: str, table: Table, rows: Ints) -> dict[str, Ints]:
+    """The groups for `--by`. `rows` are those of `table` that were scored.
+
+    A column of the name `month`, `band` or `grade` is used only if the model cannot give that.
+    """
+    position = table.match([by]).get(by)
+    own = {
+        "month": outcomes.days is not None,
+        "grade": bool(outcomes.grades),
+        "band": not outcomes.target.labels,
+    }
+    if position is None or own.get(by):
+        return outcomes.groups(by)
+    return outcomes.groups(by, [table.columns[position][row] for row in rows.tolist()])
+
+
+def evaluate_stored(
+    predictor: Predictor, sources: Any, reading: ReadOptions, by: str | None
+) -> Scores:
+    table = read_sources(sources, Expected.by(predictor.schema), reading)
+    labelled = read_labelled(table, predictor.schema, make_spec(predictor.manifest.spec), reading)
+    outcomes, batch = predict_labelled(predictor, labelled)
+    notes = [note.template for note in labelled.excluded.notes()] + table.encoding_notes
+    if seen := int(trained_on(predictor, labelled).sum()):
+        notes.append(f"The model was trained on {seen:,} of these rows, so the scores flatter it.")
+    if predictor.schema.target.sign == "positive" and is_price(
+        predictor.schema.target.name, labelled.target
+    ):
+        nominal = len(nominal_rows(labelled.target))
+        notes += [f"Every row is scored, with {format_rows(nominal)} at a nominal price."] * bool(
+            nominal
+        )
+    scores = outcomes.metrics(bootstrap=True)
+    if subsets := resale_scores(outcomes, batch.forward.inputs.excluded[:, 0] != NO_PROPERTY):
+        scores["subsets"] = subsets
+    groups, alerts = outcomes.by_group(
+        groups_by(outcomes, by, table, labelled.excluded.kept) if by else {}
+    )
+    alerts = [f"Overall, {fault}." for fault in outcomes.faults()] + alerts
+    return Scores(
+        rows=len(labelled.target), scores=scores, groups=groups, alerts=alerts, notes=notes
+    )

@@ -1,0 +1,1 @@
+"""Fits the feature blocks that `valuer.model.features` evaluates."""

@@ -1,0 +1,111 @@
+"""The standardised terms of a linear or a logistic fit."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from valuer.base.arrays import Floats, Ints
+from valuer.errors import InputError
+from valuer.model.components.linear import NO_FEATURE, Linear, expand
+from valuer.model.features.encoding import IS_BLANK, LOOKUP
+from valuer.model.features.hedonic import TREND
+from valuer.model.features.pipeline import FeaturePipeline
+from valuer_training.data.dataset import Dataset, safe_std
+from valuer_training.data.spec import Spec
+from valuer_training.features.encoding import features_of, plain_columns
+from valuer_training.features.market import MAX_LEARNED_ROWS, fit_features
+from valuer_training.features.spatial_index import build_spatial_index
+
+MAX_TERMS = 3_000
+MAX_CELLS = 300_000_000
+
+
+@dataclass(frozen=True)
+class Design:
+    """`standard` is each term less its centre, over its spread. Indicators are only centred, so
+    that a penalty bears hardest on the rarest levels."""
+
+    features: FeaturePipeline
+    matrix: Floats
+    terms: Ints
+    centres: Floats
+    spreads: Floats
+    standard: Floats
+
+    @property
+    def names(self) -> list[str]:
+        return [term_name(self.features, term) for term in self.terms]
+
+    def linear(self, weights: Floats, base: Floats) -> Linear:
+        """Export a fit on the standardised terms."""
+        return Linear(self.terms, self.centres, np.ascontiguousarray(weights / self.spreads), base)
+
+
+def term_name(features: FeaturePipeline, term: Ints) -> str:
+    names = [features.names[feature] for feature in term if feature != NO_FEATURE]
+    is_power = len(names) > 1 and len(set(names)) == 1
+    return f"{names[0]}^{len(names)}" if is_power else "*".join(names)
+
+
+def make_design(data: Dataset, spec: Spec) -> Design:
+    features, matrix = _market(data, spec) if spec.comparables else _plain(data)
+    operations = features.encoding.operation
+    is_indicator = (operations == IS_BLANK) | ((operations == LOOKUP) & (not spec.comparables))
+    products = _products(features, is_indicator.tolist(), spec)
+    if len(products) > MAX_TERMS or len(products) * len(data) > MAX_CELLS:
+        raise InputError(
+            f"The fit would have {len(products):,} terms on {len(data):,} rows; the limits are "
+            f"{MAX_TERMS:,} terms and {MAX_CELLS:,} values. Use fewer [[features]], a lower "
+            "[[degree]], or no [[interactions]]."
+        )
+    width = max(map(len, products))
+    terms = np.array([[*term, *[NO_FEATURE] * (width - len(term))] for term in products], np.int64)
+    values = expand(matrix, terms)
+    centres = values.mean(axis=0)
+    indicators = [all(f < len(is_indicator) and is_indicator[f] for f in term) for term in products]
+    spreads = np.where(indicators, 1.0, safe_std(values))
+    constant = np.ptp(values, axis=0) == 0
+    centres[constant] = values[0, constant]
+    values -= centres
+    values /= spreads
+    return Design(features, matrix, terms, centres, spreads, values)
+
+
+def _plain(data: Dataset) -> tuple[FeaturePipeline, Floats]:
+    features = replace(features_of(plain_columns(data)), spatial_index=build_spatial_index(data))
+    return features, features.encoding.columns(data.inputs.raw_features)
+
+
+def _market(data: Dataset, spec: Spec) -> tuple[FeaturePipeline, Floats]:
+    target, amounts = data.schema.target, data.target
+    if not data.schema.coordinates or len(target.labels) > 2:
+        raise InputError("Comparables need coordinates, and a target of numbers or of two classes.")
+    in_logs = target.above is not None and target.above > 0 and amounts.min() > 0
+    y = np.log(amounts) if in_logs else amounts
+    found = fit_features(
+        data,
+        y,
+        1.0 if in_logs else float(y.std()) or 1.0,
+        spec.seed,
+        most=max(len(y), MAX_LEARNED_ROWS),
+    )
+    return found.features, found.matrix
+
+
+def _products(
+    features: FeaturePipeline, is_indicator: list[bool], spec: Spec
+) -> list[tuple[int, ...]]:
+    columns = range(len(is_indicator))
+    products: list[tuple[int, ...]] = [
+        (column,) * power
+        for column in columns
+        for power in range(1, 2 if is_indicator[column] else spec.degree + 1)
+    ]
+    if spec.interactions:
+        source = features.encoding.source.tolist()
+        products += [(a, b) for a, b in combinations(columns, 2) if source[a] != source[b]]
+    learned = range(len(is_indicator), len(features.names))
+    return products + [
+        (f,) for f in learned if f != features.blocks["hedonic"][TREND] or features.factors[f]
+    ]

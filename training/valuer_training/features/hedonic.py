@@ -1,0 +1,243 @@
+"""Fits the hedonic curves by ridge regression, with the penalty chosen by leave-one-out error."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.isotonic import isotonic_regression
+
+from valuer.base.arrays import Floats
+from valuer.model.features.encoding import IS_BLANK, LOOKUP, Encoding
+from valuer.model.features.hedonic import ESTIMATE, NO_TREND, TREND, Hedonic
+from valuer_training.data.dataset import Dataset, median, safe_std, sample_rows
+from valuer_training.features.encoding import LEVEL_PRIOR, MAX_LEVELS
+from valuer_training.features.trend import fit_trend
+
+PENALTIES = np.logspace(-1, 3.5, 10)
+KNOTS = (0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1)  # As quantiles.
+TREND_DAYS, TREND_ROWS, TREND_PIECES = 90, 150, 30  # A piece's least span and rows; most pieces.
+MAX_HEDONIC_ROWS = 100_000
+
+EXACT_LEVERAGE_ROWS = 8_000
+COLLINEAR_WITH_DATE = 0.9  # The share of the sale date's variance that other fields may explain.
+
+
+class RidgeFit(NamedTuple):
+    weights: Floats
+    intercept: float
+    left_out: Floats  # Each row's prediction by a fit without it.
+
+
+class Whitening(NamedTuple):
+    """Makes rows' errors independent: each row less a mix of its neighbours, with a weight for how
+    sure that difference is (Vecchia's approximation to generalised least squares)."""
+
+    neighbours: Any  # A sparse matrix, with each row's kriging weights.
+    precisions: Floats
+
+
+@dataclass(frozen=True)
+class HedonicFit:
+    hedonic: Hedonic
+    estimates: Floats  # As `Hedonic.estimate` gives them, but each made without its own row.
+    yearly_drift: float
+
+
+def ridge(basis: Floats, y: Floats, row_weights: Floats) -> RidgeFit:
+    """The weighted ridge regression with the least leave-one-out error."""
+    # RidgeCV gives the same, but takes ten times as long: it solves each penalty afresh.
+    shares, roots = row_weights / row_weights.sum(), np.sqrt(row_weights)
+    centre, mean = shares @ basis, shares @ y
+    centred, target = basis - centre, (y - mean) * roots
+    centred *= roots[:, None]
+    values, vectors = np.linalg.eigh(centred.T @ centred)
+    inverses = 1 / (values[:, None] + PENALTIES)
+    candidates = vectors @ ((target @ centred @ vectors)[:, None] * inverses)
+    residuals = target[:, None] - centred @ candidates
+    if len(y) <= EXACT_LEVERAGE_ROWS:
+        residuals /= 1 - shares[:, None] - np.square(centred @ vectors) @ inverses
+    else:  # Generalised cross-validation: every row has the mean leverage.
+        residuals /= 1 - (1 + values @ inverses) / len(y)
+    best = (residuals**2).sum(axis=0).argmin()
+    weights = candidates[:, best]
+    return RidgeFit(weights, float(mean - centre @ weights), y - residuals[:, best] / roots)
+
+
+def winsorize(y: Floats, estimates: Floats) -> Floats:
+    """Clip each residual to three times the 95th percentile of absolute residuals, so that sales
+    that are not at market do not distort a fit."""
+    limit = 3 * np.quantile(np.abs(y - estimates), 0.95)  # Six deviations of a normal error.
+    return np.clip(y, estimates - limit, estimates + limit)
+
+
+def fit_hedonic(
+    data: Dataset,
+    encoding: Encoding,
+    y: Floats,
+    row_weights: Floats,
+    unit: float,
+    directions: Mapping[int, int],
+    whitening: Whitening | None = None,
+) -> HedonicFit:
+    """One curve per column. `directions` holds 1 or -1 for each field whose curve is monotone, and
+    `unit` is the size of a change of one in log price."""
+    columns, rows = (
+        encoding.columns(data.inputs.raw_features),
+        sample_rows(len(y), MAX_HEDONIC_ROWS, 0),
+    )
+    dated = np.flatnonzero(encoding.source == data.schema.date_position).tolist()
+    trend, unused = dated[0] if dated else NO_TREND, _collinear_with_date(data)
+    shapes = [
+        _trend_basis(values)
+        if c == trend
+        else _spline_basis(values, encoding.operation[c] == LOOKUP)
+        for c, values in enumerate(columns[rows].T)
+    ]
+    shapes = [(k, h * (encoding.source[c] not in unused)) for c, (k, h) in enumerate(shapes)]
+    curves, base, shortfall = _fit_curves(
+        shapes, columns[rows], y[rows], row_weights[rows], whitening
+    )
+    for c, (knots, heights) in enumerate(curves):
+        direction = (
+            directions.get(int(encoding.source[c]), 0) if encoding.operation[c] != IS_BLANK else 0
+        )
+        if direction:
+            support = (
+                np.bincount(np.searchsorted(knots, columns[rows, c]), minlength=len(knots)) + 1
+            )
+            rising = direction > 0
+            curves[c] = (
+                knots,
+                isotonic_regression(heights, sample_weight=support, increasing=rising),
+            )
+    hedonic, drift = _export(curves, columns, base, trend), 0.0
+    if trend != NO_TREND:
+        estimates = hedonic.estimate(columns)
+        residuals = winsorize(y, estimates.sum(axis=1)) - estimates[:, ESTIMATE]
+        residuals -= _level_effects(data, residuals - estimates[:, TREND])
+        days, levels, drift = fit_trend(columns[:, trend], residuals, encoding.high[trend], unit)
+        base += np.interp(columns[:, trend], *curves[trend]).mean()  # The residuals are net of it.
+        curves[trend] = days, levels
+        hedonic = _export(curves, columns, base, trend)
+    estimates = hedonic.estimate(columns)
+    estimates[rows, ESTIMATE] += shortfall
+    return HedonicFit(hedonic, estimates, drift)
+
+
+def _fit_curves(
+    shapes: list[tuple[Floats, Floats]],
+    columns: Floats,
+    y: Floats,
+    row_weights: Floats,
+    whitening: Whitening | None,
+) -> tuple[list[tuple[Floats, Floats]], float, Floats]:
+    """Each column's knots and heights, the intercept, and what leaving a row out adds to its
+    fit."""
+    owners = np.repeat(np.arange(len(shapes)), [len(heights) for _, heights in shapes])
+    starts, basis = (
+        np.searchsorted(owners, np.arange(len(shapes) + 1)),
+        np.empty((len(y), len(owners))),
+    )
+    for c, shape in enumerate(shapes):
+        distinct, of_row = np.unique(columns[:, c], return_inverse=True)
+        basis[:, starts[c] : starts[c + 1]] = _interpolated(distinct, *shape)[of_row]
+    centre, mean = row_weights @ basis / row_weights.sum(), np.average(y, weights=row_weights)
+    if whitening:
+        basis -= centre
+        basis -= whitening.neighbours @ basis
+        y = y - mean - whitening.neighbours @ (y - mean)
+        row_weights = row_weights * whitening.precisions / whitening.precisions.mean()
+    # A first fit shows which columns matter. The second holds those back less.
+    first = ridge(basis, y, row_weights)
+    effect_std = np.array([(basis[:, a:b] @ first.weights[a:b]).std() for a, b in pairwise(starts)])
+    emphasis = np.sqrt(effect_std / (effect_std.mean() or 1) + 0.1)[owners]
+    basis *= emphasis
+    fit = ridge(basis, winsorize(y, first.left_out), row_weights)
+    weights = fit.weights * emphasis
+    curves = [(knots, weights[owners == c] @ heights) for c, (knots, heights) in enumerate(shapes)]
+    return (
+        curves,
+        float(mean - centre @ weights),
+        fit.left_out - basis @ fit.weights - fit.intercept,
+    )
+
+
+def _interpolated(values: Floats, knots: Floats, heights: Floats) -> Floats:
+    """Each shape's height at each value."""
+    along = np.interp(values, knots, np.arange(len(knots)))
+    left = along.astype(np.int64)
+    rises = np.diff(heights, append=heights[:, -1:]).T
+    found: Floats = heights.T[left] + (along - left)[:, None] * rises[left]
+    return found
+
+
+def _spline_basis(values: Floats, is_category: bool) -> tuple[Floats, Floats]:
+    """A column's knots, and the heights there of each shape that its curve may mix."""
+    if is_category and len(levels := np.unique(values)) <= MAX_LEVELS + 1:
+        return levels, np.eye(len(levels))
+    knots = np.unique(np.quantile(values, KNOTS))
+    standard = (knots - values.mean()) / (values.std() or 1)
+    # A straight line and a ramp between each two knots. The sizes set their relative penalties.
+    sizes = 0.8 * np.minimum(np.sqrt(np.diff(standard)), 1)
+    return knots, np.vstack([0.6 * standard, sizes[:, None] * _ramps(len(knots))])
+
+
+def _trend_basis(days: Floats) -> tuple[Floats, Floats]:
+    """A rough trend, which only keeps the market's movement out of the other curves."""
+    pieces = int(np.clip(min(np.ptp(days) / TREND_DAYS, len(days) / TREND_ROWS), 1, TREND_PIECES))
+    knots = np.unique(np.quantile(days, np.linspace(0, 1, pieces + 1)))
+    return knots, np.vstack([3 * (knots - days.mean()) / (days.std() or 1), _ramps(len(knots))])
+
+
+def _ramps(knots: int) -> Floats:
+    return np.triu(np.ones((knots - 1, knots)), 1)
+
+
+def _collinear_with_date(data: Dataset) -> set[int]:
+    """Fields to leave out so that the others no longer give away the sale date.
+
+    Age, year built and sale date are one too many for a trend to be told apart. The year goes.
+    """
+    unused, fields = set[int](), data.schema.fields
+    sample = data.sample(5_000, 0)
+    numbers = [p for p, field in enumerate(fields) if field.kind == "number"]
+    while sample.dates is not None and np.ptp(sample.dates) and 0 < 5 * len(numbers) < len(sample):
+        values = np.column_stack(
+            [np.nan_to_num(v, nan=median(v)) for v in sample.raw_features.T[numbers]]
+        )
+        standard = (values - values.mean(axis=0)) / safe_std(values)
+        days = (sample.dates - sample.dates.mean()) / sample.dates.std()
+        slopes = np.linalg.lstsq(standard, days, rcond=1e-8)[0]
+        if np.var(days - standard @ slopes) > 1 - COLLINEAR_WITH_DATE:
+            break
+        is_year = np.abs(np.median(values, axis=0) - 1950) < 150
+        unused.add(numbers.pop(int((np.abs(slopes) * (1 + 2 * is_year)).argmax())))
+    return unused
+
+
+def _level_effects(data: Dataset, residuals: Floats) -> Floats:
+    """What categories still explain, so that a change in their mix is not taken for a trend."""
+    effects = np.zeros(len(residuals))
+    for position, field in enumerate(data.schema.fields):
+        if len(field.levels) > MAX_LEVELS:
+            codes = np.nan_to_num(data.raw_features[:, position], nan=-1).astype(np.int64) + 1
+            totals, counts = (
+                np.bincount(codes, residuals - effects)[codes],
+                np.bincount(codes)[codes],
+            )
+            effects += (totals - (residuals - effects)) / (counts - 1 + LEVEL_PRIOR)
+    return np.asarray(effects - effects.mean())
+
+
+def _export(
+    curves: list[tuple[Floats, Floats]], columns: Floats, base: float, trend: int
+) -> Hedonic:
+    """Centre each curve on the training rows."""
+    means = [np.interp(columns[:, c], *curve).mean() for c, curve in enumerate(curves)]
+    starts = np.cumsum([0, *(len(knots) for knots, _ in curves)])
+    knots, heights = (np.concatenate(part) for part in zip(*curves, strict=True))
+    return Hedonic(
+        float(base + sum(means)), starts, knots, heights - np.repeat(means, np.diff(starts)), trend
+    )

@@ -1,0 +1,153 @@
+"""Fits the covariance of local kriging, by the likelihood of each row given its neighbours."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from valuer.base.arrays import Floats
+from valuer.model.market.kriging import TERMS, Kriging
+from valuer.model.market.search import DATE_AXIS, FIRST_COLUMN, Neighbours, SaleSearch
+
+KRIGED_NEIGHBOURS = 20
+MIN_FITTED_ROWS = 20
+TAIL = 5.0  # The degrees of freedom of the Student's t errors, which lets odd sales count less.
+PRIOR_STD = 2.0  # Of each parameter's logarithm, around its start.
+# At the start: each term's share of the variance, and its weights over the search's, for place,
+# date, columns and codes. One term is local, one follows likeness and one is broad.
+START_SHARES = np.array([0.25, 0.25, 0.25])
+START_WEIGHTS = np.array([[12.0, 0.3, 0.3, 3.0], [1.0, 0.3, 3.0, 0.5], [0.1, 1.0, 0.05, 0.1]])
+
+
+def start_kriging(search: SaleSearch, records: Floats, *, with_slope: bool) -> Kriging:
+    variance = float(np.var(records[:, 0] - records[:, 1])) or 1e-12
+    kind = np.searchsorted(
+        [DATE_AXIS, FIRST_COLUMN, search.first_code], np.arange(len(search.weights)), "right"
+    )
+    weights = np.ascontiguousarray(START_WEIGHTS[:, kind] * search.weights)
+    amplitudes, slope = variance * START_SHARES, 0.03 * with_slope
+    return Kriging(
+        amplitudes, weights, variance / 4, slope, KRIGED_NEIGHBOURS, records[search.rows]
+    )
+
+
+def fit_kriging(
+    start: Kriging,
+    prior: Kriging,
+    search: SaleSearch,
+    found: Neighbours,
+    own: Floats,
+    iterations: int,
+) -> tuple[Kriging, Floats]:
+    """The likeliest covariance, and search weights that rank neighbours about as it does.
+
+    `own` holds the value and the hedonic estimate of each row of `found`.
+    """
+    count = min(start.neighbours, int(np.median((found.points >= 0).sum(axis=1))))
+    rows = np.flatnonzero(found.points[:, count - 1] >= 0)
+    if len(rows) < MIN_FITTED_ROWS or count < 3:
+        return start, search.weights
+    nearest = found.points[rows, :count]
+    local = np.concatenate([search.points.T[nearest], found.queries[rows, None]], axis=1)
+    sales = np.concatenate([start.records[nearest], own[rows, None]], axis=1)
+    likelihood = _Likelihood(local, sales, search)
+    usual = likelihood.packed(prior)
+
+    def loss(logs: Floats) -> tuple[float, Floats]:
+        value, gradient = likelihood(logs, with_slope=start.slope_variance > 0)
+        gaps = (logs - usual) / PRIOR_STD
+        return float(value + gaps @ gaps / 2) / len(rows), (gradient + gaps / PRIOR_STD) / len(rows)
+
+    bounds = np.c_[usual - 7, usual + 7]
+    bounds[TERMS, 0] = usual[TERMS] - 4.5  # Some noise keeps the matrices well conditioned.
+    options = {"maxfun": iterations, "maxiter": iterations, "ftol": 2e-5}
+    best = minimize(loss, likelihood.packed(start), jac=True, bounds=bounds, options=options).x
+    return likelihood.unpacked(best, start), likelihood.search_weights(best)
+
+
+class _Likelihood:
+    """The parameters are the logarithms of: the amplitudes, the noise, the slope's variance, and
+    each term's weights over the search's. The three axes of place share a weight."""
+
+    def __init__(self, local: Floats, sales: Floats, search: SaleSearch) -> None:
+        self._size, self._search_weights = local.shape[1], search.weights
+        self._pairs = i, j = np.triu_indices(self._size, 1)
+        local = (local - local[:, -1:]).astype(np.float32)
+        squares = np.square(local[:, i] - local[:, j])
+        np.minimum(squares[..., search.first_code :], 1, out=squares[..., search.first_code :])
+        squares *= search.weights.astype(np.float32)
+        squares[..., DATE_AXIS - 1] = squares[..., :DATE_AXIS].sum(axis=2)
+        self._squares = np.ascontiguousarray(squares[..., DATE_AXIS - 1 :]).reshape(
+            len(local) * len(i), -1
+        )
+        premiums = sales[..., 0] - sales[..., 1]
+        self._scale = float(premiums.std()) or 1.0
+        self._premiums = premiums / self._scale
+        self._gaps = (sales[..., 1] - sales[:, -1:, 1]) / self._scale
+
+    def packed(self, kriging: Kriging) -> Floats:
+        used = self._search_weights > 0
+        relative = np.divide(
+            kriging.weights, self._search_weights, np.ones_like(kriging.weights), where=used
+        )
+        sizes = np.r_[kriging.amplitudes, kriging.noise] / self._scale**2
+        return np.asarray(
+            np.log(np.r_[sizes, kriging.slope_variance or 1, relative[:, DATE_AXIS - 1 :].ravel()])
+        )
+
+    def unpacked(self, logs: Floats, start: Kriging) -> Kriging:
+        amplitudes, noise, slope, weights = self._split(logs)
+        return replace(
+            start,
+            amplitudes=amplitudes * self._scale**2,
+            noise=noise * self._scale**2,
+            weights=np.ascontiguousarray(self._by_axis(weights)),
+            slope_variance=slope * (start.slope_variance > 0),
+        )
+
+    def search_weights(self, logs: Floats) -> Floats:
+        """How fast the covariance with a usual neighbour falls along each dimension."""
+        amplitudes, _, _, weights = self._split(logs)
+        usual = np.median(self._squares[::7] @ weights.T, axis=0)
+        slopes = (amplitudes / (1 + usual) ** 2) @ weights
+        total = float(np.median(self._squares[::7] @ slopes)) or 1.0
+        return self._by_axis(slopes / total)
+
+    def __call__(self, logs: Floats, *, with_slope: bool) -> tuple[float, Floats]:
+        """The negative log likelihood, and its gradient."""
+        amplitudes, noise, slope, weights = self._split(logs)
+        (i, j), count, slope = self._pairs, len(self._gaps), slope * with_slope
+        terms = 1 / (1 + self._squares @ weights.T.astype(np.float32))
+        matrix = slope * self._gaps[:, :, None] * self._gaps[:, None, :]
+        matrix[:, i, j] += (terms @ amplitudes).reshape(count, -1)
+        matrix[:, j, i] = matrix[:, i, j]
+        matrix += (amplitudes.sum() + noise) * np.eye(self._size)
+        across, premiums = matrix[:, :-1, -1], self._premiums[:, :-1]
+        solved = np.linalg.solve(matrix[:, :-1, :-1], np.stack([across, premiums], axis=2))
+        errors = self._premiums[:, -1] - (solved[..., 0] * premiums).sum(axis=1)
+        variances = np.maximum(matrix[:, -1, -1] - (solved[..., 0] * across).sum(axis=1), noise)
+        spread = (TAIL - 2) * variances + errors**2
+        value = (np.log(variances) + (TAIL + 1) * np.log(spread / variances)).sum() / 2
+        # With u and a as below, a change dK moves the mean by u·dK·a and the variance by u·dK·u.
+        by_mean = -(TAIL + 1) * errors / spread
+        by_variance = ((TAIL + 1) * (TAIL - 2) / spread - TAIL / variances) / 2
+        u, a = np.c_[-solved[..., 0], np.ones(count)], np.c_[solved[..., 1], np.zeros(count)]
+        v = by_mean[:, None] * a + by_variance[:, None] * u
+        by_pair = (u[:, i] * v[:, j] + u[:, j] * v[:, i]).astype(np.float32).ravel()
+        diagonal = (u * v).sum()
+        by_slope = (u * self._gaps).sum(axis=1) @ (v * self._gaps).sum(axis=1)
+        by_weight = (
+            -((terms**2 * by_pair[:, None]).T @ self._squares) * amplitudes[:, None] * weights
+        )
+        by_amplitude = (by_pair @ terms + diagonal) * amplitudes
+        return float(value), np.r_[
+            by_amplitude, diagonal * noise, by_slope * slope, by_weight.ravel()
+        ]
+
+    def _split(self, logs: Floats) -> tuple[Floats, float, float, Floats]:
+        sizes = np.exp(logs)
+        return sizes[:TERMS], sizes[TERMS], sizes[TERMS + 1], sizes[TERMS + 2 :].reshape(TERMS, -1)
+
+    def _by_axis(self, weights: Floats) -> Floats:
+        shared = np.maximum(np.arange(len(self._search_weights)) - (DATE_AXIS - 1), 0)
+        return weights[..., shared] * self._search_weights

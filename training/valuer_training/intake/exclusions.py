@@ -1,0 +1,98 @@
+"""The rows that training leaves out, each with its reason."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import StrEnum
+
+import numpy as np
+
+from valuer.base.arrays import Ints
+from valuer.base.text import format_rows, join_truncated
+from valuer.tables.cells import Cell, is_blank, text_of
+from valuer.tables.formats.writing import csv_text
+from valuer.tables.table import Table, name_key
+from valuer_training.data.events import Concern, Note
+
+
+class Reason(StrEnum):
+    UNREADABLE_ROW = "cells that do not line up with the header"
+    TOTALS = "a row of totals"
+    BLANK_TARGET = "a blank target"
+    UNREADABLE_TARGET = "a target that cannot be read"
+    BEYOND_LIMITS = "a target beyond the limits asked for"
+    NOMINAL = "a nominal price"
+    WILD = "a wild price"
+    REPEAT = "a repeat of an earlier row"
+    MANY_PARCELS = "one deed's price on several parcels"
+    UNSCORABLE = "a field that cannot be read"
+
+
+_KEEP = "To keep them, use [[keep_all_sales]]."
+_ADVICE = {Reason.BEYOND_LIMITS: "See [[min_target]] and [[max_target]].", Reason.NOMINAL: _KEEP}
+_ADVICE |= dict.fromkeys((Reason.WILD, Reason.REPEAT, Reason.MANY_PARCELS), _KEEP)
+_TOTAL = re.compile(
+    r"\s*(grand |sub)?(totals?|sum|summe|summa|average|mean|gesamt|razem|合計)\b", re.IGNORECASE
+)
+
+
+class Exclusions:
+    """A row keeps the first reason that it is given."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.reasons: dict[int, Reason] = dict.fromkeys(table.row_errors, Reason.UNREADABLE_ROW)
+        self._details = dict(table.row_errors)
+        self.add(_totals_rows(table), Reason.TOTALS)
+
+    @property
+    def kept(self) -> Ints:
+        return np.delete(np.arange(len(self.table)), list(self.reasons))
+
+    def add(
+        self, rows: Iterable[int], reason: Reason, detail: Callable[[int], str] | None = None
+    ) -> None:
+        for row in map(int, rows):
+            if row not in self.reasons:
+                self.reasons[row] = reason
+                self._details[row] = detail(row) if detail else self.table.line(row)
+
+    def notes(self) -> Iterator[Note]:
+        for reason in Reason:
+            if rows := sorted(row for row, own in self.reasons.items() if own == reason):
+                examples = join_truncated((self._details[row] for row in rows), 3, "; ")
+                text = f"Left out {format_rows(len(rows))} with {reason}: {examples}."
+                concern = (
+                    Concern.NONE
+                    if reason == Reason.BEYOND_LIMITS
+                    else Concern.of_share(len(rows) / len(self.table))
+                )
+                yield Note(f"{text} {_ADVICE.get(reason, '')}".rstrip(), concern)
+
+    def as_csv(self, *, with_cells: bool) -> str:
+        """Each row's file, line and reason, and then its own cells."""
+        rows = sorted(self.reasons)
+        table = self.table.take(rows)
+        own: dict[str, Sequence[Cell]] = {"file": table.files} if self.table.files else {}
+        own |= {"line": table.lines, "reason": [self.reasons[row].value for row in rows]}
+        names = [f"{name}_input" if name_key(name) in own else name for name in table.names]
+        columns = [*own.values(), *(table.columns if with_cells else ())]
+        return "".join(csv_text([Table((*own, *names)[: len(columns)], columns, table.lines)]))
+
+
+def _totals_rows(table: Table) -> list[int]:
+    """Rows whose first filled cell is a word such as Total, if few rows start so."""
+    found, undecided = list[int](), range(len(table))
+    for cells in table.columns:
+        texts = {row: text_of(cells[row]) for row in undecided}
+        matching = {text for text in set(texts.values()) if _TOTAL.match(text)}
+        rows = [row for row, text in texts.items() if text in matching]
+        # Above the last row, only a row that is mostly blank is taken for a subtotal.
+        sparse = [
+            r for r in rows if 2 * sum(is_blank(c[r]) for c in table.columns) >= len(table.columns)
+        ]
+        last = len(table) - 1
+        alone = last in rows and last > 0 and sum(texts[row] == texts[last] for row in rows) == 1
+        found += sparse + [last] * alone
+        if not (undecided := [row for row, text in texts.items() if not text.strip()]):  # type: ignore[assignment]
+            break
+    return found

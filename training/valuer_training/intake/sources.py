@@ -1,0 +1,135 @@
+"""Reads what a user trains on as one table: a DataFrame, files, folders, or a model's own rows."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from valuer.errors import InputError, NoRowsError
+from valuer.inference.predictor import Predictor
+from valuer.schemas.fields import Field, Kind
+from valuer.tables.cells import Cell
+from valuer.tables.conventions import Votes, collect_votes, infer_formats
+from valuer.tables.dates import read_dates
+from valuer.tables.formats.parts import parts_of, with_partition
+from valuer.tables.formats.reading import read_table
+from valuer.tables.frames import frame_table, is_frame
+from valuer.tables.numbers import read_numbers
+from valuer.tables.table import Expected, ReadOptions, Table, loose_key
+from valuer_training.intake.kinds import filled_counts, guess_kind
+
+ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx")
+
+
+def read_sources(sources: Any, expected: Expected, options: ReadOptions) -> Table:
+    """`sources` is a DataFrame, a path, or a list of paths."""
+    if is_frame(sources):
+        if sources.empty:
+            raise NoRowsError("The DataFrame has no rows.")
+        return frame_table(sources)
+    given = sources if isinstance(sources, list | tuple) else [sources]
+    if not given or not all(isinstance(each, str | os.PathLike) for each in given):
+        raise InputError(
+            f"Give a DataFrame, a path or a list of paths, not {type(sources).__name__}."
+        )
+    parts = [(part, source) for source in map(Path, given) for part in parts_of(source, ENDINGS)]
+    tables = []
+    for part, source in parts:
+        try:
+            tables.append(
+                (part.name, with_partition(read_table(part, expected, options), part, source))
+            )
+        except InputError as error:
+            if len(parts) == 1:
+                raise
+            if not isinstance(error, NoRowsError):
+                raise InputError(f"{part.name}: {error.template}") from None
+    if not tables:
+        raise NoRowsError("None of the files has a row.")
+    return tables[0][1] if len(parts) == 1 else joined(tables, options)
+
+
+def joined(tables: Sequence[tuple[str, Table]], options: ReadOptions) -> Table:
+    """Named tables as one. Columns are matched by name, and are blank where a table lacks them."""
+    tables = list(
+        zip(
+            (name for name, _ in tables),
+            _in_one_format([t for _, t in tables], options),
+            strict=True,
+        )
+    )
+    names = {loose_key(name): name for _, table in reversed(tables) for name in table.names}
+    columns: dict[str, list[Cell]] = {loose_key(n): [] for _, table in tables for n in table.names}
+    lines, files, row_errors = list[int](), list[str](), dict[int, str]()
+    for file, table in tables:
+        own = dict(zip(map(loose_key, table.names), table.columns, strict=True))
+        for key, cells in columns.items():
+            cells += own.get(key, [None] * len(table))
+        row_errors |= {len(lines) + row: f"{file}, {why}" for row, why in table.row_errors.items()}
+        lines += table.lines
+        files += table.files or [file] * len(table)
+    separators = {table.separator for _, table in tables} - {None}
+    return Table(
+        tuple(names[key] for key in columns), list(columns.values()), lines, row_errors,
+        separators.pop() if len(separators) == 1 else None, (),
+        next(filter(None, (table.guessed_encoding for _, table in tables)), None), files,
+    )  # fmt: skip
+
+
+def _in_one_format(tables: list[Table], options: ReadOptions) -> list[Table]:
+    """If the files spell numbers or dates in different ways, read each file's cells by its own."""
+    for kind in ("number", "date"):
+        votes = [
+            collect_votes(table, dict.fromkeys(range(len(table.names)), kind)) for table in tables
+        ]
+        if len({found.shown for own in votes for found in own.values()} - {None}) > 1:
+            tables = [
+                _typed(table, kind, own, options) for table, own in zip(tables, votes, strict=True)
+            ]
+    return tables
+
+
+def _typed(table: Table, kind: Kind, votes: Votes, options: ReadOptions) -> Table:
+    """The table with each cell whose reading depends on its format made a number or a date."""
+    kinds = {
+        position: kind
+        for (_, position), found in votes.items()
+        if found.tally or found.doubtful
+        if guess_kind(table.names[position], filled_counts(table.columns[position])).role == kind
+    }
+    columns = list(table.columns)
+    for position, own in infer_formats(table, kinds, {}, options, votes).items():
+        cells = columns[position]
+        read = (
+            read_numbers(cells, own.decimal)
+            if kind == "number"
+            else read_dates(cells, own.day_first)
+        )
+        decode = Field(name="", kind=kind).decode
+        columns[position] = [
+            c if v != v else decode(v) for c, v in zip(cells, read.values.tolist(), strict=True)
+        ]
+    return replace(table, columns=columns)
+
+
+def training_table(predictor: Predictor) -> Table:
+    """The rows that a version was trained on, with typed cells."""
+    schema, sales = predictor.schema, predictor.artifact.sales
+    if not sales or not sales.selection:
+        why = "is private" if not sales else "was stored by an earlier release"
+        raise InputError(
+            f"Version {predictor.version} of {predictor.name} {why}, so it does not keep its "
+            "training "
+            f"rows. Give the whole table: valuer train FILE --like {predictor.name}"
+        )
+    columns: dict[str, Sequence[Cell]] = {schema.id: sales.ids} if schema.id and sales.ids else {}
+    for field, values in zip(schema.fields, sales.raw_features.T, strict=False):
+        columns[field.name] = list(map(field.decode, values.tolist()))
+    target, amounts = schema.target, sales.values.tolist()
+    is_label = target.labels and target.above is None
+    columns[target.name] = (
+        [target.labels[int(amount)] for amount in amounts] if is_label else amounts
+    )
+    columns |= sales.shown
+    return Table(tuple(columns), list(columns.values()), range(2, len(amounts) + 2))

@@ -1,0 +1,1 @@
+"""Wraps the fitting libraries: arrays go in, and components come out."""

@@ -1,0 +1,198 @@
+"""The one training pipeline: from a table to a stored version, with its report."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from importlib.metadata import version as installed_version
+from typing import Any
+
+from valuer.base.text import spell_options
+from valuer.errors import StoreError
+from valuer.inference.predictor import Predictor
+from valuer.model.artifact import Artifact
+from valuer.schemas.manifest import Manifest, Metrics
+from valuer.store.versions import Store
+from valuer.tables.table import ReadOptions, Table
+from valuer_training.data.events import (
+    Concern,
+    Listener,
+    Note,
+    RolesChosen,
+    Step,
+    VersionStored,
+    ignore,
+)
+from valuer_training.data.spec import Spec, make_spec
+from valuer_training.evaluation.holdout import HoldoutResult, evaluate
+from valuer_training.features.consistency import fit_consistency
+from valuer_training.features.price_index import fit_price_index
+from valuer_training.features.sales import make_property_index, make_sales
+from valuer_training.fitting.drift import make_drift_baseline
+from valuer_training.fitting.methods import check_enough_rows
+from valuer_training.intake.labelled import read_test_rows
+from valuer_training.intake.prepare import Prepared, prepare
+from valuer_training.intake.sources import training_table
+from valuer_training.learners.parallel import parallel_map, single_threaded
+from valuer_training.promotion import breaking_changes, signs_of_harm
+
+LIBRARIES = ("valuer", "scikit-learn", "lightgbm", "numpy", "scipy", "numba", "joblib")
+
+
+@dataclass(frozen=True)
+class TrainRequest:
+    name: str
+    spec: Spec
+    table: Table
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    test_table: Table | None = None
+    report: bool = True
+    activate: bool = True
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A version before it is stored."""
+
+    predictor: Predictor
+    prepared: Prepared
+    holdout: HoldoutResult
+    notes: list[Note]
+
+
+def run(request: TrainRequest, store: Store, emit: Listener) -> VersionStored:
+    """Train, store, activate if that breaks no caller, and then draw the report."""
+    store.check_writable()
+    trained = fit_version(request, emit, active_fields(store, request.name))
+    stored = store_version(store, trained, activate=request.activate)
+    if request.report:
+        add_report(store, stored.version, trained, emit)
+    emit(stored)
+    return stored
+
+
+def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()) -> Trained:
+    prepared = prepare(request.table, request.spec, request.reading, order)
+    data, spec, notes = prepared.data, prepared.spec, list(prepared.notes)
+    counts = Counter(data.classes.tolist()) if data.schema.target.labels else {}
+    emit(
+        RolesChosen(
+            prepared.roles, {data.schema.target.labels[k]: counts[k] for k in sorted(counts)}
+        )
+    )
+    properties = make_property_index(data)
+    test = market = None
+    if request.test_table is not None:
+        test, market = read_test_rows(
+            request.test_table, data, properties, spec, request.reading, notes
+        )
+    with single_threaded():
+        check_enough_rows(data, spec)
+        holdout = evaluate(data, test, spec, emit)
+        final = holdout.final
+        jobs: list[Callable[[], Any]] = [
+            lambda: fit_price_index(data),
+            lambda: None if spec.private else make_sales(data, final.estimator.features),
+            lambda: make_drift_baseline(final.data, final.fitted().monitored),
+            lambda: fit_consistency(data),
+        ]
+        index, sales, drift, consistency = parallel_map(lambda job: job(), jobs)
+        artifact = Artifact(
+            final.estimator, drift, final.intervals, sales, properties, index, consistency
+        )
+        subsets = dict(holdout.subsets)
+        if market is not None:
+            subsets["market sales"] = {"rows": len(market), **holdout.outcomes.metrics(market)}
+        notes = sorted([*notes, *final.notes], key=lambda note: -note.concern)
+        predictor = Predictor(
+            request.name, 0, _manifest(prepared, holdout, subsets, notes), artifact
+        )
+        predictor.warm_up()
+    return Trained(predictor, prepared, holdout, notes)
+
+
+def active_fields(store: Store, name: str) -> list[str]:
+    try:
+        return list(store.manifest(name).schema_.positions)
+    except StoreError:
+        return []
+
+
+def add_version(store: Store, trained: Trained) -> int:
+    predictor = trained.predictor
+    excluded = trained.prepared.excluded.as_csv(with_cells=not trained.prepared.spec.private)
+    return store.add(predictor.name, predictor.manifest, predictor.artifact, excluded)
+
+
+def store_version(store: Store, trained: Trained, *, activate: bool) -> VersionStored:
+    """Add a version, and activate it unless that would break the active one's callers."""
+    name, manifest, version = (
+        trained.predictor.name,
+        trained.predictor.manifest,
+        add_version(store, trained),
+    )
+    breaks, doubts = list[str](), list[str]()
+    with suppress(StoreError):  # No version is active, or the active one serves nobody.
+        if activate and (before := store.active(name)) is not None:
+            breaks = breaking_changes(old := store.manifest(name, before), manifest)
+            back = f"To go back, run: valuer models activate {name} {before}"
+            doubts = [f"{doubt} {back}" for doubt in signs_of_harm(old, manifest) if not breaks]
+    if activate and not breaks:
+        store.activate(name, version, "trained")
+    return VersionStored(
+        name, version, manifest, activate and not breaks, breaks, doubts, trained.notes
+    )
+
+
+def add_report(store: Store, version: int, trained: Trained, emit: Listener) -> None:
+    """Draw a stored version's report. If that fails, the model is none the worse."""
+    from valuer_training.report.page import render  # Slow to import.
+
+    name = trained.predictor.name
+    emit(Step("drawing the report"))
+    try:
+        with single_threaded():
+            page = render(trained.predictor, trained.holdout, trained.prepared.spec)
+        store.add_report(name, version, page)
+    except Exception as error:
+        again = f"To try again, run: valuer report {name} --version {version}"
+        emit(
+            Note(
+                f"The model is stored, but its report could not be drawn ({error}). {again}",
+                Concern.HIGH,
+            )
+        )
+
+
+def redraw_report(store: Store, name: str, version: int, emit: Listener) -> None:
+    """Draw the report of a version that has none, by fitting its rows once more."""
+    predictor = store.load(name, version)
+    spec = make_spec(predictor.manifest.spec).changed(id=predictor.schema.id, keep_all_sales=True)
+    trained = fit_version(TrainRequest(name, spec, training_table(predictor)), ignore)
+    add_report(store, version, trained, emit)
+
+
+def _manifest(
+    prepared: Prepared, holdout: HoldoutResult, subsets: dict[str, Metrics], notes: list[Note]
+) -> Manifest:
+    data = prepared.data
+    return Manifest(
+        trained_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        method=prepared.spec.method,
+        spec=prepared.spec.model_dump(mode="json"),
+        schema_=data.schema,
+        evaluation=holdout.evaluation.model_copy(
+            update={"excluded_rows": len(prepared.excluded.reasons)}
+        ),
+        train=holdout.train_scores,
+        test=holdout.outcomes.metrics(bootstrap=True),
+        baselines=holdout.baselines,
+        fit=holdout.final.details,
+        notes=tuple(spell_options(note.template, "flag") for note in notes),
+        data_sha256=hashlib.sha256(data.raw_features.tobytes() + data.target.tobytes()).hexdigest(),
+        libraries={library: installed_version(library) for library in LIBRARIES},
+        rows=len(data),
+        subsets=subsets,
+    )

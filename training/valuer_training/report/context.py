@@ -1,0 +1,89 @@
+"""All that the sections of a report draw on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from valuer.base.arrays import Floats, Ints
+from valuer.model.market.price_index import IndexSeries
+from valuer.schemas.fields import Target
+from valuer.schemas.manifest import Manifest
+from valuer.schemas.results import GroupScores
+from valuer_training.data.dataset import Dataset
+from valuer_training.data.spec import Spec
+from valuer_training.evaluation import curves
+from valuer_training.evaluation.holdout import HoldoutResult
+
+MIN_GROUP_SIZE = 5  # In a private report, the fewest rows that any mark or figure may stand for.
+
+SEGMENT_FIELDS = 3
+
+
+@dataclass(frozen=True)
+class ReportContext:
+    name: str
+    manifest: Manifest
+    holdout: HoldoutResult
+    spec: Spec
+    price_index: IndexSeries | None
+
+    @property
+    def data(self) -> Dataset:
+        return self.holdout.final.data
+
+    @property
+    def target(self) -> Target:
+        return self.data.schema.target
+
+    @property
+    def has_amounts(self) -> bool:
+        """Whether the target is a number, or classes that were cut from one."""
+        return not self.target.labels or self.target.above is not None
+
+    @cached_property
+    def sample(self) -> Dataset:
+        return self.data.sample(curves.MAX_CURVE_ROWS, self.spec.seed)
+
+    @property
+    def sample_note(self) -> str:
+        if len(self.sample) == len(self.data):
+            return f"Refitted on the {len(self.data):,} training rows."
+        return f"Refitted on a sample of {len(self.sample):,} of the {len(self.data):,} rows."
+
+    @cached_property
+    def strongest(self) -> list[int]:
+        """The fields' positions, by how much each alone says of the target. Coordinates last."""
+        fields, place = self.data.schema.fields, self.data.schema.coordinates or ()
+        return sorted(range(len(fields)), key=lambda p: (p in place, -fields[p].importance))
+
+    @property
+    def predicted(self) -> Floats:
+        """The tested rows' estimates, or their probabilities with a column per class."""
+        return self.holdout.predictions[0]
+
+    @cached_property
+    def price_bands(self) -> list[GroupScores]:
+        """Scores by fifths of the estimate. Empty if there are too few tested rows."""
+        return self.scores_by(self.holdout.outcomes.groups("band"))
+
+    def scores_by(self, groups: Mapping[str, Ints]) -> list[GroupScores]:
+        outcomes = self.holdout.outcomes
+        return [
+            GroupScores(group=name, rows=len(rows), scores=outcomes.metrics(rows))
+            for name, rows in groups.items()
+            if len(rows) >= MIN_GROUP_SIZE
+        ]
+
+    @cached_property
+    def segments(self) -> dict[str, Ints]:
+        """The tested rows by price band, and by the levels of the strongest categories."""
+        outcomes, tested = self.holdout.outcomes, self.holdout.tested
+        found = {f"estimates of {name}": rows for name, rows in outcomes.groups("band").items()}
+        fields = tested.schema.fields
+        for position in [p for p in self.strongest if fields[p].levels][:SEGMENT_FIELDS]:
+            field, codes = fields[position], tested.raw_features[:, position]
+            for code in np.unique(codes[codes >= 0]):
+                found[f"{field.title} {field.decode(code)}"] = np.flatnonzero(codes == code)
+        return found

@@ -1,0 +1,62 @@
+"""The section on underfitting and overfitting."""
+
+from valuer_training.evaluation.curves import MIN_CURVE_ROWS, Curve, capacity_curve, learning_curve
+from valuer_training.report.blocks import Section, Text
+from valuer_training.report.canvas import RED, Canvas, label, short
+from valuer_training.report.context import ReportContext
+
+TITLE = "Underfitting and overfitting"
+
+
+def curves_section(context: ReportContext) -> Section:
+    fit, sample, note = context.holdout.final, context.sample, context.sample_note
+    if len(set(sample.groups.tolist())) < MIN_CURVE_ROWS:
+        return Section(
+            TITLE, [Text(f"These curves take {MIN_CURVE_ROWS} different rows, to hold some out.")]
+        )
+    unit = f" ({label(context.target.unit)})" if context.target.unit else ""
+    measure = "log loss" if context.target.labels else f"RMSE{unit}"
+    learning = _draw(learning_curve(fit, sample, context.spec.seed), measure).picture(
+        "Learning curve",
+        "If the validation error is still falling, more rows will help. If both curves have met "
+        f"at a high error, the model underfits. {note}",
+        legend=True,
+    )
+    curve = capacity_curve(fit, sample, context.spec)
+    canvas, good = _draw(curve, measure), curve.simplest_good_step
+    canvas.axes.plot(
+        curve.steps[good],
+        curve.validation[good],
+        "ko",
+        ms=12,
+        mfc="none",
+        label="simplest good model",
+    )
+    capacity = canvas.picture(
+        "Capacity curve",
+        "Where training error falls but validation error does not, the model overfits. The ring, "
+        f"at {short(curve.steps[good])}, is the simplest within one standard error of the best. "
+        + ("This is one set of trees alone, not the blend. " if not fit.is_linear else "")
+        + note,
+        legend=True,
+    )
+    return Section(TITLE, [learning, capacity])
+
+
+def _draw(curve: Curve, measure: str) -> Canvas:
+    canvas = Canvas(curve.axis, measure)
+    canvas.axes.plot(curve.steps, curve.training, "o-", label="training")
+    canvas.axes.errorbar(
+        curve.steps,
+        curve.validation,
+        curve.standard_errors,
+        fmt="o-",
+        color=RED,
+        label="validation",
+    )
+    if curve.steps[-1] > 5 * curve.steps[0]:
+        canvas.log_scale("x")
+    if curve.validation.max() > 20 * curve.validation.min() > 0:
+        canvas.log_scale("y")
+    canvas.axes.set_xticks(curve.steps, [short(step) for step in curve.steps])
+    return canvas

@@ -1,0 +1,159 @@
+"""The opening of a report: how wrong the model is, where it is weak, and what it may be used
+for."""
+
+from collections.abc import Iterator
+
+from valuer.schemas.display import (
+    SCORE_NAMES,
+    TIE_TOLERANCE,
+    format_amount,
+    format_metric,
+    how_tested,
+    warning_if_useless,
+)
+from valuer_training.report.blocks import Check, Section
+from valuer_training.report.context import ReportContext
+from valuer_training.report.scores import STANDARDS, against_standard, headline
+from valuer_training.report.template import Verdict
+
+FEW_TEST_ROWS = 100
+MIN_SEGMENT_ROWS = 50
+MISCALIBRATED = 0.05
+MAX_NAMED_FAULTS = 3
+# The share of estimates within 10% from which each use is reasonable. Lenders commonly ask for 75%.
+USES = (
+    (
+        0.75,
+        "valuing single properties whose confidence grade is high, with a person reviewing "
+        "the rest",
+    ),
+    (
+        0.5,
+        "valuing portfolios, and a first check of a single price. Have a person review any value "
+        "that a loan or a tax rests on",
+    ),
+    (0.0, "totals over many properties, and rough guidance. Do not rest a decision on one value"),
+)
+
+
+def verdict(context: ReportContext, assumptions: Section) -> Verdict:
+    manifest, target = context.manifest, context.target
+    weaknesses = list((_class_weaknesses if target.labels else _price_weaknesses)(context))
+    failed = [
+        block.title.lower()
+        for block in assumptions.blocks
+        if isinstance(block, Check) and block.holds is False
+    ]
+    if failed and not assumptions.closed:
+        weaknesses.append(f"It breaks these assumptions of a linear fit: {', '.join(failed)}.")
+    if (rows := manifest.evaluation.test_rows) < FEW_TEST_ROWS:
+        weaknesses.append(f"Only {rows} rows were tested, so every figure here is rough.")
+    useless = warning_if_useless(manifest)
+    paragraphs = [" ".join(_how_wrong(context)), *([] if useless else _use(context))]
+    return Verdict(
+        f"{useless} {headline(manifest.test, target)}".lstrip(),
+        paragraphs,
+        weaknesses,
+        manifest.notes,
+    )
+
+
+def _how_wrong(context: ReportContext) -> Iterator[str]:
+    manifest, test, is_class = context.manifest, context.manifest.test, bool(context.target.labels)
+    if test.get("median_ratio") is not None:
+        yield (
+            f"{test['within_10']:.0%} are within 10% and {test['within_20']:.0%} within 20%, and "
+            f"{test['over_20']:.1%} are over 20% too high."
+        )
+    if (coverage := test.get("interval_coverage")) is not None:
+        yield (
+            "The range given with each estimate, which should hold 90% of true values, held "
+            f"{coverage:.1%}."
+        )
+    score = "log_loss" if is_class else "rmse"
+    others = {
+        "always answering " + ("each class's overall share" if is_class else "the mean"): "naive"
+    }
+    spec = context.spec
+    if (
+        not context.holdout.final.is_linear
+        or spec.degree > 1
+        or spec.interactions
+        or spec.comparables
+    ):
+        others = {"a plain linear fit": "linear"} | others
+    compared = (
+        f"{_against(test[score], manifest.baselines[key][score])} that of {name}"
+        for name, key in others.items()
+    )
+    yield f"Its error is {', and '.join(compared)}. {how_tested(manifest.evaluation)}"
+
+
+def _use(context: ReportContext) -> Iterator[str]:
+    schema, test = context.data.schema, context.manifest.test
+    if test.get("median_ratio") is None:
+        return
+    use = next(words for least, words in USES if test["within_10"] >= least)
+    limit = "It knows no dates, so it cannot follow the market."
+    if schema.date_position is not None and (field := schema.fields[schema.date_position]).high:
+        limit = f"It knows the market up to {field.decode(field.high)}, so retrain it monthly."
+    yield f"Use it for {use}. {limit}"
+
+
+def _against(own: float, other: float) -> str:
+    if abs(own - other) <= TIE_TOLERANCE * other or max(own, other) < 1e-12:
+        return "about the same as"
+    return f"{1 - own / other:.0%} below" if own < other else "above"
+
+
+def _price_weaknesses(context: ReportContext) -> Iterator[str]:
+    test, target, outcomes = context.manifest.test, context.target, context.holdout.outcomes
+    large = {name: rows for name, rows in context.segments.items() if len(rows) >= MIN_SEGMENT_ROWS}
+    score = "mae" if test["median_ratio"] is None else "median_ape"
+    if scored := context.scores_by(large):
+        worst = max(scored, key=lambda group: group.scores[score])
+        error = format_metric(score, worst.scores[score])
+        yield (
+            f"It is weakest on {worst.group}, where the {'mean' if score == 'mae' else 'median'} "
+            f"error is {error}."
+        )
+    faults = [
+        f"For {name}, {fault}."
+        for name, rows in large.items()
+        for fault in outcomes.take(rows).faults()
+    ]
+    yield from [f"Overall, {fault}." for fault in outcomes.faults()] or faults[:MAX_NAMED_FAULTS]
+    if test["interval_coverage"] is None:
+        yield "There were too few rows to test a 90% interval."
+    if target.cap is not None:
+        yield (
+            f"Training values stop at {format_amount(target.cap, target.unit, 9)}, so it knows "
+            "nothing of higher ones."
+        )
+    places = {name: against_standard(test, name) for name in STANDARDS}
+    missed = [
+        SCORE_NAMES[n]
+        for n, place in places.items()
+        if place == "above" or (place == "below" and n != "cod")
+    ]
+    if missed:
+        yield (
+            f"It clearly misses the assessors' standard for {', '.join(missed)}: the ratio study "
+            "says what that means."
+        )
+
+
+def _class_weaknesses(context: ReportContext) -> Iterator[str]:
+    test = context.manifest.test
+    recalls = {
+        name: given[name] / total
+        for name, given in test["confusion"].items()
+        if (total := sum(given.values()))
+    }
+    worst = min(recalls, key=recalls.__getitem__)
+    if recalls[worst] < 1:
+        yield f"It is weakest on {worst}, and finds {recalls[worst]:.1%} of those rows."
+    if test["calibration_error"] > MISCALIBRATED:
+        yield (
+            f"Its probabilities are off by {100 * test['calibration_error']:.0f} points on average."
+        )

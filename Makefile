@@ -23,11 +23,14 @@ bench: .venv/.bench $(PEER)/.mlserver
 	$(BIN)/python -m benchmarks.serving $(PEER)
 
 bench-scaling: .venv/.bench
+	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.scaling
 
 bench-accuracy: .venv/.bench
+	$(BIN)/python -m benchmarks.later_sales
+	$(BIN)/python -m benchmarks.small_tables
 	$(BIN)/python -m benchmarks.california
-	$(BIN)/python -m benchmarks.markets
+	$(BIN)/python -m benchmarks.monthly_cycle
 
 # Renews constraints.txt. Needs uv.
 pins:

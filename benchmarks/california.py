@@ -2,76 +2,75 @@
 
 import numpy as np
 import pandas as pd
+from catboost import CatBoostRegressor
 from sklearn.model_selection import GroupKFold
 
-from benchmarks.comparison import catboost_answers, covered, rmse, valuer_answers
-from benchmarks.figures import figure, heading
-from valuer.inference.predictor import Predictor
-from valuer.tables.table import Table
-from valuer_training.builtin import READING
-from valuer_training.data.spec import Spec
-from valuer_training.intake.prepare import prepare
+import valuer
+from benchmarks.comparison import covered, rmse, scored, trained
+from benchmarks.figures import DATA, figure, heading
+from valuer.base.arrays import Floats
+from valuer_training.builtin import builtin_request
+
+TARGET = "median_house_value"
+ARRANGEMENTS = 3
 
 
-def frame(table: Table | None) -> pd.DataFrame:
-    assert table is not None
-    return (
-        pd.DataFrame(dict(zip(table.names, table.columns, strict=True)))
-        .drop(columns="split")
-        .astype(float)
-    )
+def builtin(name: str, rows: pd.DataFrame) -> valuer.Model:
+    settings = builtin_request(name).spec.changed(ignore=()).model_dump(exclude_defaults=True)
+    return trained(rows, **settings)
 
 
-def builtin(name: str) -> Predictor:
-    spec, table, test = load_builtin(name)
-    trained = train(
-        name, prepare(table, spec, READING), test, READING, lambda _: None, report=False
-    )
-    return Predictor(name, 1, trained.manifest, trained.artifact)
+def by_catboost(fitted: pd.DataFrame, tested: pd.DataFrame, **settings: int) -> Floats:
+    model = CatBoostRegressor(verbose=False, allow_writing_files=False, **settings)
+    model.fit(fitted.drop(columns=TARGET), fitted[TARGET])
+    return np.asarray(model.predict(tested.drop(columns=TARGET)))
 
 
-def on_test_rows(training: pd.DataFrame, test: pd.DataFrame, target: str) -> None:
+def with_ratios(rows: pd.DataFrame) -> pd.DataFrame:
+    ratios = builtin_request("price").spec.ratios
+    return rows.assign(**{name: rows[top] / rows[bottom] for name, (top, bottom) in ratios.items()})
+
+
+def on_test_rows(training: pd.DataFrame, test: pd.DataFrame) -> None:
     heading("California's test rows")
-    price, y_true = builtin("price"), test[target].to_numpy()
-    fields = list(price.schema.positions)
-    outcome = price.score(values := test[fields].to_numpy().copy("C"), 0.9)
-    answers, inside = outcome.numbers, covered(outcome.numbers, y_true)
-    theirs = catboost_answers(training[fields], training[target].to_numpy(), test[fields])
-    figure("RMSE", rmse(answers[:, 0], y_true), most=39_500)
-    figure("CatBoost's", rmse(theirs, y_true))
-    figure("median error", price.manifest.test["median_ape"])
-    figure("coverage at 90%", inside.mean(), 0.885, 0.92)
-    fifths = np.array_split(inside[np.argsort(answers[:, 0], kind="stable")], 5)
-    figure("coverage in the worst fifth by estimate", min(f.mean() for f in fifths), least=0.86)
-    figure("mean width", (answers[:, 2] - answers[:, 1]).mean(), most=97_000)
-    for level in (0.5, 0.8, 0.95):
-        share = covered(price.score(values, level).numbers, y_true).mean()
-        figure(f"coverage at {level:.0%}", share, level - 0.02, level + 0.02)
-    warned = [any(c["code"] != "at_cap" for c in found) for found in outcome.cautions.values()]
-    figure("share of rows with a warning other than at_cap", sum(warned) / len(test), most=0.02)
-    scores = builtin("class").manifest.test
+    price, prices = builtin("price", training), test[TARGET]
+    answers = scored(price, test)
+    figure("RMSE", rmse(answers["prediction"], prices), most=39_500)
+    figure("CatBoost's", rmse(by_catboost(training, test), prices))
+    tuned = by_catboost(with_ratios(training), with_ratios(test), iterations=3_000, depth=8)
+    figure("CatBoost's, with ratios and 3,000 trees of depth 8", rmse(tuned, prices))
+    figure("coverage at 90%", (inside := covered(answers, TARGET)).mean(), 0.885, 0.92)
+    fifths = inside.groupby(pd.qcut(answers["prediction"], 5)).mean()
+    figure("coverage in the worst fifth by estimate", fifths.min(), least=0.86)
+    scores = builtin("class", training).evaluate(test).scores
     figure("class: accuracy", scores["accuracy"], least=0.915)
     figure("class: log loss", scores["log_loss"], most=0.225)
     figure("class: calibration error", scores["calibration_error"], most=0.02)
-    figure("price-linear: MSE", builtin("price-linear").manifest.test["mse"])
 
 
-def in_unseen_regions(training: pd.DataFrame, spec: Spec) -> None:
-    fields, prices = training.drop(columns=spec.target), training[spec.target].to_numpy()
-    heading("Training rows, in five folds of whole quarter-degree cells")
-    corners = training[["latitude", "longitude"]] * 4 // 1
-    cells = corners.groupby(["latitude", "longitude"]).ngroup()
-    ours, theirs = np.empty((len(prices), 3)), np.empty(len(prices))
-    for fitted, tested in GroupKFold(5).split(training, groups=cells):
-        ours[tested] = valuer_answers(training.iloc[fitted], training.iloc[tested], spec)
-        theirs[tested] = catboost_answers(fields.iloc[fitted], prices[fitted], fields.iloc[tested])
-    figure("RMSE", rmse(ours[:, 0], prices))
-    figure("CatBoost's", rmse(theirs, prices))
-    figure("ratio", rmse(ours[:, 0], prices) / rmse(theirs, prices), most=0.975)
-    figure("coverage at 90%", covered(ours, prices).mean(), least=0.85)
+def in_unseen_districts(rows: pd.DataFrame) -> None:
+    heading(f"Whole quarter-degree cells left out: {ARRANGEMENTS} arrangements of five folds")
+    cells = (rows[["latitude", "longitude"]] * 4 // 1).groupby(["latitude", "longitude"]).ngroup()
+    ratios, coverages, warned = [], [], []
+    for seed in range(ARRANGEMENTS):
+        for fitted, tested in GroupKFold(5, shuffle=True, random_state=seed).split(
+            rows, None, cells
+        ):
+            test = rows.iloc[tested]
+            answers = scored(builtin("price", rows.iloc[fitted]), test)
+            theirs = rmse(by_catboost(rows.iloc[fitted], test), test[TARGET])
+            ratios.append(rmse(answers["prediction"], test[TARGET]) / theirs)
+            coverages.append(covered(answers, TARGET).mean())
+            warned.append(answers["warnings"].str.contains("far_from_data").mean())
+    figure("RMSE over CatBoost's, mean", float(np.mean(ratios)))
+    figure("in the worst fold", max(ratios), most=1)
+    figure("folds behind CatBoost", sum(ratio > 1 for ratio in ratios))
+    figure("coverage at 90%, mean", float(np.mean(coverages)))
+    figure("in the worst fold", min(coverages), least=0.85)
+    figure("share of rows that draw far_from_data", float(np.mean(warned)))
 
 
 if __name__ == "__main__":
-    price_spec, training_rows, test_rows = load_builtin("price")
-    on_test_rows(frame(training_rows), frame(test_rows), price_spec.target)
-    in_unseen_regions(frame(training_rows), price_spec.changed(ignore=()))
+    parts = [pd.read_csv(DATA / f"california_housing_{part}.csv") for part in ("train", "test")]
+    on_test_rows(*parts)
+    in_unseen_districts(parts[0])

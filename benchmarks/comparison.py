@@ -1,41 +1,85 @@
-"""Fits Valuer and CatBoost on the same rows."""
+"""The public tables of sales, and Valuer and CatBoost fitted on the same rows of them."""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from catboost import CatBoostRegressor
 
+import valuer
+from benchmarks.figures import DATA
+from benchmarks.peers.catboost_script import fit_catboost
 from valuer.base.arrays import Floats
-from valuer.tables.frames import frame_table
-from valuer.tables.table import ReadOptions
-from valuer_training.data.spec import Spec
-from valuer_training.fitting.methods import fit_model
-from valuer_training.intake.labelled import read_labelled
-from valuer_training.intake.prepare import prepare
-from valuer_training.learners.parallel import single_threaded
 
-READING = ReadOptions(decimal=".")
+MIN_PRICE = 10_000  # Milwaukee's transfers for less are left out, for both sides.
 
 
-def valuer_answers(fitted: pd.DataFrame, tested: pd.DataFrame, spec: Spec) -> Floats:
-    """What `valuer train` would store for these rows, answering the others at the level 0.9."""
-    prepared = prepare(frame_table(fitted), spec, READING)
-    unseen, _ = read_labelled(frame_table(tested), prepared.data.schema, prepared.spec, READING)
-    assert len(unseen) == len(tested), "Every row must be answered."
-    with single_threaded():
-        return fit_model(prepared.data, prepared.spec).predict(unseen)
+@dataclass(frozen=True)
+class Market:
+    """`unfitted` are the identifiers, which CatBoost is spared. Valuer must find them itself."""
+
+    file: str
+    target: str
+    date: str | None
+    unfitted: tuple[str, ...]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        if self.file.endswith(".xlsx"):
+            return pd.read_excel(DATA / self.file, engine="calamine")
+        table = pd.read_csv(DATA / self.file, low_memory=False)
+        return table[table[self.target] >= MIN_PRICE]
+
+    def around(self, origin: str, months: int = 3) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The sales before a month, and those of the months from it on."""
+        days, start = pd.to_datetime(self.table[str(self.date)]), pd.Timestamp(origin)
+        later = (days >= start) & (days < start + pd.DateOffset(months=months))
+        return self.table[days < start], self.table[later]
+
+    def by_catboost(self, fitted: pd.DataFrame, tested: pd.DataFrame) -> Floats:
+        predict = fit_catboost(fitted, self.target, self.date, self.unfitted)
+        return predict(tested)
 
 
-def catboost_answers(fitted: pd.DataFrame, target: Floats, tested: pd.DataFrame) -> Floats:
-    """With its defaults, and text columns as categories."""
-    texts = [name for name in fitted if not pd.api.types.is_numeric_dtype(fitted[name])]
-    blanks = dict.fromkeys(texts, "")
-    model = CatBoostRegressor(cat_features=texts, verbose=False, allow_writing_files=False)
-    return np.asarray(model.fit(fitted.fillna(blanks), target).predict(tested.fillna(blanks)))
+MARKETS = {
+    "Seattle": Market("seattle.csv", "sale_price", "sale_date", ("pinx", "sale_id")),
+    "Singapore": Market("singapore.csv", "resale_price", "month", ()),
+    "Milwaukee": Market("milwaukee.csv", "Sale_price", "Sale_date", ("Taxkey", "Address")),
+    "King County": Market("king_county.csv", "price", "date", ("id",)),
+    "Ames": Market("ames.csv", "SalePrice", None, ("Order", "PID")),
+    "Taipei": Market("taipei.xlsx", "Y house price of unit area", None, ("No",)),
+}
 
 
-def rmse(estimates: Floats, y_true: Floats) -> float:
-    return float(np.sqrt(np.mean((estimates - y_true) ** 2)))
+def trained(rows: pd.DataFrame, target: str, **options: Any) -> valuer.Model:
+    with tempfile.TemporaryDirectory() as store:
+        return valuer.train(rows, target=target, models=store, report=False, **options)
 
 
-def covered(answers: Floats, y_true: Floats) -> Floats:
-    return np.where((answers[:, 1] <= y_true) & (y_true <= answers[:, 2]), 1.0, 0.0)
+def scored(model: valuer.Model, rows: pd.DataFrame, **options: Any) -> pd.DataFrame:
+    answers = model.predict(rows, allow_missing=True, **options)
+    assert (answers["error"] == "").all(), "Every row must be answered."
+    return answers
+
+
+def rmse(estimates: Any, prices: Any) -> float:
+    return float(np.sqrt(np.mean((np.asarray(estimates) - np.asarray(prices)) ** 2)))
+
+
+def rmse_log(estimates: Any, prices: Any) -> float:
+    return rmse(np.log(estimates), np.log(prices))
+
+
+def median_error(estimates: Any, prices: Any) -> float:
+    return float(np.median(np.abs(np.asarray(estimates) / np.asarray(prices) - 1)))
+
+
+def covered(answers: pd.DataFrame, target: str) -> "pd.Series[bool]":
+    return (answers["low"] <= answers[target]) & (answers[target] <= answers["high"])
+
+
+def geometric_mean(ratios: Iterable[float]) -> float:
+    return float(np.exp(np.log(list(ratios)).mean()))

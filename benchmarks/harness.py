@@ -10,8 +10,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
+import numpy as np
 import pandas as pd
 import psutil
 
@@ -34,6 +36,28 @@ class Load:
     rate: float
     p50: float  # Milliseconds.
     p99: float
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    cpu_seconds: float
+
+
+def cost(folder: Path, *command: object) -> Cost:
+    """Run a command. GNU time reports the peak, since a child of this process would inherit its."""
+    timed = ["time", "-f", "%e %M %U %S", *map(str, command)]
+    printed = subprocess.run(timed, cwd=folder, capture_output=True, text=True, check=True).stderr
+    seconds, kilobytes, user, system = map(float, printed.split()[-4:])
+    return Cost(seconds, kilobytes * 1024 / 1e6, user + system)
+
+
+def jittered(table: pd.DataFrame, rows: int, columns: list[str]) -> pd.DataFrame:
+    """As many different rows as are needed."""
+    many = table.sample(rows, replace=True, random_state=0)
+    noise = np.random.default_rng(0).normal(0, 0.004, (rows, len(columns)))
+    many[columns] = (many[columns] + noise).round(4)
+    return many
 
 
 @dataclass(frozen=True)

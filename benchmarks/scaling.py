@@ -1,89 +1,26 @@
-"""How time and memory grow with the job: training, bulk scoring, posted tables, and steady load."""
+"""How a running service bears large requests, steady load and a long log."""
 
-import re
 import shutil
 import statistics
-import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
 import httpx
-import numpy as np
-import pandas as pd
 
 from benchmarks import servers
-from benchmarks.figures import DATA, figure, heading
-from benchmarks.harness import JSON, SERVER_CORE, VALUER, districts
+from benchmarks.figures import figure, heading
+from benchmarks.harness import JSON, VALUER, cost, districts, jittered
 from valuer.base import limits
 from valuer.store.versions import Store
+from valuer.valuation_log.db import VALUATIONS
+from valuer.valuation_log.entries import Entry, new_ids
+from valuer.valuation_log.repository import ValuationLog
 
 SOAK_SECONDS = 300
 CSV = {"Content-Type": "text/csv"}
-TARGETS = {
-    "taipei.xlsx": "Y house price of unit area",
-    "ames.csv": "SalePrice",
-    "king_county.csv": "price",
-}
-
-
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
-    printed: str
-
-
-def cost(folder: Path, *arguments: object, before: Sequence[str] = ()) -> Cost:
-    """GNU time reports the peak, since a child of this process would inherit this one's."""
-    command = [*before, "time", "-f", "%e %M", *VALUER, *map(str, arguments)]
-    printed = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stderr
-    seconds, kilobytes = printed.split()[-2:]
-    return Cost(float(seconds), int(kilobytes) * 1024 / 1e6, printed)
-
-
-def jittered(table: pd.DataFrame, rows: int, columns: list[str]) -> pd.DataFrame:
-    """As many different rows as are needed."""
-    many = table.sample(rows, replace=True, random_state=0)
-    many[columns] = (
-        many[columns] + np.random.default_rng(0).normal(0, 0.004, (rows, len(columns)))
-    ).round(4)
-    return many
-
-
-def training(folder: Path) -> None:
-    heading("`valuer train FILE --target COLUMN`, seconds")
-    whole = {file: cost(folder, "train", DATA / file, "--target", t) for file, t in TARGETS.items()}
-    for file in whole:
-        figure(file, whole[file].seconds, most=60)
-    seconds, _, printed = whole["king_county.csv"]
-    (fitted,) = re.findall(r"([\d.]+) s\] drawing the report", printed)
-    figure("King County's report, with start-up and storing", seconds - float(fitted), most=20)
-    heading("Training on 200,000 rows against 20,000")
-    county, spent = pd.read_csv(DATA / "king_county.csv").drop(columns="id"), []
-    for rows in (20_000, 200_000):
-        jittered(county, rows, ["lat", "long"]).to_csv(folder / "many.csv", index=False)
-        spent.append(cost(folder, "train", "many.csv", "--target", "price", "--no-report"))
-    figure("time", spent[1].seconds / spent[0].seconds, most=15)
-    figure("memory", spent[1].megabytes / spent[0].megabytes, most=15)
-
-
-def scoring(folder: Path) -> None:
-    heading("`valuer predict`")
-    rows = jittered(districts(), 2_000_000, ["latitude", "longitude"])
-    predict = "predict", "rows.csv", "-o", "out.csv"
-    rows.to_csv(folder / "rows.csv", index=False)
-    figure("2 million rows, MB", cost(folder, *predict).megabytes, most=500)
-    rows[:1_000_000].to_csv(folder / "rows.csv", index=False)
-    pairs = [(cost(folder, *predict, before=SERVER_CORE), cost(folder, *predict)) for _ in range(3)]
-    figure("a million rows on two cores, s", statistics.median(two.seconds for _, two in pairs))
-    figure(
-        "speed over one core's",
-        statistics.median(a.seconds / b.seconds for a, b in pairs),
-        least=1.5,
-    )
 
 
 def posting(folder: Path) -> None:
@@ -92,8 +29,8 @@ def posting(folder: Path) -> None:
     peer = servers.valuer(folder)
     with peer.run() as server, httpx.Client(base_url=server.url, timeout=120) as client:
 
-        def seconds(body: str, headers: dict[str, str], query: str = "") -> float:
-            answer = client.post(peer.path + query, content=body, headers=headers)
+        def seconds(body: str, headers: dict[str, str]) -> float:
+            answer = client.post(peer.path, content=body, headers=headers)
             return answer.raise_for_status().elapsed.total_seconds()
 
         tables = {count: rows[:count].to_csv(index=False) for count in (10_000, 100_000)}
@@ -101,8 +38,14 @@ def posting(folder: Path) -> None:
         pairs = [[seconds(body, CSV) / count for count, body in tables.items()] for _ in range(9)]
         figure("a table of 100,000 rows, µs a row", 1e6 * statistics.median(b for _, b in pairs))
         figure("over that of 10,000", statistics.median(b / a for a, b in pairs), most=1.2)
-        explained = seconds(rows[:1_000].to_json(orient="records"), JSON, "?explain=true")
-        figure("an explanation, ms a row", 1e3 * explained / 1_000, most=5)
+        homes = servers.valuer(folder, "seattle").batches.read_text().split("\n")[0]
+        detailed = "/predict/seattle?explain=true&comparables=5"
+        spent = min(
+            client.post(detailed, content=homes).raise_for_status().elapsed for _ in range(2)
+        )
+        figure(
+            "seattle, an explanation and five comparables, ms a row", spent.total_seconds(), most=5
+        )
 
 
 def responsiveness(folder: Path) -> None:
@@ -147,9 +90,36 @@ def soak(folder: Path) -> None:
         figure("its growth, %", 100 * (server.megabytes() / before - 1), most=5)
 
 
+def long_log(folder: Path) -> None:
+    heading("A log of a million valuations and 20,000 closed sales, in SQLite, ms")
+    peer = servers.valuer(folder, "seattle", "--log")
+    homes = peer.batches.read_text().split("\n")[0]
+    with peer.run() as server, httpx.Client(base_url=server.url, timeout=120) as client:
+        client.post(peer.path, content=homes).raise_for_status()
+        with closing(ValuationLog(f"sqlite:///{folder}/valuer.db")) as log:
+            with log.transaction() as connection:
+                real = [Entry(*row) for row in connection.execute(VALUATIONS.select())][:1_000]
+            for turn in range(1_000):
+                ids = new_ids(len(real))
+                pairs = zip(ids, real, strict=True)
+                log.record([entry._replace(id=new) for new, entry in pairs])
+                if turn < 20:
+                    sold = [{"valuation_id": new, "sale_price": 500_000 + turn} for new in ids]
+                    client.post("/models/seattle/sales", json=sold).raise_for_status()
+        for what, path, most in (
+            ("a look-up", f"/valuations/{ids[0]}", 50),
+            ("a page of a model", "/valuations?model=seattle", 50),
+            ("a page of a property", f"/valuations?model=seattle&property={real[5].property}", 50),
+            ("/metrics", "/metrics", 100),
+        ):
+            spent = statistics.median(
+                client.get(path).raise_for_status().elapsed.total_seconds() for _ in range(9)
+            )
+            figure(what, 1e3 * spent, most=most)
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as markets, tempfile.TemporaryDirectory() as built_in:
-        cost(Path(built_in), "train", "--no-report")
-        training(Path(markets))
-        for benchmark in (scoring, posting, responsiveness, soak):
+    with tempfile.TemporaryDirectory() as built_in:
+        cost(Path(built_in), *VALUER, "train", "--no-report")
+        for benchmark in (posting, responsiveness, soak, long_log):
             benchmark(Path(built_in))

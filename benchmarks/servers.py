@@ -1,4 +1,4 @@
-"""The servers in the race: how each is started, and what it is sent."""
+"""The servers that are compared: how each is started, and what it is sent."""
 
 import json
 import subprocess
@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from benchmarks.figures import DATA
 from benchmarks.harness import (
@@ -38,18 +40,19 @@ class ServerSetup:
         return running(command, self.folder, self.port, self.path, body)
 
 
-def valuer(folder: Path, model: str = "price") -> ServerSetup:
+def valuer(folder: Path, model: str = "price", *options: str) -> ServerSetup:
     port, path = free_port(), f"/predict/{model}"
-    singles, batches = _bodies(folder / "rows", list)
-    return ServerSetup(
-        folder, [*VALUER, "serve", "--port", str(port)], port, path, singles, path, batches
-    )
+    homes = pd.read_csv(DATA / "seattle.csv").sort_values("sale_date")[-3_000:]
+    rows = homes.drop(columns=["sale_id", "sale_price"]) if model == "seattle" else districts()
+    singles, batches = _bodies(folder / model, rows, list)
+    command = [*VALUER, "serve", "--port", str(port), *options]
+    return ServerSetup(folder, command, port, path, singles, path, batches)
 
 
 def fastapi(folder: Path, peer: str) -> ServerSetup:
     if peer == "tutorial":
         _fit(sys.executable, folder / "tutorial.joblib", "frame")
-    port, (singles, batches) = free_port(), _bodies(folder / "rows", list)
+    port, (singles, batches) = free_port(), _bodies(folder / "rows", districts(), list)
     uvicorn = [sys.executable, "-m", "uvicorn", f"benchmarks.peers.{peer}:app", "--no-access-log"]
     batch_path = "/batch" if peer == "tutorial" else None
     return ServerSetup(
@@ -71,7 +74,7 @@ def mlserver(folder: Path, environment: Path) -> ServerSetup:
     }
     (home / "settings.json").write_text(json.dumps(server))
     (home / "model-settings.json").write_text(json.dumps(model))
-    singles, batches = _bodies(folder / "tensors", _tensor)
+    singles, batches = _bodies(folder / "tensors", districts(), _tensor)
     command, path = [str(environment / "bin" / "mlserver"), "start", "."], "/v2/models/price/infer"
     return ServerSetup(home, command, port, path, singles, path, batches)
 
@@ -82,8 +85,8 @@ def _fit(python: str, output: Path, form: str) -> None:
     subprocess.run([python, script, table, output, form], check=True)
 
 
-def _bodies(stem: Path, wrap: Callable[[Rows], object]) -> tuple[Path, Path]:
-    rows: Rows = json.loads(districts().to_json(orient="records"))
+def _bodies(stem: Path, table: pd.DataFrame, wrap: Callable[[Rows], object]) -> tuple[Path, Path]:
+    rows: Rows = json.loads(table.to_json(orient="records"))
     singles = rows if wrap is list else [wrap([row]) for row in rows]
     batches = [wrap(rows[start : start + 1_000]) for start in range(0, len(rows), 1_000)]
     single, batch = stem.with_suffix(".single"), stem.with_suffix(".batch")

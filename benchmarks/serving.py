@@ -3,17 +3,19 @@
 import statistics
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from benchmarks import servers
 from benchmarks.figures import figure, heading
 from benchmarks.harness import ENVIRONMENT
 from benchmarks.servers import ServerSetup
+from valuer.store.versions import Store
 
 ROUNDS, SECONDS = 5, 4
 PEERS = ("MLServer", "tutorial")
 
-Round = dict[str, dict[str, float]]  # By entrant, then by measure.
+Round = dict[str, dict[str, float]]  # By server, then by measure.
 
 
 def measure(peer: ServerSetup) -> dict[str, float]:
@@ -45,26 +47,30 @@ def report(rounds: list[Round]) -> None:
         )
 
     heading("Median ratios")
-    for model in ("price", "class"):
-        ratio(model, "requests a second", "constant", least=1)
+    for model, least in (("price", 1.8), ("class", 1.5), ("seattle", 1.5)):
+        ratio(model, "requests a second", "constant", least=least)
         ratio(model, "requests a second", "MLServer", least=3.5)
+    ratio("price, logged", "requests a second", "price", least=0.5)
     ratio("price", "p50 at one connection, ms", *PEERS, most=1 / 15)
     ratio("price", "p99 at 32 connections, ms", "MLServer", most=1 / 5)
-    ratio("price", "1,000 rows, ms", *PEERS, most=0.7)
+    ratio("price", "1,000 rows, ms", *PEERS, most=0.5)
     ratio("price", "memory, MB", "MLServer", most=1.2)
     ratio("price", "start, s", "MLServer", most=1.2)
     ratio("price", "start, s", "tutorial", most=1.5)
 
 
 def main(folder: Path, mlserver: Path) -> None:
-    field = {model: servers.valuer(folder, model) for model in ("price", "class")}
-    field |= {peer: servers.fastapi(folder, peer) for peer in ("constant", "tutorial")}
-    field["MLServer"] = servers.mlserver(folder, mlserver)
+    setups = {model: servers.valuer(folder, model) for model in ("price", "class", "seattle")}
+    setups["price, logged"] = servers.valuer(folder, "price", "--log")
+    setups |= {peer: servers.fastapi(folder, peer) for peer in ("constant", "tutorial")}
+    setups["MLServer"] = servers.mlserver(folder, mlserver)
     ENVIRONMENT.update(NUMBA_CACHE_DIR=str(folder / "kernels"), MPLCONFIGDIR=str(folder / "fonts"))
     heading("An empty store and no compiled kernel, on both cores")
-    with field["price"].run(pinned=False) as server:
-        figure("first start, s", server.start_seconds, most=60)
-    report([{name: measure(peer) for name, peer in field.items()} for _ in range(ROUNDS)])
+    with setups["price"].run(pinned=False) as server:
+        figure("to the first price, s", server.start_seconds)
+        while Store(folder / "models").pending():
+            time.sleep(0.5)
+    report([{name: measure(peer) for name, peer in setups.items()} for _ in range(ROUNDS)])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import fcntl
 import os
+import re
 import shutil
 from contextlib import contextmanager, suppress
 
@@ -10,6 +11,8 @@ from hypothesis import settings
 from tests.support.fixtures import program, resales, sales
 from tests.support.running import VALUER, Workspace, serving, succeeds
 
+# Chromium reports each refusal as an error, even one that the page handles.
+REFUSED = re.compile("status of (401|422)|ERR_INTERNET_DISCONNECTED")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -83,8 +86,8 @@ def browse():
     from playwright.sync_api import sync_playwright
 
     @contextmanager
-    def visit(url):
-        page, trouble = browser.new_page(), []
+    def visit(url, **settings):
+        page, trouble = browser.new_page(**settings), []
         home = ("/".join(url.split("/")[:3]) + "/", "data:", "blob:")
         page.on("console", lambda line: line.type == "error" and trouble.append(line.text))
         page.on("pageerror", lambda error: trouble.append(str(error)))
@@ -94,7 +97,8 @@ def browse():
         )
         page.goto(url)
         yield page
-        assert trouble == []
+        page.close()
+        assert [text for text in trouble if not REFUSED.search(text)] == []
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import valuer
 from tests.compatibility.surface import HERE, SURFACES, lacking
-from tests.support.fixtures import records, sales
+from tests.support.fixtures import records, resales
 from tests.support.running import Workspace, serving
 from valuer.schemas.manifest import FORMAT
 
@@ -20,7 +20,7 @@ LOG_SCHEMA = 1
 SPECS = {
     "blend": """target = "price"
         show = ["zip"]
-        learners = ["hedonic", "residual_surface", "residual_trees"]
+        learners = ["kriging", "residual_surface", "residual_trees"]
         ratios = { "room size" = ["area", "rooms"] }""",
     "linear": """target = "price"
         method = "linear"
@@ -40,15 +40,20 @@ def answers(name, store, rows):
     return [result.model_dump() for result in model.predict(rows, allow_missing=True, **asked)]
 
 
+def homes(count):
+    """Resales with a field that is a part of another, so that a model has all its parts."""
+    table = resales(count)
+    return table.assign(heated=(table.area * (0.7 + table.lon % 0.01 * 25)).round())
+
+
 def store_models(store):
-    rows = records(sales(2, seed=1))
+    rows = records(homes(60)[:2].assign(sold="2026-03-01"))
     rows.append(rows[0] | {"area": 900, "rooms": None, "kind": "barn", "lat": 53, "sold": None})
     with tempfile.TemporaryDirectory() as scratch:
         workspace = Workspace(Path(scratch))
         for name, spec in SPECS.items():
-            workspace.train(
-                sales(120), "--spec", workspace.save(spec, "spec.toml"), target=None, name=name
-            )
+            file = workspace.save(spec, "spec.toml")
+            workspace.train(homes(60), "--spec", file, target=None, name=name)
         given = {name: answers(name, workspace.models, rows) for name in SPECS}
         write(workspace.models / "answers.json", {"rows": rows, "answers": given})
         shutil.copytree(workspace.models, store)
@@ -57,7 +62,7 @@ def store_models(store):
 def store_log(folder):
     """A database with valuations and sales, and what the service says of them."""
     folder.mkdir()
-    rows, paths = records(sales(3, seed=1)), ["/valuations", "/models/blend/accuracy?by=month"]
+    rows, paths = records(homes(3)[:3]), ["/valuations", "/models/blend/accuracy?by=month"]
     with serving(HERE / f"format-{FORMAT}", "--log", cwd=folder) as server:
         asked = [{name: row[name] for name in row if name != "price"} for row in rows[:2]]
         first, _ = server.post("/predict/blend?comparables=1", json=asked).json()

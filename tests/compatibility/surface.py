@@ -85,7 +85,7 @@ def shape(thing):
     if inspect.isfunction(thing):
         parameters = inspect.signature(thing).parameters.values()
         return {
-            str(p.replace(annotation=p.empty)): "by name" if p.kind == p.KEYWORD_ONLY else place
+            str(p.replace(annotation=p.empty)): "by name" if p.kind >= p.KEYWORD_ONLY else place
             for place, p in enumerate(parameters)
         }
     if not inspect.isclass(thing):

@@ -57,6 +57,7 @@ def test_the_stored_blend_has_every_part_of_the_format(number):
     assert all([features.comparables, features.hedonic, artifact.sales])
     later = [features.kriging, features.past_sales, artifact.price_index, artifact.properties]
     assert all([*later, artifact.consistency]) == (number > 1)
+    assert number == 1 or features.past_sales.uses_own_sales
 
 
 def test_a_format_1_model_evaluates_and_retrains_and_says_what_it_lacks(workspace):

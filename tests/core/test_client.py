@@ -1,4 +1,7 @@
+import re
 import threading
+import traceback
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pandas as pd
@@ -49,14 +52,51 @@ def test_a_busy_service_is_tried_a_bounded_number_of_times():
             tries.append(self.rfile.read(int(self.headers["Content-Length"])))
             self.wfile.write(b'HTTP/1.0 503 Busy\r\nRetry-After: 0\r\n\r\n{"detail": "Too many."}')
 
-    with HTTPServer(("127.0.0.1", 0), Busy) as busy:
-        threading.Thread(target=busy.serve_forever).start()
-        try:
-            with (
-                valuer.Client(f"http://127.0.0.1:{busy.server_port}", retries=2) as client,
-                pytest.raises(valuer.ServiceError, match="Too many"),
-            ):
-                client.predict("price", ROW)
-        finally:
-            busy.shutdown()
+    with (
+        mock_service(Busy) as url,
+        valuer.Client(url, retries=2) as client,
+        pytest.raises(valuer.ServiceError, match="Too many"),
+    ):
+        client.predict("price", ROW)
     assert len(tries) == 3
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("http://127.0.0.1:{}", "sec\nret"),
+        ("http://me:secret@127.0.0.1:{}", "secret\n"),
+        ("http://me:secret@127.0.0.1:x{}", None),
+    ],
+)
+def test_no_error_shows_a_secret(url, key):
+    with (
+        pytest.raises(valuer.ValuerError) as caught,
+        valuer.Client(url.format(free_port()), api_key=key, retries=0) as client,
+    ):
+        client.predict("price", ROW)
+    assert not re.search(
+        r"sec.{0,2}ret", "".join(traceback.format_exception_only(caught.value)), re.DOTALL
+    )
+
+
+def test_a_page_that_is_not_valuers():
+    class Page(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n<html>Sign in</html>")
+
+    with mock_service(Page) as url, valuer.Client(url) as client:
+        for rows in (ROW, [ROW], districts(1)):
+            with pytest.raises(valuer.ServiceError, match="not Valuer's"):
+                client.predict("price", rows)
+
+
+@contextmanager
+def mock_service(handler):
+    with HTTPServer(("127.0.0.1", 0), handler) as service:
+        threading.Thread(target=service.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{service.server_port}"
+        finally:
+            service.shutdown()

@@ -1,11 +1,9 @@
 """New versions, restarts and replicas, under load."""
 
+import asyncio
 import re
 import shutil
 import socket
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -13,6 +11,7 @@ import httpx
 
 import valuer
 from tests.support.fixtures import ROOT, ROW, program, sales
+from tests.support.load import steady_load
 from tests.support.manual import examples
 from tests.support.pages import try_it_out
 from tests.support.running import VALUER, eventually, free_port, serving, started
@@ -26,26 +25,6 @@ http {{
     {}
 }}
 """
-
-
-@contextmanager
-def steady_load(url, row):
-    """Gives the list of answers so far. Any failed request fails the test."""
-    answers, done = [], threading.Event()
-
-    def call():
-        with httpx.Client(headers={"Connection": "close"}, timeout=60) as client:
-            while not done.wait(0.002):
-                answers.append(client.post(url, json=row).raise_for_status().json())
-
-    with ThreadPoolExecutor(3) as pool:
-        callers = [pool.submit(call) for _ in range(3)]
-        try:
-            yield answers
-        finally:
-            done.set()
-            for caller in callers:
-                caller.result()
 
 
 def test_twenty_swaps_and_a_corrupt_version_fail_no_request(workspace):
@@ -130,6 +109,8 @@ def test_sigterm_finishes_the_request_in_flight(copied):
 def test_replicas_behind_nginx_under_a_prefix(copied, browse):
     port, prefix = free_port(), ("--root-path", "/valuer")
     url = f"http://127.0.0.1:{port}/valuer"
+    shutil.copytree(copied.models / "cars", copied.models / "broken")
+    (copied.models / "broken/1/model.joblib").write_bytes(b"")
     with serving(copied.models, *prefix) as one, serving(copied.models, *prefix) as two:
         ports = {"8001": one.base_url.port, "8002": two.base_url.port, "8080": port}
         manual = dict(examples(ROOT / "docs/deployment.md"))["nginx"]
@@ -145,6 +126,11 @@ def test_replicas_behind_nginx_under_a_prefix(copied, browse):
                 eventually(lambda: len(answers) > so_far + 100)
             with browse(f"{url}/docs") as page:
                 assert '"economical"' in try_it_out(page, "cars")
+            for _ in range(3):
+                assert httpx.post(f"{url}/predict/broken", json=ROW).status_code == 503
+            with browse(f"{url}/app#/models/price") as page:
+                page.get_by_role("button", name="Use an example").click()
+                assert "$" in page.inner_text(".value")
 
 
 def test_a_read_that_failed_is_tried_again(copied):
@@ -154,3 +140,18 @@ def test_a_read_that_failed_is_tried_again(copied):
     assert set(registry.snapshot.failures) == {"cars", "price"}
     registry.refresh()
     assert (registry.get("cars").version, registry.snapshot.failures) == (1, {})
+
+
+def test_old_versions_are_held_within_their_bound(copied):
+    cars = copied.store.load("cars")
+    for _ in range(3):
+        copied.store.add("cars", cars.manifest, cars.artifact)
+    registry = Registry(
+        copied.store, int(2.5 * (copied.models / "cars/1/model.joblib").stat().st_size)
+    )
+
+    async def load(*versions):
+        return [await registry.get_version("cars", version) for version in versions]
+
+    two, three, _, three_again, two_again = asyncio.run(load(2, 3, 4, 3, 2))
+    assert (three is three_again, two is two_again, two_again.version) == (True, False, 2)

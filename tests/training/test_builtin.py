@@ -59,3 +59,11 @@ def test_cars(trained_store):
     manifest = trained_store.manifest("cars")
     assert manifest.fit["coefficients"] == pytest.approx({"wt": -2.2064, "qsec": 0.5102}, abs=1e-4)
     assert manifest.evaluation.method == "cross_validation"
+
+
+def test_seattle_on_its_newest_sales(trained_store):
+    manifest = trained_store.manifest("seattle")
+    assert manifest.evaluation.method == "newest_sales"
+    assert manifest.test["rmse_log"] <= 0.175
+    assert 0.87 <= manifest.test["interval_coverage"] <= 0.93
+    assert manifest.subsets["resales"]["median_ape"] < manifest.subsets["first sales"]["median_ape"]

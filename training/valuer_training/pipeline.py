@@ -2,12 +2,11 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
-from typing import Any
 
 from valuer.base.text import spell_options
 from valuer.errors import StoreError
@@ -35,7 +34,7 @@ from valuer_training.fitting.methods import check_enough_rows
 from valuer_training.intake.labelled import read_test_rows
 from valuer_training.intake.prepare import Prepared, prepare
 from valuer_training.intake.sources import training_table
-from valuer_training.learners.parallel import parallel_map, single_threaded
+from valuer_training.learners.parallel import in_parallel, single_threaded
 from valuer_training.promotion import breaking_changes, signs_of_harm
 
 LIBRARIES = ("valuer", "scikit-learn", "lightgbm", "numpy", "scipy", "numba", "joblib")
@@ -92,13 +91,12 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
         check_enough_rows(data, spec)
         holdout = evaluate(data, test, spec, emit)
         final = holdout.final
-        jobs: list[Callable[[], Any]] = [
+        index, sales, drift, consistency = in_parallel(
             lambda: fit_price_index(data),
             lambda: None if spec.private else make_sales(data, final.estimator.features),
             lambda: make_drift_baseline(final.data, final.fitted().monitored),
             lambda: fit_consistency(data),
-        ]
-        index, sales, drift, consistency = parallel_map(lambda job: job(), jobs)
+        )
         artifact = Artifact(
             final.estimator, drift, final.intervals, sales, properties, index, consistency
         )

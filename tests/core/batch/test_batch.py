@@ -3,7 +3,8 @@ from contextlib import ExitStack
 
 import pandas as pd
 
-from tests.support.fixtures import districts
+from tests.support.fixtures import ROOT, districts
+from tests.support.manual import examples
 from tests.support.running import VALUER, eventually, free_port, started
 
 
@@ -42,44 +43,33 @@ def test_the_exit_status_is_1_only_if_no_row_was_scored(trained_store, workspace
     )
 
 
-def test_a_cluster_gives_the_local_output_though_a_worker_is_killed(trained_store, workspace):
-    source = workspace.save(pd.concat([districts()] * 150))
-    local, remote, address = (
-        workspace.folder / "local.csv",
-        workspace.folder / "remote.csv",
-        f"127.0.0.1:{free_port()}",
-    )
-    assert trained_store.run("predict", source, "-o", local).status == 0
-    dask, quiet = (
-        [sys.executable, "-m", "dask"],
-        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
-    )
+def test_the_manuals_cluster_gives_the_local_output_though_a_worker_is_killed(copied):
+    (parts := copied.folder / "parts").mkdir()
+    for part in range(12):
+        copied.save(pd.concat([districts()] * 3).assign(part=part), f"parts/{part}.csv")
+    local, remote, port = copied.folder / "local", copied.folder / "remote", str(free_port())
+    assert copied.run("predict", parts, "-o", f"{local}/").status == 0
+    printed = dict(examples(ROOT / "docs/tables.md"))["bash"].replace("8786", port).splitlines()
+    scheduler, worker = ([sys.executable, "-m", *line.rstrip(" &").split()] for line in printed[:2])
+    on_cluster = ["--scheduler", f"127.0.0.1:{port}"]
     with ExitStack() as stack:
-        scheduler = stack.enter_context(
-            started([*dask, "scheduler", "--port", address.split(":")[1], *quiet])
-        )
-        worker = [*dask, "worker", address, "--nthreads", 1, "--no-nanny", *quiet]
-        doomed, _ = (stack.enter_context(started(worker)) for _ in range(2))
-        eventually(lambda: scheduler.log().count("Starting worker compute stream") == 2)
-        predict = [
-            *VALUER,
-            "predict",
-            source,
-            "-o",
-            remote,
-            "--scheduler",
-            address,
-            "--models",
-            trained_store.models,
-        ]
-        run = stack.enter_context(started(predict))
-        eventually(
-            lambda: run.poll() or any(p.stat().st_size for p in workspace.folder.glob(".draft-*"))
-        )
-        doomed.kill()
-        assert not remote.exists(), "The kill came too late to prove anything."
+        head, doomed, other = (stack.enter_context(started(c)) for c in (scheduler, worker, worker))
+        eventually(lambda: head.log().count("Starting worker compute stream") == 2)
+        family = [head, other, *other.children(recursive=True)]
+        assert {c.laddr.ip for p in family for c in p.net_connections()} == {"127.0.0.1"}
+        predict = [*VALUER, "predict", parts, "-o", f"{remote}/", "--models", copied.models]
+        run = stack.enter_context(started([*predict, *on_cluster]))
+        eventually(lambda: run.poll() or list(copied.folder.glob(".draft-*/*")))
+        for process in (*doomed.children(recursive=True), doomed):
+            process.kill()
+        assert not list(remote.iterdir()), "The kill came too late to prove anything."
         assert run.wait(180) == 0, run.log()
-    assert remote.read_bytes() == local.read_bytes()
+        assert (
+            copied.run("predict", parts / "0.csv", *on_cluster).out.encode()
+            == (local / "0.csv").read_bytes()
+        )
+    written = [{path.name: path.read_bytes() for path in own.iterdir()} for own in (local, remote)]
+    assert (len(written[0]), written[0] == written[1]) == (12, True)
 
 
 def test_late_rows_settle_the_reading_of_early_ones(copied):

@@ -1,9 +1,10 @@
 import json
+import re
 
 import httpx
 import pytest
 
-from tests.support.fixtures import ROW, districts, program, records
+from tests.support.fixtures import ROOT, ROW, districts, program, records
 from tests.support.running import eventually, free_port, serving, started, succeeds
 
 
@@ -120,3 +121,11 @@ def test_a_real_prometheus_scrapes(server, tmp_path):
 
     with started([program("prometheus"), *flags], cwd=tmp_path):
         assert eventually(scraped)[0]["value"][1] == "1"
+
+
+def test_the_alert_rules_pass_promtool_and_use_real_metrics(copied):
+    rules = ROOT / "docs/alerts.yml"
+    assert "SUCCESS" in succeeds(program("promtool"), "check", "rules", rules)
+    with serving(copied.models, "--log", cwd=copied.folder) as server:
+        published = server.get("/metrics?format=prometheus").text
+    assert [n for n in re.findall(r"valuer_\w+", rules.read_text()) if n not in published] == []

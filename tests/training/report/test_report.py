@@ -35,7 +35,7 @@ def test_least_squares_on_california_gives_the_reference_values(trained_store):
     ]  # fmt: skip
     assert [text for text in references if text not in words(report)] == []
     assert {"0–10", "200,928", "11–20", "191,312", "over 50", "276,408"} <= picture_texts(report)
-    assert re.search(r"median_house_value by (\w+)", report)[1] == "median_income"
+    assert re.search(r">median_house_value by (\w+)", report)[1] == "median_income"
 
 
 def test_cars(trained_store):
@@ -104,13 +104,27 @@ def test_odd_tables_get_a_page_that_says_what_does_not_apply(workspace, case):
     assert len(page(workspace)) <= 3e6
 
 
-@pytest.mark.parametrize("name", ["price", "class", "marked"])
+@pytest.mark.parametrize("name", ["price", "class", "marked", "seattle"])
 def test_in_a_browser(server, browse, name):
     assert len(server.get(f"/models/{name}/report").content) <= 3e6
-    with browse(f"{server.url}/models/{name}/report") as opened:
+    phone = {"width": 375, "height": 800}
+    with browse(f"{server.url}/models/{name}/report", viewport=phone) as opened:
         assert "%" in opened.inner_text(".headline")
         drawn = opened.evaluate("[...document.images].map(image => image.naturalWidth > 0)")
         assert len(drawn) > 10
         assert all(drawn)
         assert opened.locator("figure").count() == opened.locator("figcaption").count()
         assert opened.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_units_and_a_verdict_about_this_model(trained_store):
+    report = page(trained_store, "seattle")
+    assert {"Sale price, dollars", "Living area, square feet"} <= picture_texts(report)
+    assert "fails" not in words(report.split("<details")[0])
+    assert "market" not in words(page(trained_store, "price")).replace("at market", "").lower()
+
+
+def test_a_report_that_fails_leaves_the_model(workspace, monkeypatch):
+    monkeypatch.setattr("valuer_training.report.page.render", lambda *_: 1 / 0)
+    done = workspace.train(sales(40), "--method", "linear", report=True)
+    assert ("valuer report sales" in done.err, workspace.store.active("sales")) == (True, 1)

@@ -27,7 +27,7 @@ from valuer_training.fitting.fit import Fit
 PRIOR_ROWS = 30  # Rows' worth of belief that a feature says nothing.
 CROSS_FITS = 5
 ESTIMATE_KNOTS = np.array([-0.75, 0.25, 1.5])
-IMPUTED_CELLS, MIN_IMPUTED_ROWS = 2_000, 40  # The sample on which imputation errors are measured.
+IMPUTED_CELLS, MIN_IMPUTED_ROWS = 1_200, 40  # The sample on which imputation errors are measured.
 
 
 @dataclass(frozen=True)

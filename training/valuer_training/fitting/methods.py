@@ -3,7 +3,7 @@ errors."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from valuer_training.fitting.calibration import (
 from valuer_training.fitting.ensemble import blend_details, blend_weights, configure_ensemble
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.linear import fit_linear
-from valuer_training.learners.parallel import parallel_map
+from valuer_training.learners.parallel import in_parallel
 
 Fitter = Callable[..., Fit]  # Takes a dataset, and `quick` for a fit that is not to be stored.
 
@@ -108,18 +108,18 @@ def fit_model(data: Dataset, spec: Spec, splits: Sequence[Split]) -> Validated:
     """Fit all rows and each split side by side. A regression comes with its intervals."""
     fitter = FITTERS[data.schema.kind, spec.method](data, spec)
 
-    def work(split: Split | None) -> Fit | Fold:
-        if split is None:
-            return fitter(data, quick=False)
+    def whole() -> tuple[Fit, Floats | None]:
+        fit = fitter(data, quick=False)
+        return fit, None if data.schema.target.labels else imputation_errors(fit.estimator, data)
+
+    def fold(split: Split) -> Fold:
         train = data.take(split.train)
         return _fold(fitter(train, quick=True), train, data.take(split.test))
 
-    final, *rest = parallel_map(work, [None, *splits])
-    assert isinstance(final, Fit)
-    folds = [fold for fold in rest if isinstance(fold, Fold)]
-    if data.schema.target.labels:
+    (final, imputation_error), *folds = in_parallel(whole, *(partial(fold, s) for s in splits))
+    if imputation_error is None:
         return Validated(final, folds)
-    final = _with_choices(final, folds, imputation_errors(final.estimator, data))
+    final = _with_choices(final, folds, imputation_error)
     if not final.details:
         final = replace(final, details=blend_details(final))
     return Validated(final, folds)

@@ -1,18 +1,19 @@
 """Runs independent fits side by side."""
 
-import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
-MAX_THREADS = 4  # Past a few, they only wait for the interpreter's lock.
+# Three, even on two cores: a fit and its two folds then end together. More would only wait for the
+# interpreter's lock.
+THREADS = 3
 
 
 def parallel_map(work: Callable[[Item], Done], items: Iterable[Item]) -> list[Done]:
@@ -21,12 +22,16 @@ def parallel_map(work: Callable[[Item], Done], items: Iterable[Item]) -> list[Do
     Small fits gain little from OpenMP, and crawl under it when a core is busy with a service.
     With one thread each, their sums also come out the same on any machine.
     """
-    threads = min(os.cpu_count() or 1, MAX_THREADS)
-    pool = ThreadPoolExecutor(threads, initializer=threadpool_limits, initargs=(1,))
+    pool = ThreadPoolExecutor(THREADS, initializer=threadpool_limits, initargs=(1,))
     try:
         return list(pool.map(work, items))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_parallel(*jobs: Callable[[], Any]) -> list[Any]:
+    """The results of some different jobs, done as `parallel_map` does them."""
+    return parallel_map(lambda job: job(), jobs)
 
 
 @contextmanager

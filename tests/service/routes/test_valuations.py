@@ -1,0 +1,189 @@
+"""The valuation log, on SQLite and on PostgreSQL: two replicas, of which one has two workers."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+import valuer
+from tests.support.fixtures import records, resales, sales
+from tests.support.load import steady_load
+from tests.support.postgres import postgres
+from tests.support.running import Workspace, command, eventually, read_csv, serving
+
+CAR = {"wt": 2.6, "qsec": 18}
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def site(request, trained_store, tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("site"))
+    for name in ("sales", "cars", "placeless", "kinds", "resales"):
+        shutil.copytree(trained_store.models / name, workspace.models / name)
+    with ExitStack() as stack:
+        database = stack.enter_context(postgres()) if request.param == "postgresql" else None
+        url = database.url if database else f"sqlite:///{workspace.folder}/log.db"
+        one, two = (
+            stack.enter_context(serving(workspace.models, "--workers", count, log_url=url))
+            for count in (1, 2)
+        )
+        yield SimpleNamespace(one=one, two=two, url=url, database=database, workspace=workspace)
+
+
+def log_command(site, *arguments):
+    done = command("log", *arguments, "--log-url", site.url)
+    assert done.status == 0, done.err
+    return done
+
+
+def logged_ids(site):
+    return set(log_command(site, "export", "--model", "cars").table.valuation_id)
+
+
+def test_an_answer_is_kept_as_it_was_sent_and_text_stays_text(site):
+    row = CAR | {"car": "=1+1'); DROP TABLE valuations; --\0é"}
+    answer = site.one.post("/predict/cars?explain", json=row).json()
+    kept = site.two.get(f"/valuations/{answer['valuation_id']}").json()
+    assert (kept["row"], kept["result"], kept["options"]["explain"]) == (row, answer, True)
+    assert site.two.get("/valuations", params={"property": row["car"]}).json()["items"] == [kept]
+    assert site.two.get("/valuations/nothing").status_code == 404
+
+
+def test_every_road_is_logged_and_pages_hold_each_once(site):
+    tensor = {"name": "x", "shape": [1, 2], "datatype": "FP64", "data": [2.6, 18]}
+    inference = {"inputs": [tensor], "outputs": [{"name": "valuation_id"}]}
+    ids = site.two.post("/v2/models/cars/infer", json=inference).json()["outputs"][0]["data"]
+    for count in (2, 1_200):
+        ids += [
+            a["valuation_id"] for a in site.one.post("/predict/cars", json=[CAR] * count).json()
+        ]
+    table = site.one.post("/predict/cars", files={"file": b"wt,qsec\n2,18\nx,1\n"})
+    good, bad = read_csv(table.text).valuation_id
+    listed, query = [], {"model": "cars", "limit": 500, "cursor": ""}
+    while query["cursor"] is not None:
+        page = site.one.get("/valuations", params=query).json()
+        listed, query["cursor"] = (
+            listed + [item["valuation_id"] for item in page["items"]],
+            page["next"],
+        )
+    assert (listed[: len(ids) + 1], bad) == ([good, *ids[::-1]], "")
+    assert site.one.get("/valuations?to=2001-01-01").json() == {"items": [], "next": None}
+    assert site.one.get("/valuations?from=soon").status_code == 422
+
+
+def test_closed_sales_give_live_accuracy_alerts_and_an_update(site):
+    later = sales(120, seed=6).assign(sold="2024-01-20")
+    with valuer.Client(site.one.url) as client:
+        scored = client.predict("sales", later.drop(columns="price"))
+        closed = scored[["valuation_id"]].assign(price=later.price)
+        assert client.report_sales("sales", closed).accepted == 120
+        assert client.report_sales("sales", closed[:5]).duplicates == 5
+    calm = site.two.get("/models/sales/accuracy?by=kind").json()
+    assert calm["scores"]["mae"] == pytest.approx((scored.prediction - later.price).abs().mean())
+    assert (len(calm["groups"]), calm["rows"]) == (3, 120)
+    risen = sales(240, seed=7).assign(sold="2024-04-20", price=lambda t: t.price * 1.5)
+    sent = site.two.post("/models/sales/sales", files={"file": risen.to_csv(index=False).encode()})
+    assert sent.json() == {"accepted": 240, "duplicates": 0, "errors": []}
+    live = site.one.get("/metrics").json()["models"]["sales"]["live"]
+    assert (live["rows"], "too low" in live["alerts"][0]) == (360, True)
+    assert 'valuer_live_alerts{model="sales"} 2' in site.one.get("/metrics?format=prometheus").text
+    for by, groups in (("month", ["2024-01", "2024-04"]), ("version", ["1"])):
+        found = site.one.get(f"/models/sales/accuracy?by={by}").json()["groups"]
+        assert [group["group"] for group in found] == groups
+    done = site.workspace.run("update", "sales", "--from-log", "--log-url", site.url, "--no-report")
+    assert (done.status, "Added 360 rows" in done.out) == (0, True)
+    row = records(later.drop(columns="price"))[0]
+    eventually(lambda: site.one.post("/predict/sales", json=row).json()["model"]["version"] == 2)
+    assert (
+        site.one.post("/predict/sales?version=1", json=row).json()["prediction"]
+        == scored.prediction[0]
+    )
+    assert site.one.post("/predict/sales?version=9", json=row).status_code == 404
+
+
+def test_bad_sales_are_named_by_row_and_a_trained_one_is_not_scored(site):
+    known = records(sales())[0]
+    sent = [known, known | {"price": "dear"}, {"valuation_id": "0" * 32, "price": 5}, 7]
+    receipt = site.one.post("/models/placeless/sales", json=sent).json()
+    assert (receipt["accepted"], [error[:5] for error in receipt["errors"]]) == (
+        1,
+        ["row 1", "row 2", "row 3"],
+    )
+    assert site.one.get("/models/placeless/accuracy").json()["rows"] == 0
+
+
+def test_a_classifiers_outcome_is_its_label(site):
+    assert (
+        site.one.post("/models/kinds/sales", json=records(sales(40, seed=8))).json()["accepted"]
+        == 40
+    )
+    assert 0.4 < site.two.get("/models/kinds/accuracy").json()["scores"]["accuracy"] <= 1
+
+
+def test_sample_and_prune(site):
+    rows = records(resales()[:6].drop(columns="price"))
+    site.one.post("/predict/resales", json=rows).raise_for_status()
+    samples = [log_command(site, "sample", "-n", 3, "--model", "resales").out for _ in range(2)]
+    assert (samples[0], len(read_csv(samples[0]))) == (samples[1], 3)
+    assert "Deleted 1 valuations" in log_command(site, "prune", "--property", "p-0").out
+    assert "Deleted 0 valuations" in log_command(site, "prune", "--older-than", 1).out
+    assert (
+        "Deleted 5 valuations"
+        in log_command(site, "prune", "--older-than", 0, "--model", "resales").out
+    )
+
+
+def test_a_killed_service_loses_no_id(site):
+    with (
+        serving(site.workspace.models, log_url=site.url) as doomed,
+        steady_load(f"{doomed.url}/predict/cars", CAR, httpx.TransportError) as answers,
+    ):
+        eventually(lambda: len(answers) > 100)
+        doomed.process.kill()
+    assert {answer["valuation_id"] for answer in answers} <= logged_ids(site)
+
+
+def test_valuing_goes_on_while_the_database_is_away(site):
+    def latest_has(key):
+        return eventually(lambda: answers and key in json.dumps(answers[-1]))
+
+    with steady_load(f"{site.one.url}/predict/cars", CAR) as answers, ExitStack() as away:
+        latest_has('"valuation_id":')
+        if site.database:
+            site.database.stop()
+            away.callback(site.database.start)
+        else:
+            held = away.enter_context(closing(sqlite3.connect(site.workspace.folder / "log.db")))
+            held.execute("BEGIN IMMEDIATE")
+        latest_has("not_logged")
+        assert site.one.get("/metrics").json()["models"]["cars"]["warnings"]["not_logged"] > 0
+        away.close()
+        latest_has('"valuation_id":')
+    assert {answer["valuation_id"] for answer in answers if "valuation_id" in answer} <= logged_ids(
+        site
+    )
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"Origin": "https://other.test"}, {"Host": "other.test"}, {"X-Forwarded-For": "192.0.2.1"}],
+)
+def test_without_keys_only_this_machine_reads_the_log(site, headers):
+    assert site.one.get("/valuations", headers=headers).status_code == 403
+
+
+def test_admin_keys(copied):
+    with serving(
+        copied.models, "--log", cwd=copied.folder, api_keys="user", admin_keys="admin"
+    ) as server:
+        for key, status in (("", 401), ("user", 403), ("admin", 200)):
+            for path in ("/valuations", "/models/cars/accuracy"):
+                assert server.get(path, headers={"X-API-Key": key}).status_code == status
+
+
+def test_the_log_is_off_unless_asked_for(server):
+    assert "valuation_id" not in server.post("/predict/cars", json=CAR).json()
+    assert server.get("/valuations").status_code == 404

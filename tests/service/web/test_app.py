@@ -1,0 +1,169 @@
+"""The web app in Chromium, against a real server with the log on."""
+
+import re
+import shutil
+from contextlib import contextmanager
+
+import pandas as pd
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.support.fixtures import records, sales, seattle
+from tests.support.running import serving
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def site(trained_store, tmp_path_factory):
+    with serving(trained_store.models, "--log", cwd=tmp_path_factory.mktemp("site")) as running:
+        yield running
+
+
+@pytest.fixture
+def app(site, browse):
+    @contextmanager
+    def opened(place="", **settings):
+        with browse(f"{site.url}/app#/{place}", **settings) as page:
+            expect(page.locator("h1")).to_be_visible()
+            yield page
+
+    return opened
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def assert_accessible(page):
+    found = Axe().run(page).response["violations"]
+    serious = [each for each in found if each["impact"] in ("serious", "critical")]
+    assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def upload(page, text, action, name="book.csv"):
+    content = text if isinstance(text, bytes) else text.encode()
+    page.locator("[type=file]").set_input_files(
+        {"name": name, "mimeType": "text/csv", "buffer": content}
+    )
+    press(page, action)
+
+
+def test_the_first_page_lists_the_models(app, trained_store):
+    with app() as page:
+        assert sorted(page.locator(".card h2").all_inner_texts()) == trained_store.store.names()
+        assert_accessible(page)
+        page.locator(".card", has_text="Seattle").get_by_role("link", name="Report").click()
+        page.get_by_role("link", name="Value a property").click()
+        expect(page.get_by_role("button", name="Use an example")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("name", "shown", "settings"),
+    [
+        ("seattle", "Value over time", {"viewport": {"width": 375, "height": 800}}),
+        ("price", "Adjusted value", {"color_scheme": "dark"}),
+        ("cars", "the threshold", {}),
+        ("placeless", "Adjusted value", {}),
+        ("marked", "<img src=//x.test/a>", {}),
+    ],
+)
+def test_an_example_is_answered(app, name, shown, settings):
+    with app(f"models/{name}", **settings) as page:
+        press(page, "Use an example")
+        expect(page.locator(".beside-form")).to_contain_text(shown)
+        expect(page.locator(".chart canvas[width]").first).to_be_visible()
+        assert_accessible(page)
+
+
+def test_a_known_property_is_found_changed_printed_and_opened_again(app, trained_store):
+    home = records(seattle()[:1])[0]
+    with app("models/seattle") as page:
+        page.get_by_label("Identifier").fill(home["pinx"])
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", name="Its own sales")).to_be_visible()
+        expect(page.locator(".beside-form .pin")).to_have_count(6)
+        page.get_by_label("Living area").fill("3,200")
+        page.keyboard.press("Tab")
+        expect(page.locator(".notice.info")).to_contain_text("to 3,200 is worth +$")
+        value = page.inner_text(".value")
+        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf())) <= 2
+        page.locator("a[href^='#/valuations/']").click()
+        expect(page.locator("main")).to_contain_text("as it was answered")
+        assert page.inner_text(".value") == value
+        page.get_by_role("link", name="Earlier valuations").click()
+        page.get_by_label("Identifier").fill(home["pinx"])
+        press(page, "Search")
+        expect(page.locator("tbody tr")).to_have_count(2)
+        assert_accessible(page)
+
+
+def test_a_place_is_picked_and_faults_stand_beside_their_fields(app):
+    with app("models/price") as page:
+        page.locator(".picker canvas").click()
+        assert 32 < float(page.get_by_label("Latitude").input_value()) < 42
+        press(page, "Value it")
+        expect(page.locator(".fault").first).to_have_text("This is needed.")
+        press(page, "Use an example")
+        expect(page.locator(".value")).to_be_visible()
+        page.get_by_label("Households").fill("0")
+        press(page, "Value it")
+        expect(page.locator("[aria-invalid=true] + .fault")).to_contain_text("greater than 0")
+        page.context.set_offline(True)
+        press(page, "Use an example")
+        expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+
+
+def test_a_private_model_shows_no_sale(app, site):
+    with app("models/private") as page:
+        press(page, "Use an example")
+        expect(page.locator(".value")).to_be_visible()
+        assert "Comparable sales" not in page.inner_text("main")
+    for path in ("map", "property?id=000001"):
+        assert site.get(f"/models/private/{path}").status_code == 404
+    assert len(site.get("/models/seattle/map?limit=100").json()["values"]) <= 100
+
+
+def test_a_file_asks_its_question_and_comes_back_in_its_format(app, tmp_path):
+    rows = sales(5, seed=1).assign(sold="01/02/2023", area=[80, 90, "big", 70, 60])
+    with app("models/sales/file") as page:
+        upload(page, rows.to_csv(index=False), "Value the file")
+        press(page, "The day comes first")
+        expect(page.locator(".status")).to_contain_text("4 of 5")
+        expect(page.locator(".sentences")).to_contain_text('line 4: Area: "big" is not a number')
+        assert_accessible(page)
+        rows.to_excel(tmp_path / "loans.xlsx", index=False, engine="xlsxwriter")
+        page.get_by_label("Valuation date").fill("2023-12-01")
+        upload(page, (tmp_path / "loans.xlsx").read_bytes(), "Value the file", "loans.xlsx")
+        with page.expect_download() as download:
+            press(page, "Download loans-valued.xlsx")
+        assert pd.read_excel(download.value.path(), engine="calamine").as_of[0] == "2023-12-01"
+
+
+def test_health_from_empty_to_an_alert(app):
+    with app("models/sales/health") as page:
+        expect(page.locator("main")).to_contain_text("No closed sale has been scored yet")
+        risen = sales(100, seed=7).assign(price=lambda rows: rows.price * 1.5)
+        upload(page, risen.to_csv(index=False), "Upload")
+        expect(page.locator("main")).to_contain_text("too low over 100 sales")
+        expect(page.locator("main")).to_contain_text("1, in use")
+        assert_accessible(page)
+
+
+def test_a_key_is_asked_for_and_stays_out_of_urls(trained_store, workspace, browse):
+    shutil.copytree(trained_store.models / "cars", workspace.models / "cars")
+    with (
+        serving(workspace.models, "--access-log", api_keys="sesame") as server,
+        browse(f"{server.url}/app#/models/cars") as page,
+    ):
+        for key in ("wrong", "sesame"):
+            expect(page.locator("dialog")).to_contain_text(
+                "not accepted" if key == "sesame" else "key"
+            )
+            page.get_by_role("textbox", name="Key").fill(key)
+            press(page, "Continue")
+        press(page, "Use an example")
+        expect(page.locator(".value")).to_have_text("economical")
+        assert "sesame" not in server.process.log()

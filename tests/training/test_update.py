@@ -1,0 +1,65 @@
+"""The monthly cycle on the command line."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from tests.support.fixtures import sales
+
+TOWN = sales(700)
+OLD, NEW = TOWN[TOWN.sold < "2023-10"], TOWN[TOWN.sold >= "2023-10"]
+
+
+@pytest.fixture
+def town(workspace):
+    workspace.train(OLD, "--method", "linear")
+    return workspace
+
+
+def updated(workspace, table, *options):
+    return workspace.run(
+        "update", "sales", workspace.save(table, "new.csv"), "--no-report", *options
+    )
+
+
+def test_new_sales_are_added_once(town):
+    done = updated(town, TOWN[TOWN.sold >= "2023-09"])
+    assert (done.status, town.store.active("sales"), town.manifest().rows) == (0, 2, 700)
+    assert f"Added {len(NEW)} rows" in done.out
+    assert "neither was fitted on" in done.out
+    assert "no new sale" in updated(town, NEW).out
+    history = json.loads(town.run("models", "history", "sales", "--json").out)
+    assert [each["reason"] for each in history] == ["trained", f"updated with {len(NEW)} rows"]
+    assert "700" in town.run("models", "list").out
+
+
+def test_prices_in_thousands_are_held_back_unless_forced(town):
+    thousands = NEW.assign(price=NEW.price / 1_000)
+    done = updated(town, thousands)
+    assert (done.status, "another unit" in done.out, town.store.active("sales")) == (3, True, 1)
+    assert (updated(town, thousands, "--force").status, town.store.active("sales")) == (0, 3)
+
+
+def test_a_worse_candidate_is_held_back(workspace):
+    workspace.train(OLD[:100], "--method", "linear")
+    noise = sales(600, seed=1).assign(sold="2023-10-01", price=sales(600, seed=2).price)
+    true = sales(600, seed=3).assign(sold="2023-10-02")
+    done = updated(workspace, pd.concat([noise, true]))
+    assert (done.status, "clearly worse" in done.out) == (3, True)
+
+
+def test_a_private_model_asks_for_the_whole_table(workspace):
+    workspace.train(OLD, "--method", "linear", "--private")
+    assert "--like sales" in updated(workspace, NEW).err
+
+
+def test_like_on_one_month_activates_but_warns_and_compare_shows_it(town):
+    done = town.train(NEW[:40].assign(area=OLD.area[:40].values), "--like", "sales", target=None)
+    assert "WARNING: It was trained on 40 rows" in done.err
+    assert "valuer models activate sales 1" in done.err
+    file = town.save(sales(200, seed=1))
+    assert (
+        json.loads(town.run("models", "compare", "sales", 1, 2, file, "--json").out)["verdict"]
+        == "worse"
+    )

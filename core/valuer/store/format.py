@@ -51,8 +51,8 @@ COMPARABLES = Record(
 )  # fmt: skip
 SEARCH = Record(
     SaleSearch, coordinates=Nullable(COORDINATES), encoding=ENCODING, first_code=INT,
-    last_query_day=FLOAT, weights=FLOATS, points=FLOATS, rows=INTS, properties=INTS, boxes=FLOATS,
-    edges=INTS,
+    last_query_day=FLOAT, weights=FLOATS, points=FLOATS, rows=INTS, properties=INTS,
+    slack=FLOAT,
 )  # fmt: skip
 KRIGING = Record(
     Kriging,

@@ -122,11 +122,11 @@ def squared_gaps(search, one, other):
 
 def test_the_sale_search_finds_what_a_full_search_finds(resold):
     features, inputs = resold
-    search, found = features.search, features.search.nearest(inputs, 10)
-    distances = np.sqrt(squared_gaps(search, found.queries, search.points.T) @ search.weights)
-    later = search.points[DATE_AXIS] > inputs.days[:, None]
+    search, found = features.search, features.search.nearest(inputs, 10, features.search.weights)
+    distances = np.sqrt(squared_gaps(search, found.queries, search.points) @ search.weights)
+    later = search.points[:, DATE_AXIS] > inputs.days[:, None]
     distances[later | (search.properties == inputs.excluded[:, :1])] = np.inf
-    np.testing.assert_allclose(found.distances, np.sort(distances)[:, :10])
+    np.testing.assert_allclose(found.distances, np.sort(distances)[:, :10], rtol=1e-4)
 
 
 def test_kriging_solves_its_linear_system(resold):
@@ -136,7 +136,7 @@ def test_kriging_solves_its_linear_system(resold):
     estimates = features.hedonic.estimate(features.encoding.columns(inputs.raw_features))
     ours, _ = kriging.solve(search, found, estimates)
     for row, points in enumerate(found.points):
-        local = np.vstack([search.points.T[points], found.queries[row]])
+        local = np.vstack([search.points[points], found.queries[row]])
         values, own = kriging.records[points].T
         gaps = np.r_[own - estimates[row, 0], 0]
         matrix = (
@@ -144,7 +144,7 @@ def test_kriging_solves_its_linear_system(resold):
         )
         matrix += kriging.slope_variance * np.outer(gaps, gaps) + kriging.noise * np.eye(len(gaps))
         premium = np.linalg.solve(matrix[:-1, :-1], matrix[:-1, -1]) @ (values - own)
-        assert ours[row, KRIGED_PREMIUM] == pytest.approx(premium)
+        assert ours[row, KRIGED_PREMIUM] == pytest.approx(premium, abs=1e-5)
 
 
 def test_segment_means_are_decayed_means_of_other_properties_earlier_sales(resold):

@@ -39,8 +39,8 @@ def test_no_later_sale_reaches_a_row_by_any_feature_of_sales(trained_store):
     inputs = predictor.check_rows(records(FIRST[:50]), options)
     before = predictor.predict_arrays(inputs, options).forward.features
     past = features.past_sales
-    features.kriging.records[features.search.points[DATE_AXIS] > day] += 9
-    features.comparables.records[features.area_search.points[DATE_AXIS] > day] += 9
+    features.kriging.records[features.search.points[:, DATE_AXIS] > day] += 9
+    features.comparables.records[features.area_search.points[:, DATE_AXIS] > day] += 9
     past.amounts[past.days > day] += 9
     past.sums[past.keys % DAY_SPAN > day] += 9
     assert (predictor.predict_arrays(inputs, options).forward.features == before).all()

@@ -48,7 +48,7 @@ def fit_kriging(
     if len(rows) < MIN_FITTED_ROWS or count < 3:
         return start, search.weights
     nearest = found.points[rows, :count]
-    local = np.concatenate([search.points.T[nearest], found.queries[rows, None]], axis=1)
+    local = np.concatenate([search.points[nearest], found.queries[rows, None]], axis=1)
     sales = np.concatenate([start.records[nearest], own[rows, None]], axis=1)
     likelihood = _Likelihood(local, sales, search)
     usual = likelihood.packed(prior)

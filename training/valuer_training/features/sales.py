@@ -17,12 +17,12 @@ from valuer_training.features.market import Curves, fit_curves, fit_search
 from valuer_training.features.search import as_known_then, spacing_km
 from valuer_training.intake.kinds import is_row_number
 
-# A comparable that is shown is one unit from the subject if it is as far away as the thirtieth
+# A comparable that is shown is one unit from the subject if it is as far away as the fortieth
 # nearest sale of the last half year, or this old, or if its fields differ by this share of the
 # hedonic estimate's usual error. Chosen on origins before those of the benchmark.
-RECENT_DAYS, RECENT_NEIGHBOURS = 183, 30
+RECENT_DAYS, RECENT_NEIGHBOURS = 183, 40
 SHOWN_DAYS = 150.0
-SHOWN_DIFFERENCE = 0.35
+SHOWN_DIFFERENCE = 0.55
 WEAK_SHARE = 0.03  # Of recent training rows, so many would have drawn `weak_comparables`.
 SAME_PLACE_KM = 0.1
 
@@ -47,7 +47,7 @@ def make_sales(data: Dataset, features: FeaturePipeline) -> Sales:
 
 
 def _shown_weights(search: SaleSearch, curves: Curves) -> Floats:
-    points, encoding = search.points.T, curves.features.encoding
+    points, encoding = search.points, curves.features.encoding
     weights, days = np.zeros(len(search.weights)), points[:, DATE_AXIS]
     if search.coordinates:
         recent = points[days >= min(days.max() - RECENT_DAYS, np.sort(days)[-200:][0])]

@@ -9,17 +9,17 @@ from scipy.spatial import KDTree
 from valuer.base.arrays import Floats, Ints
 from valuer.model.features.encoding import Encoding
 from valuer.model.inputs import ModelInputs
-from valuer.model.market.search import DATE_AXIS, FIRST_COLUMN, SaleSearch, embed
+from valuer.model.market.search import DATE_AXIS, FIRST_COLUMN, LEAF_POINTS, SaleSearch, embed
 from valuer.schemas.fields import Schema
 from valuer_training.data.codes import explained_share
 from valuer_training.data.dataset import Dataset, safe_std
 from valuer_training.features.encoding import Column, features_of
-from valuer_training.features.kd_tree import build_tree
+from valuer_training.features.kd_tree import tree_order
 from valuer_training.features.spatial_index import coordinates_of
 
 MAX_SIMILARITY_COLUMNS = 8
 MAX_CODES = 4
-LEAF_POINTS = 32
+SLACK = 4.0  # The search then finds 19 of the 20 nearest in half the time, and errs no more.
 SPACING_NEIGHBOURS = 64
 # The first guess at the search's weights. Kriging then finds better ones.
 START_DAYS, START_CODE_WEIGHT = 730.0, 0.5
@@ -55,23 +55,23 @@ def start_search(
         effect_std / effect_std.sum() / safe_std(points[:, FIRST_COLUMN:first_code]) ** 2,
         np.full(len(coded), START_CODE_WEIGHT),
     ]
-    last_day, nothing = (
-        float(inputs.days.max()) + MAX_LAG_DAYS * bool(data.schema.date),
-        np.zeros(0, np.int64),
-    )
+    last_day = float(inputs.days.max()) + MAX_LAG_DAYS * bool(data.schema.date)
     unsorted = SaleSearch(
-        coordinates, encoding, first_code, last_day, weights, points.T, np.arange(len(data)),
-        data.properties, np.zeros(0), nothing,
+        coordinates, encoding, first_code, last_day, weights, points, np.arange(len(data)),
+        data.properties, SLACK,
     )  # fmt: skip
     return with_weights(unsorted, weights)
 
 
 def with_weights(search: SaleSearch, weights: Floats) -> SaleSearch:
-    """The search with its tree built anew for these weights."""
-    order, boxes, edges = build_tree(search.points.T, weights, search.first_code, LEAF_POINTS)
+    """The search with its points ordered anew for these weights."""
+    count = len(search.points)
+    depth = ((count - 1) // LEAF_POINTS).bit_length()
+    levels = (np.arange(0, count, LEAF_POINTS << level) for level in range(depth, 0, -1))
+    order = tree_order(search.points, weights, search.first_code, levels)
     return replace(
-        search, weights=weights, points=np.ascontiguousarray(search.points[:, order]),
-        rows=search.rows[order], properties=search.properties[order], boxes=boxes, edges=edges,
+        search, weights=weights, points=search.points[order], rows=search.rows[order],
+        properties=search.properties[order],
     )  # fmt: skip
 
 

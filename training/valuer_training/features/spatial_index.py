@@ -1,5 +1,7 @@
 """Builds the k-d tree over the training rows' places."""
 
+import math
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -7,7 +9,7 @@ from valuer.base.arrays import Floats, Ints
 from valuer.model.market.spatial_index import Coordinates, SpatialIndex
 from valuer.schemas.fields import KM_PER_UNIT, Schema
 from valuer_training.data.dataset import Dataset
-from valuer_training.features.kd_tree import build_tree
+from valuer_training.features.kd_tree import tree_order
 
 LEAF_POINTS = 16
 MIN_FAR_KM = 1.0
@@ -29,11 +31,13 @@ def build_spatial_index(data: Dataset) -> SpatialIndex | None:
     places = coordinates.to_cartesian(data.raw_features)
     if not len(rows := np.flatnonzero(~np.isnan(places[:, 0]))):
         return None
-    order, boxes, edges = build_tree(places[rows], np.ones(3), 3, LEAF_POINTS)
-    points = places[rows[order]]
-    return SpatialIndex(
-        coordinates, points, rows[order], boxes.reshape(-1, 6), edges, _far_km(points)
-    )
+    depth = max(math.ceil(math.log2(len(rows) / LEAF_POINTS)), 0)
+    levels = [(np.arange(1 << level) * len(rows)) >> level for level in range(depth + 1)]
+    rows = rows[tree_order(places[rows], np.ones(3), 3, levels[:-1])]
+    points = places[rows]
+    boxes = [np.c_[np.minimum.reduceat(points, s), np.maximum.reduceat(points, s)] for s in levels]
+    edges = np.r_[levels[-1], len(rows)]
+    return SpatialIndex(coordinates, points, rows, np.vstack(boxes), edges, _far_km(points))
 
 
 def spatial_blocks(spatial_index: SpatialIndex, raw_features: Floats) -> Ints:

@@ -48,7 +48,8 @@ class EnsembleConfig:
         y = transform.forward(data.target)
         unit, most = log_unit(transform, data.target), QUICK_ROWS if quick else MAX_LEARNED_ROWS
         found = fit_features(data, y, unit, seed, self.spec.directions, most)
-        params = {learner: boosting_params(learner, self.rows) for learner in self.learners}
+        dated = data.dates is not None
+        params = {name: boosting_params(name, self.rows, dated=dated) for name in self.learners}
         if quick and self.rows > MAX_KERNEL_RIDGE_ROWS:
             params = {learner: own.halved() for learner, own in params.items()}
         members: dict[str, Estimator] = {

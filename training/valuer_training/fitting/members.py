@@ -22,6 +22,12 @@ LARGE_TABLE_TREES: dict[Learner, BoostingParams] = {
     "deep_trees": BoostingParams(trees=160, rate=0.06, depth=6, leaves=31, leaf_rows=20),
     "residual_trees": BoostingParams(trees=160, rate=0.05, depth=6, leaves=31, leaf_rows=20),
 }
+
+# With no later sales to value, finer detail is worth learning.
+UNDATED_TREES: dict[Learner, BoostingParams] = {
+    "deep_trees": BoostingParams(trees=260, rate=0.05, depth=6, leaves=40, leaf_rows=10),
+    "residual_trees": BoostingParams(trees=260, rate=0.04, depth=6, leaves=40, leaf_rows=10),
+}
 SMALL_TABLE_TREES: dict[Learner, BoostingParams] = {
     "shallow_trees": BoostingParams(trees=300, rate=0.05, depth=4, leaves=12, leaf_rows=4),
     "deep_trees": BoostingParams(trees=120, rate=0.06, depth=5, leaves=17, leaf_rows=8),
@@ -29,9 +35,10 @@ SMALL_TABLE_TREES: dict[Learner, BoostingParams] = {
 }
 
 
-def boosting_params(learner: Learner, rows: int) -> BoostingParams:
+def boosting_params(learner: Learner, rows: int, *, dated: bool) -> BoostingParams:
     """A learner that grows no trees gets parameters too, and passes them over."""
-    trees = LARGE_TABLE_TREES if rows > MAX_KERNEL_RIDGE_ROWS else SMALL_TABLE_TREES
+    large = LARGE_TABLE_TREES if dated else LARGE_TABLE_TREES | UNDATED_TREES
+    trees = large if rows > MAX_KERNEL_RIDGE_ROWS else SMALL_TABLE_TREES
     return trees.get(learner, trees["deep_trees"])
 
 

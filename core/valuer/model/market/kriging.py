@@ -17,6 +17,7 @@ from valuer.model.market.search import Neighbours, SaleSearch
 KRIGING_FEATURES = ("kriged estimate", "kriged premium", "log kriging variance")
 KRIGED_ESTIMATE, KRIGED_PREMIUM, KRIGING_VARIANCE = range(3)
 TERMS = 3
+WIDTH = 24  # Room for a row and its neighbours. It is fixed, so that the loops are vectorised.
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Kriging:
     weights: Floats  # A row per term, and a column per dimension.
     noise: float  # The variance that no other sale shares.
     slope_variance: float  # Of the local slope of premium on hedonic estimate.
-    neighbours: int  # How many of the nearest are used.
+    neighbours: int  # How many of the nearest are used: fewer than WIDTH.
     records: Floats  # The value and the hedonic estimate of each point of the search.
 
     def solve(
@@ -55,41 +56,53 @@ def _krige(
 ) -> tuple[Floats, Floats]:
     features, shares = np.empty((len(queries), 3)), np.zeros((len(queries), most))
     dimensions, one = queries.shape[1], np.uint64(1)
-    local, gaps = np.empty((dimensions, most + 1)), np.empty(most + 1)
-    sums, matrix = np.empty((TERMS, most + 1)), np.empty((most + 1, most + 1))
+    local, gaps = np.zeros((dimensions, WIDTH), np.float32), np.zeros(WIDTH)
+    sums, matrix = np.empty(TERMS * WIDTH, np.float32), np.empty((WIDTH, WIDTH))
+    roots, pivots = np.empty(dimensions), np.empty(WIDTH)
+    local_part, alike_part, broad_part = amplitudes[0], amplitudes[1], amplitudes[2]
+    relative = np.empty((TERMS, dimensions), np.float32)
+    for axis in range(dimensions):  # Differences are scaled, so that 32 bits can hold them.
+        roots[axis] = math.sqrt(weights[0, axis]) if axis < first_code else 1.0
+        for term in range(TERMS):
+            relative[term, axis] = weights[term, axis] / max(roots[axis] * roots[axis], 1e-300)
     for row in range(len(queries)):
         count = np.uint64(0)
         while count < most and nearest[row, count] >= 0:
             for axis in range(dimensions):
-                local[axis, count] = points[axis, nearest[row, count]]
+                apart = roots[axis] * (points[nearest[row, count], axis] - queries[row, axis])
+                local[axis, count] = min(max(apart, -1e15), 1e15)
             gaps[count] = records[nearest[row, count], 1] - estimates[row, 0]
             count += one
         for axis in range(dimensions):  # The row itself comes last.
-            local[axis, count] = queries[row, axis]
+            local[axis, count] = 0
         gaps[count], size = 0.0, count + one
-        # The upper triangle of the covariance matrix.
-        for i in range(size):
-            for j in range(i, size):
-                sums[0, j] = sums[1, j] = sums[2, j] = 1.0
+        for i in range(size):  # The covariance matrix.
+            for j in range(TERMS * WIDTH):
+                sums[j] = 1
             for axis in range(dimensions):
-                own, cap = local[axis, i], np.inf if axis < first_code else 1.0
-                first, second, third = weights[0, axis], weights[1, axis], weights[2, axis]
-                for j in range(i, size if first else i):
+                own, cap = local[axis, i], np.float32(np.inf if axis < first_code else 1.0)
+                first, second, third = relative[0, axis], relative[1, axis], relative[2, axis]
+                for j in range(WIDTH):
                     square = min((local[axis, j] - own) * (local[axis, j] - own), cap)
-                    sums[0, j] += first * square
-                    sums[1, j] += second * square
-                    sums[2, j] += third * square
-            for j in range(i, size):
-                shared = amplitudes[0] / sums[0, j] + amplitudes[1] / sums[1, j]
-                shared += amplitudes[2] / sums[2, j]
-                matrix[i, j] = shared + slope_variance * gaps[i] * gaps[j]
+                    sums[j] += first * square
+                    sums[WIDTH + j] += second * square
+                    sums[2 * WIDTH + j] += third * square
+            for j in range(TERMS * WIDTH):
+                sums[j] = np.float32(1) / sums[j]
+            slope = slope_variance * gaps[i]
+            for j in range(WIDTH):
+                shared = local_part * sums[j] + alike_part * sums[WIDTH + j]
+                matrix[i, j] = shared + broad_part * sums[2 * WIDTH + j] + slope * gaps[j]
             matrix[i, i] += noise
         # Gaussian elimination leaves the row's conditional variance in the last corner.
         for pivot in range(count):
+            inverse = 1 / matrix[pivot, pivot]
+            for j in range(WIDTH):
+                pivots[j] = matrix[pivot, j] * inverse
             for i in range(pivot + one, size):
-                factor = matrix[pivot, i] / matrix[pivot, pivot]
-                for j in range(i, size):
-                    matrix[i, j] -= factor * matrix[pivot, j]
+                factor = matrix[i, pivot]
+                for j in range(size):
+                    matrix[i, j] -= factor * pivots[j]
         premium = 0.0
         for back in range(count):
             k = count - one - np.uint64(back)

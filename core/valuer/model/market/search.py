@@ -7,18 +7,22 @@ which two codes count 1 if they differ.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from valuer.base.arrays import Floats, Ints
+from valuer.base.arrays import Floats, Ints, Singles
 from valuer.base.jit import kernel
 from valuer.model.features.encoding import Encoding
 from valuer.model.inputs import ModelInputs
-from valuer.model.market.spatial_index import MAX_TREE_DEPTH, Coordinates
+from valuer.model.market.spatial_index import Coordinates
 
 DATE_AXIS = 3  # The axes before it are of place.
 FIRST_COLUMN = 4
+LEAF_POINTS, BRANCHES = 32, 16  # Fixed sizes, so that the search's loops are vectorised.
+MAX_WAITING_NODES = 8 * BRANCHES
+_ONE = np.uint64(1)  # An unsigned index spares numba its check for a negative one.
 
 
 class Neighbours(NamedTuple):
@@ -29,29 +33,71 @@ class Neighbours(NamedTuple):
     distances: Floats
 
 
+class _Tree(NamedTuple):
+    """The points, less `centre` and over `scale`, in 32 bits. The nodes come first, from the root
+    down, and then the leaves."""
+
+    centre: Floats
+    scale: Floats
+    leaves: Singles  # By leaf, dimension and point.
+    boxes: Singles  # By node and dimension: each child's least value, and each one's greatest.
+    first_children: Ints
+
+
 @dataclass(frozen=True)
 class SaleSearch:
-    """A k-d tree, laid out as `SpatialIndex` is."""
+    """The points are in the order of a k-d tree: each LEAF_POINTS of them are a leaf, and each
+    BRANCHES leaves or nodes are a node."""
 
     coordinates: Coordinates | None
     encoding: Encoding  # Gives the dimensions from FIRST_COLUMN on.
     first_code: int
     last_query_day: float  # A later valuation looks for neighbours as if it were of this day.
     weights: Floats
-    points: Floats  # A row per dimension, and a column per sale.
+    points: Floats  # A row per sale, and a column per dimension.
     rows: Ints  # The training row of each point.
     properties: Ints  # The property number of each point.
-    boxes: Floats  # Per node, its points' least values and their greatest.
-    edges: Ints
+    # A node is passed over unless its squared distance is this many times less than that of the
+    # farthest neighbour so far. At 1 the search is exact.
+    slack: float
 
     def nearest(self, inputs: ModelInputs, count: int, weights: Floats | None = None) -> Neighbours:
-        """The sales up to each row's cutoff, of other properties than those it excludes."""
+        """The sales up to each row's cutoff, of other properties than those it excludes.
+
+        With `weights` of the caller's own, the search is exact.
+        """
         days = np.minimum(inputs.days, self.last_query_day)
         queries = embed(inputs.raw_features, days, self.coordinates, self.encoding)
-        tree = self.points, self.properties, self.boxes, self.edges
-        metric = self.weights if weights is None else weights, self.first_code
-        found = _search(queries, inputs.cutoffs, inputs.excluded, count, *metric, *tree)
+        metric = (self.weights, self.slack) if weights is None else (weights, 1.0)
+        found = _search(
+            queries, inputs.cutoffs, inputs.excluded, count, *metric, self.first_code,
+            self.properties, *self._tree,
+        )  # fmt: skip
         return Neighbours(queries, *found)
+
+    @cached_property
+    def _tree(self) -> _Tree:
+        centre, scale = np.median(self.points, axis=0), np.ptp(self.points, axis=0)
+        exact = [DATE_AXIS, *range(self.first_code, len(scale))]  # These are whole numbers.
+        centre[exact], scale[exact], scale[scale == 0] = centre[exact].round(), 1.0, 1.0
+        leaves = _grouped(((self.points - centre) / scale).astype(np.float32), LEAF_POINTS)
+        lows = highs = leaves
+        levels: list[Singles] = []
+        while not levels or len(levels[0]) > 1:
+            lows = _grouped(np.fmin.reduce(lows, axis=2), BRANCHES)
+            highs = _grouped(np.fmax.reduce(highs, axis=2), BRANCHES)
+            levels.insert(0, np.stack([lows, highs], axis=2))
+        ends = np.cumsum([len(level) for level in levels])
+        firsts = [
+            end + BRANCHES * np.arange(len(own)) for end, own in zip(ends, levels, strict=True)
+        ]
+        return _Tree(centre, scale, leaves, np.concatenate(levels), np.concatenate(firsts))
+
+
+def _grouped(rows: Singles, size: int) -> Singles:
+    """Rows in groups of `size`, by group, column and row. The last group is padded with NaN."""
+    padded = np.pad(rows, ((0, -len(rows) % size), (0, 0)), constant_values=np.nan)
+    return np.ascontiguousarray(padded.reshape(-1, size, rows.shape[1]).swapaxes(1, 2))
 
 
 def embed(
@@ -68,78 +114,86 @@ def embed(
 
 
 @kernel
-def _squared_gap(
-    boxes: Floats, node: int, query: Floats, weights: Floats, first_code: int, cutoff: float
-) -> float:
-    """The least squared distance from a query to any point in a node."""
-    if boxes[node, 0, DATE_AXIS] > cutoff:
-        return np.inf
-    total = 0.0
-    for axis in range(len(query)):
-        gap = max(boxes[node, 0, axis] - query[axis], query[axis] - boxes[node, 1, axis], 0.0)
-        total += weights[axis] * (gap * gap if axis < first_code else min(gap, 1.0))
-    return total
-
-
-@kernel
 def _search(
     queries: Floats,
     cutoffs: Floats,
     excluded: Ints,
     count: int,
     weights: Floats,
+    slack: float,
     first_code: int,
-    points: Floats,
     properties: Ints,
-    boxes: Floats,
-    edges: Ints,
+    centre: Floats,
+    scale: Floats,
+    leaves: Singles,
+    boxes: Singles,
+    first_children: Ints,
 ) -> tuple[Ints, Floats]:
     nearest = np.empty((len(queries), count), np.int64)
     distances = np.empty((len(queries), count))
-    stack, gaps = np.empty(MAX_TREE_DEPTH, np.int64), np.empty(MAX_TREE_DEPTH)
-    first_leaf = len(edges) - 2
-    in_leaf = np.empty(edges[1] + 1)  # Leaves differ in size by one at most.
+    stack, stack_gaps = np.empty(MAX_WAITING_NODES, np.int64), np.empty(MAX_WAITING_NODES)
+    query, squares = np.empty(len(centre), np.float32), np.empty(LEAF_POINTS, np.float32)
+    scaled, caps = np.empty(len(centre), np.float32), np.empty(len(centre), np.float32)
+    for axis in range(len(centre)):
+        scaled[axis] = weights[axis] * scale[axis] * scale[axis]
+        caps[axis] = np.inf if axis < first_code else 1.0
     for row in range(len(queries)):
-        query, cutoff, best, squares = queries[row], cutoffs[row], nearest[row], distances[row]
+        for axis in range(len(centre)):
+            query[axis] = (queries[row, axis] - centre[axis]) / scale[axis]
         for slot in range(count):
-            best[slot], squares[slot] = -1, np.inf
-        stack[0], gaps[0], waiting, held, worst = 0, 0.0, 1, 0, np.inf
+            nearest[row, slot], distances[row, slot] = -1, np.inf
+        cutoff = cutoffs[row] - centre[DATE_AXIS]
+        stack[0], stack_gaps[0], waiting, held, worst = 0, 0.0, 1, 0, np.inf
         while waiting:
             waiting -= 1
             node = stack[waiting]
-            if gaps[waiting] >= worst:
+            if stack_gaps[waiting] >= worst:
                 continue
-            if node < first_leaf:
-                left = _squared_gap(boxes, 2 * node + 1, query, weights, first_code, cutoff)
-                right = _squared_gap(boxes, 2 * node + 2, query, weights, first_code, cutoff)
-                stack[waiting], gaps[waiting] = 2 * node + 1 + (left <= right), max(left, right)
-                stack[waiting + 1] = 2 * node + 2 - (left <= right)
-                gaps[waiting + 1] = min(left, right)
-                waiting += 2
+            for slot in range(LEAF_POINTS):
+                squares[slot] = 0
+            if node < len(boxes):  # Stack the children that may be near enough, the nearest on top.
+                for axis in range(len(query)):
+                    own, weight, cap = query[axis], scaled[axis], caps[axis]
+                    for slot in range(boxes.shape[3]):  # A constant would be unrolled instead.
+                        below, above = (
+                            boxes[node, axis, 0, slot] - own,
+                            own - boxes[node, axis, 1, slot],
+                        )
+                        gap = max(max(below, above), np.float32(0))
+                        squares[slot] += weight * min(gap * gap, cap)
+                bottom = waiting
+                for slot in range(BRANCHES):
+                    least = slack * squares[slot]
+                    if least < worst and boxes[node, DATE_AXIS, 0, slot] <= cutoff:
+                        place = waiting
+                        while place > bottom and stack_gaps[place - 1] < least:
+                            stack[place], stack_gaps[place] = (
+                                stack[place - 1],
+                                stack_gaps[place - 1],
+                            )
+                            place -= 1
+                        stack[place], stack_gaps[place] = first_children[node] + slot, least
+                        waiting += 1
                 continue
-            # Unsigned indices spare numba its check for negative ones, so these loops vectorise.
-            start = np.uint64(edges[node - first_leaf])
-            size = np.uint64(edges[node - first_leaf + 1]) - start
-            for member in range(size):
-                in_leaf[member] = 0.0
+            leaf = node - len(boxes)
             for axis in range(len(query)):
-                own, weight = query[axis], weights[axis]
-                most = np.inf if axis < first_code else 1.0
-                for member in range(size if weight else np.uint64(0)):
-                    gap = points[axis, start + member] - own
-                    in_leaf[member] += weight * min(gap * gap, most)
-            for member in range(size):
-                square, point = in_leaf[member], start + member
-                if square >= worst or points[DATE_AXIS, point] > cutoff:
+                own, weight, cap = query[axis], scaled[axis], caps[axis]
+                for slot in range(LEAF_POINTS):
+                    gap = leaves[leaf, axis, slot] - own
+                    squares[slot] += weight * min(gap * gap, cap)
+            for slot in range(LEAF_POINTS):
+                square, point = squares[slot], leaf * LEAF_POINTS + slot
+                if not (square < worst and leaves[leaf, DATE_AXIS, slot] <= cutoff):
                     continue
                 if properties[point] == excluded[row, 0] or properties[point] == excluded[row, 1]:
                     continue
-                slot = min(held, count - 1)
-                while slot > 0 and squares[slot - 1] > square:
-                    best[slot], squares[slot] = best[slot - 1], squares[slot - 1]
-                    slot -= 1
-                best[slot], squares[slot] = point, square
-                held, worst = held + 1, squares[count - 1]
+                place = np.uint64(min(held, count - 1))
+                while place and distances[row, place - _ONE] > square:
+                    nearest[row, place] = nearest[row, place - _ONE]
+                    distances[row, place] = distances[row, place - _ONE]
+                    place -= _ONE
+                nearest[row, place], distances[row, place] = point, square
+                held, worst = held + 1, distances[row, count - 1]
         for slot in range(count):
-            squares[slot] = math.sqrt(squares[slot])
+            distances[row, slot] = math.sqrt(distances[row, slot])
     return nearest, distances

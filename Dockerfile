@@ -1,4 +1,11 @@
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.11-slim-bookworm AS base
+# LightGBM needs the OpenMP runtime.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/*
+
+
+FROM base AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY core core
@@ -6,14 +13,14 @@ COPY training training
 COPY service service
 COPY cli cli
 RUN python -m venv /opt/valuer \
-    && /opt/valuer/bin/pip install --no-cache-dir -c constraints.txt ".[parquet]"
+    && /opt/valuer/bin/pip install --no-cache-dir -c constraints.txt ".[parquet,postgres]"
 
 # Training the built-in models compiles their kernels too: for any processor, not just this one.
 ENV NUMBA_CACHE_DIR=/var/cache/valuer NUMBA_CPU_NAME=generic
 RUN /opt/valuer/bin/valuer train --models /models
 
 
-FROM python:3.11-slim-bookworm
+FROM base
 # /store is for a volume, which takes its owner from the folder that it is mounted on.
 RUN groupadd --gid 10001 valuer \
     && useradd --uid 10001 --gid 10001 --create-home valuer \

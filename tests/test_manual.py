@@ -1,4 +1,4 @@
-"""Runs the manual's `sh` and `python` examples, and holds each `json` one to the answer before it.
+"""Runs the manual's examples, and holds each `json` one to the answer before it.
 
 A `bash` example starts a server or needs Docker, so only its options are checked.
 """
@@ -16,37 +16,44 @@ from tests.compatibility.surface import commands
 from tests.support.fixtures import ROOT, program
 from tests.support.manual import PAGES, examples
 from tests.support.running import eventually, serving, succeeds
+from valuer.schemas.options import Options, PredictKwargs
+from valuer.schemas.outputs import WarningCode
 from valuer_service.settings import Settings
 from valuer_training.data.spec import Spec
 
 
 def shows(shown, given):
-    """The manual rounds numbers, and leaves out keys that it has shown before."""
+    """The manual rounds numbers, leaves out keys, and cuts lists short."""
     if isinstance(shown, dict):
         return all(shows(value, given[key]) for key, value in shown.items())
     if isinstance(shown, list):
-        return len(shown) == len(given) and all(map(shows, shown, given))
+        return min(len(given), 1) <= len(shown) <= len(given) and all(map(shows, shown, given))
     return shown == (pytest.approx(given, rel=0.03, abs=0.01) if type(shown) is float else given)
 
 
-def test_the_examples_work(copied):
+def test_the_examples_work(copied, trained_store):
     shutil.copy(ROOT / "docs/sales.csv", copied.folder)
-    curl = f'curl() {{ {program("curl")} --silent --fail-with-body --noproxy "*" "$@"; }}'
+    shutil.copytree(trained_store.models / "seattle", copied.models / "seattle")
+    (copied.folder / "training").symlink_to(ROOT / "training")
+    curl = f'curl() {{ {program("curl")} --silent --fail-with-body --noproxy "*" "$@"; }}\n'
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    runners = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
-    with serving(copied.models) as server:
+    runners = {
+        "sh": ("sh", "-e", "example.sh"), "python": (sys.executable, "example.py"),
+        "java": (program("java"), "Example.java"), "js": (program("node"), "example.mjs"),
+    }  # fmt: skip
+    with serving(copied.models, "--log", cwd=copied.folder) as server:
         for language, code in (example for page in PAGES for example in examples(page)):
             code = code.replace("localhost:8000", server.url.removeprefix("http://"))
-            if language in runners:
-                script = f"{curl}\n{code}" if language == "sh" else code
-                settings = {"cwd": copied.folder, "env": os.environ | {"PATH": path}}
-                printed = succeeds(*runners[language], script, **settings)
+            if runner := runners.get(language):
+                copied.save(curl + code if language == "sh" else code, runner[-1])
+                printed = succeeds(*runner, cwd=copied.folder, env=os.environ | {"PATH": path})
                 eventually(lambda: len(server.get("/models").json()) == len(copied.store.names()))
             elif language == "json":
                 assert shows(json.loads(code), json.loads(printed)), printed
             elif language == "toml":
                 copied.save(code, "spec.toml")
-    assert copied.store.names() == ["cars", "curve", "price", "sales", "town"]
+    assert copied.store.names() == ["cars", "curve", "price", "sales", "seattle", "south", "town"]
+    assert copied.store.active("south") == 2
 
 
 def test_the_other_examples_use_real_options():
@@ -57,11 +64,18 @@ def test_the_other_examples_use_real_options():
         assert set(re.findall(r"--[\w-]+", rest)) <= commands()[command].keys()
 
 
+def test_the_lists_of_options_agree():
+    assert set(PredictKwargs.__annotations__) == set(Options.model_fields)
+    assert {f"--{name.replace('_', '-')}" for name in Options.model_fields} <= commands()[
+        "predict"
+    ].keys()
+
+
 def test_every_setting_and_key_of_a_spec_is_described():
     manual = "".join(page.read_text() for page in PAGES)
     variables = [f"VALUER_{name.upper()}" for name in Settings.model_fields]
     keys = [f"(`|--){name.replace('_', '[_-]')}\\b" for name in Spec.model_fields]
-    assert [name for name in variables + keys if not re.search(name, manual)] == []
+    assert [name for name in [*variables, *keys, *WarningCode] if not re.search(name, manual)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from valuer.base.arrays import Floats
+from valuer.base.text import join_truncated
 from valuer.model.estimator import Estimator, ForwardPass
 from valuer.model.explain.contributions import Explainer
 from valuer.schemas.display import format_amount, format_value
 from valuer.schemas.fields import UNKNOWN_LEVEL, Schema
 
-OWN_SALE_SUBJECT = "Its own earlier sale"
-
 
 class Reasons:
     def __init__(self, estimator: Estimator, schema: Schema) -> None:
         self._explainer, self._schema = Explainer(estimator), schema
+        self._own_sales = estimator.features.blocks["own_sales"]
         self._ratios = {ratio.name: slot for slot, ratio in enumerate(schema.ratios)}
 
     def of_estimate(self, forward: ForwardPass, row: int, estimate: float) -> dict[str, Any]:
@@ -46,11 +46,10 @@ class Reasons:
         self, forward: ForwardPass, row: int, amounts: Floats, effect: Callable[[float], str]
     ) -> list[dict[str, Any]]:
         """The contributions, largest first."""
-        values, day = forward.inputs.raw_features[row].tolist(), forward.inputs.days[row]
         listed = []
         for slot in np.argsort(-np.abs(amounts), kind="stable").tolist():
             factor, amount = self._explainer.factors[slot], float(amounts[slot])
-            value, typical, subject = self._describe(factor, values, day)
+            value, typical, subject = self._describe(factor, forward, row)
             text = f"{subject[0].upper()}{subject[1:]} {effect(amount)}."
             listed.append(
                 {
@@ -64,10 +63,10 @@ class Reasons:
         return listed
 
     def _describe(
-        self, factor: str, values: list[float], day: float
+        self, factor: str, forward: ForwardPass, row: int
     ) -> tuple[float | str | None, float | str | None, str]:
         """A factor's value, its typical value, and the subject of a sentence about it."""
-        schema = self._schema
+        schema, values = self._schema, forward.inputs.raw_features[row].tolist()
         if factor in self._ratios:
             ratio = values[len(schema.fields) + self._ratios[factor]]
             if math.isnan(ratio):
@@ -76,17 +75,20 @@ class Reasons:
         if factor == schema.location_factor:
             return None, None, "The location"
         if factor not in schema.positions:
-            return None, None, OWN_SALE_SUBJECT
+            used = forward.features[row, self._own_sales[0]]
+            return None, None, "Its own earlier sale" if used else "Having no earlier sale to go by"
         field = schema.fields[schema.positions[factor]]
         if factor == schema.date:
-            when = field.decode(day)
+            when = field.decode(forward.inputs.days[row])
             return when, field.typical, f"The market on {when}, against that of {field.typical},"
         number = values[schema.positions[factor]]
         unknown = field.kind == "category" and number == UNKNOWN_LEVEL
         if unknown or (value := field.decode(number)) is None:
             return None, field.typical, f"{field.title}, not known,"
-        unit = f" {field.unit}" if field.unit else ""
+        unit = f" {'× ' * field.unit[0].isdigit()}{field.unit}" if field.unit else ""
         shown, usual = (format_value(field, each) for each in (value, field.typical))
         against = "which is typical" if shown == usual else f"against a typical {usual}"
         joint = " of " if field.kind == "number" else ": "
-        return value, field.typical, f"{field.title}{joint}{shown}{unit}, {against},"
+        alike = join_truncated((f.title for f in schema.fields if f.factor == factor), 3)
+        subject = f"{field.title}{joint}{shown}{unit}, {against},"
+        return value, field.typical, f"{subject} together with {alike}," if alike else subject

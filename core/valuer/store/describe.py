@@ -10,7 +10,7 @@ from valuer.schemas.manifest import Manifest
 LEVELS_SHOWN = 30
 
 _SHOWN = {"name", "kind", "label", "unit", "description", "example", "typical", "importance"}
-_SHOWN |= {"minimum", "greater_than", "maximum"}
+_SHOWN |= {"minimum", "greater_than", "maximum", "factor"}
 
 
 def describe_scores(version: int, manifest: Manifest) -> dict[str, Any]:

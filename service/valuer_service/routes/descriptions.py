@@ -26,6 +26,7 @@ class FieldDescription(_Open):
     example: float | str | None
     typical: float | str | None
     importance: float
+    factor: str | None
     minimum: float | None
     greater_than: float | None
     maximum: float | None

@@ -198,6 +198,7 @@ function comparables(model, row, { comparables: sales, indicated_value: indicate
         line(title(field), el("small", {}, fieldValue(row[field.name], field)), (sale) => [
           el("small", {}, fieldValue(sale.fields[field.name], field)),
           factors.includes(field.name) && shown(adjustment(sale, field.name)),
+          field.factor && el("small", {}, `in ${factorTitle(field.factor, model)}`),
         ]),
       ),
     indicated != null &&

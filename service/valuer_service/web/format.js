@@ -70,7 +70,7 @@ export function parseNumber(text, field) {
 /** A service's message, with fields called by their labels and without the names of options. */
 export function inPlainWords(message, model) {
   const plain = message
-    .replace(/: give it, or pass \S+ to have it filled in/, ".")
+    .replace(/: give it, or pass \S+ to have it filled in/g, "")
     .replace(/, or pass \?\S+ to have it filled in/, "");
   return model.fields.reduce(
     (text, field) => text.replaceAll(`"${field.name}"`, () => title(field)),

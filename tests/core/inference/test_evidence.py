@@ -80,6 +80,9 @@ def test_reasons_are_in_words_and_place_is_one_factor(trained_store):
         parts["tot_sf"].text,
     )
     assert {"location", "area", "latitude"} & parts.keys() == {"location"}
+    assert "together with Age since renovation" in parts["age"].text
+    unknown = trained_store.load("seattle").predict(SUBJECTS[0] | {"pinx": None}, explain=True)
+    assert "Its own" not in "".join(part.text for part in unknown.explanation.contributions)
 
 
 def test_fields_that_contradict_each_other(trained_store):

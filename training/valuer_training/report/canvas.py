@@ -145,7 +145,7 @@ class Canvas:
     def picture(self, title: str, caption: str, *, legend: bool = False) -> FigureBlock:
         """The legend stands above the axes, where it covers nothing."""
         if legend and (names := self.axes.get_legend_handles_labels()[1]):
-            columns = 3 if max(map(len, names)) < 20 else 2
+            columns = 3 if sum(map(len, names)) < 30 else 2
             drawn = self.axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)
             for handle in drawn.get_lines():
                 handle.set(alpha=1, markersize=max(handle.get_markersize(), 5))

@@ -36,7 +36,7 @@ def _summary(context: ReportContext) -> TableBlock:
     columns = list(zip(data.described, data.raw_features.T, strict=True))
     labels = () if context.has_amounts else context.target.labels
     target = Field(
-        name=context.target.name,
+        name=context.target.title,
         unit=context.target.unit,
         kind="category" if labels else "number",
         levels=labels,
@@ -50,9 +50,7 @@ def _summary(context: ReportContext) -> TableBlock:
 
 def _describe(described: Field | Ratio, values: Floats, private: bool) -> list[str]:
     present = values[~np.isnan(values)]
-    title = (
-        with_unit(described) if isinstance(described, Field) and described.unit else described.name
-    )
+    title = with_unit(described) if isinstance(described, Field) else described.name
     counts = [title, f"{len(present):,}", f"{len(values) - len(present):,}"]
     if isinstance(described, Field) and described.kind == "category":
         commonest = described.levels[np.bincount(non_missing(values).astype(np.int64)).argmax()]

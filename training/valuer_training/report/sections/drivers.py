@@ -45,7 +45,11 @@ def _importance(context: ReportContext) -> FigureBlock:
     canvas = Canvas(
         with_unit(context.target, "mean effect on"), "factor", height=1.2 + 0.22 * len(names)
     )
-    canvas.bars(names, sizes, [_rounded(size, 3) for size in sizes])
+    schema = context.data.schema
+    titles = {schema.id: "Own earlier sale"} | {field.name: field.title for field in schema.fields}
+    canvas.bars(
+        [titles.get(name, name) for name in names], sizes, [_rounded(size, 3) for size in sizes]
+    )
     caption = (
         f"How far each of the largest factors moves an estimate, on average over {len(sample):,} "
         "rows. Be wary of a factor at the top that no caller could know before the sale."

@@ -41,7 +41,7 @@ class Market:
 
     def by_catboost(self, fitted: pd.DataFrame, tested: pd.DataFrame) -> Floats:
         predict = fit_catboost(fitted, self.target, self.date, self.unfitted)
-        return predict(tested)
+        return np.asarray(predict(tested))
 
 
 MARKETS = {

@@ -64,7 +64,9 @@ def evidence(model: valuer.Model, subjects: pd.DataFrame, name: str) -> None:
             sum(acceptable(row, c) for c in row["comparables"]) for _, row in answers.iterrows()
         ]
         figure(
-            "subjects with three acceptable comparables", np.mean(np.array(counts) >= 3), least=0.7
+            "subjects with three acceptable comparables",
+            sum(n >= 3 for n in counts) / len(counts),
+            least=0.7,
         )
 
 

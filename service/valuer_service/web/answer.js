@@ -111,7 +111,8 @@ function subject(model, row) {
 
 function reasons(model, { base, unit, label, contributions }) {
   const largest = contributions.slice(0, REASONS);
-  const format = (value) => (unit === "target" ? signed(value, model.target) : value.toFixed(1));
+  const format = (value) =>
+    unit === "target" ? signed(value, model.target, "compact") : value.toFixed(1);
   const start =
     unit === "target"
       ? `Each moves the estimate from a typical ${amount(base, model.target)}.`

@@ -9,16 +9,20 @@ export const percent = (share, digits = 0) =>
   share == null ? "–" : `${(100 * share).toFixed(digits)}%`;
 
 /** An amount of the target, rounded to so many significant digits, with its unit. */
-export function amount(number, target, digits = 3) {
+export function amount(number, target, digits = 3, notation = "standard") {
   if (typeof number !== "number") return number ?? "–";
-  const text = Math.abs(number).toLocaleString("en", { maximumSignificantDigits: digits });
+  const text = Math.abs(number).toLocaleString("en", {
+    maximumSignificantDigits: digits,
+    notation,
+  });
   const unit = SIGNS[target.unit?.toLowerCase()] ?? target.unit ?? "";
   return (
     (number < 0 ? "−" : "") + (/^\p{Sc}$/u.test(unit) ? unit + text : `${text} ${unit}`.trim())
   );
 }
 
-export const signed = (number, target) => (number > 0 ? "+" : "") + amount(number, target);
+export const signed = (number, target, notation) =>
+  (number > 0 ? "+" : "") + amount(number, target, 3, notation);
 
 export const day = (iso, parts = { dateStyle: "medium" }) =>
   iso ? new Date(iso.slice(0, 10)).toLocaleDateString("en-GB", { ...parts, timeZone: "UTC" }) : "–";

@@ -1,10 +1,9 @@
 import copy
 import errno
 import json
+import multiprocessing
 import random
 import shutil
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -21,12 +20,10 @@ from valuer.store.records import FormatError
 
 CAR = {"wt": 2.6, "qsec": 18}
 STORING_FOR_EVER = """
-import sys
-from pathlib import Path
 from valuer.store.versions import Store
-store = Store(Path(sys.argv[1]))
+store = Store(root)
 cars = store.load("cars")
-print("ready", flush=True)
+ready.set()
 while True:
     store.activate("cars", store.add("cars", cars.manifest, cars.artifact, "x" * 500_000))
 """
@@ -100,16 +97,18 @@ def test_a_full_disk_leaves_the_store_as_it_was(copied, monkeypatch):
     ]
 
 
-def test_the_store_is_whole_after_20_kills_in_the_midst_of_storing(copied):
+def test_the_store_is_whole_after_kills_in_the_midst_of_storing(copied):
     """Training touches the store only at its end, so that is where every kill is aimed."""
     expected, moments = copied.load("cars").predict(CAR).probabilities, random.Random(0)
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["valuer.store.versions"])  # So that each writer starts at once.
     for _ in range(20):
-        with subprocess.Popen(
-            [sys.executable, "-c", STORING_FOR_EVER, copied.models], stdout=subprocess.PIPE
-        ) as writer:
-            assert writer.stdout.readline() == b"ready\n"
-            time.sleep(moments.uniform(0, 0.05))
-            writer.kill()
+        known = {"root": copied.models, "ready": context.Event()}
+        (writer := context.Process(target=exec, args=(STORING_FOR_EVER, known))).start()
+        assert known["ready"].wait(60)
+        time.sleep(moments.uniform(0, 0.05))
+        writer.kill()
+        writer.join()
         assert copied.load("cars").predict(CAR).probabilities == expected
     for version in copied.store.versions("cars")[1:]:
         assert (

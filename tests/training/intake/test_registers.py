@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 
 from tests.support.fixtures import resales, sales, shared
+from valuer.batch.scoring import chunk_tasks, read_chunk
+from valuer.schemas.options import Options
+from valuer.tables.formats.reading import read_table
 from valuer.tables.frames import frame_table
-from valuer.tables.table import ReadOptions
+from valuer.tables.table import Expected, ReadOptions
 from valuer_training.data.spec import Spec
 from valuer_training.intake.prepare import prepare
 
@@ -132,9 +135,12 @@ def test_projected_coordinates(workspace, names, options, unit):
         ("singapore.csv", "resale_price", (None, "month", "latitude")),
     ],
 )
-def test_real_registers(workspace, file, target, roles):
-    _, schema, _ = trained(workspace, shared(file), target=target)
+def test_real_registers_get_their_roles_and_every_row_can_be_scored(file, target, roles):
+    table, reading = read_table(shared(file), Expected([target]), ReadOptions()), ReadOptions()
+    schema = prepare(table, Spec(target=target), reading).data.schema
     assert (schema.id, schema.date, schema.latitude) == roles
+    [task] = chunk_tasks(lambda: [table], schema, Options(), reading)
+    assert read_chunk(schema, task).errors == {}
 
 
 def test_the_propertys_identifier_is_told_from_the_sales(workspace):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from valuer.model.components.trees import TreeEnsemble
 from valuer.model.estimator import Estimator
 from valuer.model.features.encoding import PLAIN
 from valuer_training.data.dataset import Dataset
-from valuer_training.data.spec import Spec
+from valuer_training.data.spec import Penalty, Spec
 from valuer_training.data.splits import random_folds
+from valuer_training.features.design import make_design
 from valuer_training.features.market import fit_features
 from valuer_training.fitting.ensemble import log_unit
 from valuer_training.fitting.fit import Fit
@@ -22,7 +24,7 @@ from valuer_training.fitting.members import fit_learner
 from valuer_training.learners.boosting import BoostingParams, first_trees
 from valuer_training.learners.parallel import parallel_map
 
-MAX_CURVE_ROWS = 3_000
+MAX_CURVE_ROWS = 2_000
 MIN_CURVE_ROWS = 16
 FOLDS, ONE_FOLD_ROWS = 4, 200  # From so many rows on, one fold validates well enough.
 ROW_SHARES = (0.125, 0.25, 0.5, 1.0)
@@ -71,19 +73,26 @@ def capacity_curve(fit: Fit, sample: Dataset, spec: Spec) -> Curve:
     degrees = [d for d in DEGREES if terms + numbers * (d - spec.degree) <= most]
     if numbers and len(degrees) > 1 and not spec.comparables:
         specs = [spec.changed(degree=degree, solver="auto") for degree in degrees]
-        return _curve("polynomial degree", degrees, _linear_family(specs), sample, spec.seed)
-    family = _linear_family(penalised_specs(spec))
-    return _curve("C (a weaker penalty)", PENALTY_CS, family, sample, spec.seed)
+        by_degree = partial(_linear_fits, specs)
+        return _curve("polynomial degree", degrees, by_degree, sample, spec.seed)
+    by_penalty = partial(penalised_fits, spec)
+    return _curve("C (a weaker penalty)", PENALTY_CS, by_penalty, sample, spec.seed)
 
 
-def penalised_specs(spec: Spec) -> list[Spec]:
-    """The spec at each of PENALTY_CS, with its own kind of penalty or else L2."""
-    penalty = spec.penalty if spec.penalty not in (None, "none") else "l2"
-    return [spec.changed(penalty=penalty, C=c, solver="auto") for c in PENALTY_CS]
+def penalty_of(spec: Spec) -> Penalty:
+    """The spec's own kind of penalty, or else L2."""
+    return "l2" if spec.penalty is None or spec.penalty == "none" else spec.penalty
 
 
-def _linear_family(specs: list[Spec]) -> Family:
-    return lambda data: parallel_map(lambda spec: fit_linear(data, spec), specs)
+def penalised_fits(spec: Spec, data: Dataset) -> list[Fit]:
+    """A fit at each of PENALTY_CS."""
+    specs = [spec.changed(penalty=penalty_of(spec), C=c, solver="auto") for c in PENALTY_CS]
+    design = make_design(data, spec)
+    return parallel_map(lambda own: fit_linear(data, own, design), specs)
+
+
+def _linear_fits(specs: list[Spec], data: Dataset) -> list[Fit]:
+    return parallel_map(lambda spec: fit_linear(data, spec), specs)
 
 
 def _tree_stages(fit: Fit, data: Dataset, seed: int) -> list[Fit]:

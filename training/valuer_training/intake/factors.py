@@ -55,12 +55,9 @@ def with_factors(schema: Schema, values: Floats, amounts: Floats) -> tuple[Field
 
 
 def _importance(field: Field, values: Floats, amounts: Floats) -> float:
-    bands = (
-        values
-        if field.levels
-        else (pd.Series(values).rank(pct=True) * 10 // 1).to_numpy(np.float64)
-    )
-    return round(explained_share(bands, pd.Series(amounts).rank().to_numpy(np.float64)), 6)
+    deciles = np.asarray(pd.Series(values).rank(pct=True) * 10 // 1)
+    ranks = np.asarray(pd.Series(amounts).rank())
+    return round(explained_share(values if field.levels else deciles, ranks), 6)
 
 
 def _is_of_place(schema: Schema, position: int, values: Floats) -> bool:

@@ -89,9 +89,7 @@ def _export(model: str, used: Ints, depth: int) -> TreeEnsemble:
     """Read LightGBM's text format, in which a child of -k - 1 is the tree's leaf k."""
 
     def listed(key: str) -> Floats:
-        return np.array(
-            " ".join(re.findall(rf"^{key}=(.*)$", model, re.MULTILINE)).split(), np.float64
-        )
+        return np.array(" ".join(re.findall(f"\n{key}=(.*)", model)).split(), np.float64)
 
     leaf_counts = listed("num_leaves").astype(np.int64)
     split_counts, splits = leaf_counts - 1, int((leaf_counts - 1).sum())

@@ -4,6 +4,7 @@ import math
 from itertools import product
 
 import numpy as np
+from scipy.linalg import eigh
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import euclidean_distances
 
@@ -67,7 +68,7 @@ def _gram(squares: list[Floats], lengths: tuple[float, ...]) -> Floats:
 
 def _best_penalty(gram: Floats, y: Floats) -> tuple[float, float]:
     """The least leave-one-out error, and the penalty that gives it."""
-    values, vectors = np.linalg.eigh(gram)
+    values, vectors = eigh(gram.astype(np.float32), driver="evd")  # 32 bits rank them as well.
     inverses = 1 / (values[:, None] + PENALTIES)
     residuals = vectors @ ((vectors.T @ y)[:, None] * inverses) / (vectors**2 @ inverses)
     errors = (residuals**2).mean(axis=0)

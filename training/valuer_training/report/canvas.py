@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from valuer.base.arrays import Bools, Floats
@@ -77,7 +78,7 @@ class Canvas:
         self, x: str, y: str, *, private: bool = False, wide: bool = False, height: float = 3.3
     ) -> None:
         self._private, self._wide, self._sampled = private, wide, ""
-        self.figure = Figure(figsize=(9.6 if wide else 4.7, height), layout="tight")
+        self.figure = Figure(figsize=(9.6 if wide else 4.7, height))
         self.axes: Axes = self.figure.add_subplot(xlabel=x, ylabel=y)
         for axis in (self.axes.xaxis, self.axes.yaxis):
             axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
@@ -150,6 +151,7 @@ class Canvas:
             for handle in drawn.get_lines():
                 handle.set(alpha=1, markersize=max(handle.get_markersize(), 5))
         svg, metadata = io.BytesIO(), dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        TightLayoutEngine().execute(self.figure)  # As the figure's own engine, it would draw twice.
         self.figure.savefig(svg, format="svg", dpi=120, metadata=metadata)
         return FigureBlock(title, svg.getvalue(), caption + self._sampled, self._wide)
 

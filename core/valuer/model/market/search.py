@@ -68,9 +68,9 @@ class SaleSearch:
         """
         days = np.minimum(inputs.days, self.last_query_day)
         queries = embed(inputs.raw_features, days, self.coordinates, self.encoding)
-        metric = (self.weights, self.slack) if weights is None else (weights, 1.0)
+        weights, slack = (self.weights, self.slack) if weights is None else (weights, 1.0)
         found = _search(
-            queries, inputs.cutoffs, inputs.excluded, count, *metric, self.first_code,
+            queries, inputs.cutoffs, inputs.excluded, count, weights, slack, self.first_code,
             self.properties, *self._tree,
         )  # fmt: skip
         return Neighbours(queries, *found)
@@ -187,12 +187,12 @@ def _search(
                     continue
                 if properties[point] == excluded[row, 0] or properties[point] == excluded[row, 1]:
                     continue
-                place = np.uint64(min(held, count - 1))
-                while place and distances[row, place - _ONE] > square:
-                    nearest[row, place] = nearest[row, place - _ONE]
-                    distances[row, place] = distances[row, place - _ONE]
-                    place -= _ONE
-                nearest[row, place], distances[row, place] = point, square
+                rank = np.uint64(min(held, count - 1))
+                while rank and distances[row, rank - _ONE] > square:
+                    nearest[row, rank] = nearest[row, rank - _ONE]
+                    distances[row, rank] = distances[row, rank - _ONE]
+                    rank -= _ONE
+                nearest[row, rank], distances[row, rank] = point, square
                 held, worst = held + 1, distances[row, count - 1]
         for slot in range(count):
             distances[row, slot] = math.sqrt(distances[row, slot])

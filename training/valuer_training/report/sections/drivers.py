@@ -10,10 +10,8 @@ from valuer.base.text import format_number
 from valuer.model.components.linear import NO_FEATURE
 from valuer.model.features.encoding import IS_BLANK, LOOKUP
 from valuer_training.evaluation import influence
-from valuer_training.evaluation.curves import MIN_CURVE_ROWS, PENALTY_CS, penalised_specs
-from valuer_training.features.design import make_design, term_name
-from valuer_training.fitting.linear import fit_linear
-from valuer_training.learners.parallel import parallel_map
+from valuer_training.evaluation.curves import MIN_CURVE_ROWS, PENALTY_CS, penalised_fits, penalty_of
+from valuer_training.features.design import term_name
 from valuer_training.report.blocks import Block, Bullets, FigureBlock, Section, TableBlock, Text
 from valuer_training.report.canvas import Canvas, with_unit
 from valuer_training.report.context import ReportContext
@@ -150,15 +148,14 @@ def _norms(context: ReportContext, standard: Floats) -> Iterator[Block]:
     if len(context.sample) < MIN_CURVE_ROWS:
         yield Text(f"Their path under a growing penalty is drawn from {MIN_CURVE_ROWS} rows on.")
         return
-    specs, design = penalised_specs(context.spec), make_design(context.sample, context.spec)
-    fits = parallel_map(lambda spec: fit_linear(context.sample, spec, design), specs)
+    fits = penalised_fits(context.spec, context.sample)
     path = [influence.norms(influence.standardised(fit)) for fit in fits]
     for title, names in (
         ("The norms as the penalty grows", ["L1", "L2", "L∞"]),
         ("Terms in use as the penalty grows", ["L0"]),
     ):
         canvas = Canvas(
-            f"strength of the {specs[0].penalty} penalty, 1 / C",
+            f"strength of the {penalty_of(context.spec)} penalty, 1 / C",
             "terms" if names == ["L0"] else "norm",
         )
         for name in names:

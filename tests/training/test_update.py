@@ -63,3 +63,8 @@ def test_like_on_one_month_activates_but_warns_and_compare_shows_it(town):
         json.loads(town.run("models", "compare", "sales", 1, 2, file, "--json").out)["verdict"]
         == "worse"
     )
+
+
+def test_a_field_in_another_unit_is_held_back(town):
+    done = updated(town, NEW.assign(area=NEW.area * 10.76))
+    assert (done.status, '"area" is about' in done.out) == (3, True)

@@ -1,7 +1,7 @@
 """The monthly cycle: adds new sales, and activates the result unless it is worse."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from valuer.base.arrays import Bools
-from valuer.base.text import format_rows
+from valuer.base.arrays import Bools, Floats
+from valuer.base.text import format_rows, quote
 from valuer.errors import InputError
 from valuer.evaluation.metrics import row_losses
 from valuer.evaluation.segments import Outcomes
@@ -20,6 +20,7 @@ from valuer.schemas.fields import Schema
 from valuer.schemas.manifest import Metrics
 from valuer.store.versions import Store
 from valuer.tables.table import Expected, ReadOptions, Table, loose_key
+from valuer_training.data.dataset import median, non_missing
 from valuer_training.data.events import Listener, Step, VersionStored
 from valuer_training.data.spec import make_spec
 from valuer_training.evaluation.holdout import outcomes_of
@@ -34,6 +35,7 @@ from valuer_training.promotion import breaking_changes
 
 OTHER_UNIT_RATIO = 2.0  # No month's prices are this many times the estimates, or the reverse.
 OTHER_UNIT_SHARE = 0.3  # Nor is such a share of them five times off.
+OTHER_UNIT_FIELD = 3.0  # Nor is a field so many times its usual size, with that share out of range.
 WORSE_SHARE, WORSE_ERRORS = 0.02, 2.0  # A candidate is worse by this share, and standard errors.
 MIN_COMPARED_ROWS = 10
 
@@ -142,6 +144,7 @@ def update(
     comparison = _on_unseen_sales(trained, outcomes, len(old))
     held_back = [
         *_unit_change(outcomes),
+        *_field_unit_changes(schema, labelled.inputs.values[~repeats]),
         *breaking_changes(active.manifest, trained.predictor.manifest),
     ]
     if comparison and comparison.verdict == "worse":
@@ -245,3 +248,16 @@ def _unit_change(outcomes: Outcomes) -> list[str]:
         f"the new prices are about {ratio:.2g} times the active version's estimates, as if in "
         "another unit"
     ]
+
+
+def _field_unit_changes(schema: Schema, values: Floats) -> Iterator[str]:
+    for field, column in zip(schema.fields, values.T, strict=True):
+        if not isinstance(field.typical, float) or field.typical <= 0 or median(column) <= 0:
+            continue
+        ratio, known = median(column) / field.typical, non_missing(column)
+        outside = known != np.clip(known, field.low, field.high)
+        if max(ratio, 1 / ratio) > OTHER_UNIT_FIELD and outside.mean() >= OTHER_UNIT_SHARE:
+            yield (
+                f"{quote(field.name)} is about {ratio:.2g} times its usual size, as if in "
+                "another unit"
+            )

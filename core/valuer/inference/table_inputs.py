@@ -17,7 +17,7 @@ from valuer.schemas.outputs import WarningCode
 from valuer.tables.cells import Cell, text_of
 from valuer.tables.conventions import Votes, collect_votes, infer_formats
 from valuer.tables.dates import in_other_order, read_dates
-from valuer.tables.numbers import read_numbers
+from valuer.tables.numbers import area_unit, read_numbers
 from valuer.tables.table import ReadOptions, Table
 
 
@@ -109,7 +109,7 @@ def read_column(
         except InvalidValueError as refusal:
             refusals[row] = str(refusal)
     if field.kind == "number":
-        refusals |= _percent_mismatches(cells, values, field)
+        refusals |= _percent_mismatches(cells, values, field) | _area_mismatches(cells, field)
     if blanks := frozenset(field.blanks):
         for row in (row for row, cell in enumerate(cells) if text_of(cell) in blanks):
             values[row] = np.nan
@@ -130,6 +130,22 @@ def _percent_mismatches(cells: Sequence[Cell], values: Floats, field: Field) -> 
         rows = [row for row in large if text_of(cells[row]).rstrip().endswith("%")]
         cause = "is a percentage, but training saw fractions, as a workbook holds 18% as 0.18"
     return {row: f"{quote(field.name)}: {quote(text_of(cells[row]))} {cause}" for row in rows}
+
+
+def areas_in(cells: Sequence[Cell]) -> set[str]:
+    """The units of area that some cells are written with."""
+    texts = (cell for cell in set(cells) if isinstance(cell, str) and not cell.isdecimal())
+    return set(filter(None, map(area_unit, texts)))
+
+
+def _area_mismatches(cells: Sequence[Cell], field: Field) -> dict[int, str]:
+    if not (own := area_unit(field.unit or "")) or areas_in(cells) <= {own}:
+        return {}
+    return {
+        row: f"{quote(field.name)}: {quote(cell)} is not in {field.unit}, and nothing is converted"
+        for row, cell in enumerate(cells)
+        if isinstance(cell, str) and area_unit(cell) not in (None, own)
+    }
 
 
 def _date_order(field: Field, cell: Cell, day: float) -> WarningDict:

@@ -42,6 +42,8 @@ _WORD = re.compile(r"[^\W0-9_]+|[-–—~〜/<>+]")
 _YEARS_AND_MONTHS = re.compile(
     r"(\d{1,3}) ?y(?:ea)?rs?,?(?: (\d\d?) ?m[a-z]*)?", re.IGNORECASE | re.ASCII
 )
+_FRACTION_OR_MORE = re.compile(r"(\d{1,3})(?: ?\+|[ -]([1-3])/([24]))", re.ASCII)
+_AREA_NAMES = {"m²": "m² m2 sqm squaremetres squaremeters", "sq ft": "ft² ft2 sqft squarefeet"}
 _RANGE_JOINERS = [
     [word] for word in ("-", "–", "—", "~", "〜", "to", "bis", "à", "a", "do", "till")
 ]
@@ -88,22 +90,33 @@ def parse_candidates(text: str) -> dict[Mark, float]:
     return found
 
 
+def area_unit(text: str) -> str | None:
+    """`m²` or `sq ft`, for any spelling of either alone or after a number."""
+    bare = re.sub(r"[\s.]", "", text.casefold()).lstrip("0123456789,'-–")
+    return next((unit for unit, names in _AREA_NAMES.items() if bare in names.split()), None)
+
+
 def unit_of(text: str) -> str | None:
-    """The currency or the unit that a number is written with."""
-    match = len(text) <= MAX_NUMBER_LENGTH and _FORMATTED_NUMBER.fullmatch(text.strip())
-    return match["before"] or (match["after"] or "").strip("-") or None if match else None
+    """What a number measures, as far as its text says: an area, a percentage or its last word."""
+    text = text.strip()[:MAX_NUMBER_LENGTH]
+    if found := _AREA_UNIT.search(text):
+        return area_unit(found[0])
+    words = [word.removesuffix("s") for word in split_worded(text)[1] if word.isalpha()]
+    return "%" if text.endswith("%") else words[-1] if words and text[-1].isalpha() else None
 
 
 def parse_worded(text: str, words: Collection[str]) -> dict[Mark, float]:
     """As `parse_candidates`, for a column whose numbers come with words.
 
     The `words` are dropped, K, M, lakh and their like multiply, a range such as `166 - 176` is its
-    midpoint, and `61 years 04 months` is in years.
+    midpoint, `61 years 04 months` is in years, `2 1/2` is 2.5, and `5+` is 5.
     """
     if (plain := parse_candidates(text)) or len(text) > MAX_NUMBER_LENGTH:
         return plain
     if duration := _YEARS_AND_MONTHS.fullmatch(text.strip()):
         return dict.fromkeys(_DIGITS, int(duration[1]) + int(duration[2] or 0) / 12)
+    if count := _FRACTION_OR_MORE.fullmatch(text.strip()):
+        return dict.fromkeys(_DIGITS, int(count[1]) + int(count[2] or 0) / int(count[3] or 1))
     amounts, others = split_worded(text)
     if not amounts or not all(word in words for word in others):
         return {}

@@ -116,14 +116,16 @@ def _read(
         valuation = logged.get(text)
         if not valuation or valuation["model"]["name"] != predictor.name:
             raise InputError(f"the log has no valuation {quote(text)} by {predictor.name}")
-        day = sent.get(schema.date or "") or valuation["result"].get("as_of")
-        sent, options = (
-            valuation["row"] | ({schema.date: day} if schema.date else {}),
-            Options(allow_missing=True),
-        )
-    row = canonical_row(predictor, sent, options)
-    if schema.date and row[schema.date] is None:
-        raise InputError(f"{quote(schema.date)} is required: a sale needs its date")
+        day = sent.get(schema.date or "") or valuation["options"]["as_of"]
+        sent = valuation["row"] | ({schema.date: day} if schema.date and day else {})
+        options = Options(allow_missing=True)
+    row, today = canonical_row(predictor, sent, options), datetime.now(UTC).date()
+    if schema.date:
+        if row[schema.date] is None and not valuation:
+            raise InputError(f"{quote(schema.date)} is required: a sale needs its date")
+        row[schema.date] = row[schema.date] or str(today)
+        if row[schema.date] > str(today + timedelta(MATCH_DAYS)):
+            raise InputError(f"{quote(schema.date)}: {row[schema.date]} is over a year ahead")
     return _Sale(place, row | {schema.target.name: value}, valuation)
 
 

@@ -59,8 +59,9 @@ def moment(text: str | None, option: str, *, end: bool = False) -> datetime | No
     try:
         # A plus sign that was not escaped in a URL arrives as a space.
         found = datetime.fromisoformat(re.sub(r"(T\S+) ", r"\1+", text.strip()))
-        return found + timedelta(end and len(text.strip()) <= len("2024-01-31"))
-    except (ValueError, OverflowError):
+        whole_day = end and len(text.strip()) <= len("2024-01-31")
+        return datetime.combine(found, datetime.max.time()) if whole_day else found
+    except ValueError:
         message = f"[[{option}]]: {quote(text)} is not a date; write 2024-01-31"
         raise InputError([Problem(("query", option), message, "date_parsing")]) from None
 

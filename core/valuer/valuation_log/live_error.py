@@ -1,11 +1,13 @@
 """A model's accuracy on the closed sales in the log, with alerts."""
 
+from collections.abc import Sequence
 from datetime import date
+from typing import Any
 
 import numpy as np
 from pydantic_core import from_json
 
-from valuer.base.text import quote
+from valuer.base.text import format_rows, quote
 from valuer.errors import InputError, Problem
 from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import ClassPredictions, RegressionPredictions
@@ -16,6 +18,7 @@ from valuer.valuation_log.repository import ValuationLog
 MAX_SCORED_SALES = 200_000
 ALERT_DAYS, MIN_ALERT_ROWS = 28, 100  # Alerts judge the latest month, or so many sales if more.
 
+NOMINAL_RATIO = 50  # A price so many times below its estimate is a transfer, not a sale.
 _COLUMNS = ("day", "value", "version", "estimate", "low", "high", "grade", "probabilities")
 
 
@@ -34,13 +37,35 @@ def live_accuracy(
         )
         raise InputError([Problem(("query", "by"), message, "value_error")])
     found = log.sales(name, (*_COLUMNS, *["row"] * bool(field)), limit, scored=True)
-    target = schema.target
-    sales = [sale for sale in found if (sale[7] is not None) == bool(target.labels)]
+    of_kind = [s for s in found if (s.probabilities is not None) == bool(schema.target.labels)]
+    sales, notes = of_kind, []
+    if schema.target.sign == "positive" and not schema.target.labels:
+        sales = [sale for sale in of_kind if float(sale.value) * NOMINAL_RATIO > sale.estimate]
+    if nominal := len(of_kind) - len(sales):
+        notes.append(
+            f"Left out {format_rows(nominal)} with a nominal price, or one in another unit."
+        )
+    alerts = notes * (nominal > 0.1 * len(of_kind))
     if not sales:
-        return Scores(rows=0, scores={})
-    days, values, versions, estimates, lows, highs, grades, probabilities, *rows = zip(
-        *sales, strict=True
+        return Scores(rows=0, scores={}, alerts=alerts, notes=notes)
+    outcomes, cells = _outcomes(schema.target, sales), None
+    if field or by == "version":
+        cells = [from_json(sale.row).get(field) if field else sale.version for sale in sales]
+    groups, faults = outcomes.by_group(outcomes.groups(by, cells) if by else {})
+    recent = sum(sale.day > sales[0].day - ALERT_DAYS for sale in sales)
+    latest = np.arange(min(max(recent, MIN_ALERT_ROWS), len(sales)))
+    since, advice = date.fromordinal(sales[latest[-1]].day), f"valuer update {name} --from-log"
+    alerts += [f"Since {since}, {f}. Consider `{advice}`." for f in outcomes.take(latest).faults()]
+    scores = outcomes.metrics(bootstrap=bool(by))
+    return Scores(
+        rows=len(sales), scores=scores, groups=groups, alerts=alerts, notes=notes + faults
     )
+
+
+def _outcomes(target: Target, sales: Sequence[Any]) -> Outcomes:
+    days, values, _, *bounded, grades, probabilities = list(zip(*sales, strict=True))[
+        : len(_COLUMNS)
+    ]
     y_true, predictions = from_json(f"[{','.join(values)}]"), None
     if target.labels:
         y_true = [_class_of(target, value) for value in y_true]
@@ -48,33 +73,12 @@ def live_accuracy(
         predictions = ClassPredictions(
             np.array([[own.get(k, 0.0) for k in target.labels] for own in given])
         )
-    bounded = (np.array(column, np.float64) for column in (estimates, lows, highs))
-    outcomes = Outcomes(
-        target, np.array(y_true, np.float64), predictions or RegressionPredictions(*bounded),
-        np.array(days, np.float64), [grade or "low" for grade in grades] if any(grades) else None,
-    )  # fmt: skip
-    cells = (
-        versions
-        if by == "version"
-        else [from_json(row).get(field) for row in rows[0]]
-        if field
-        else None
-    )
-    groups, faults = outcomes.by_group(outcomes.groups(by, cells) if by else {})
-    latest = np.arange(
-        min(max(sum(day > days[0] - ALERT_DAYS for day in days), MIN_ALERT_ROWS), len(days))
-    )
-    since = date.fromordinal(days[latest[-1]])
-    alerts = [
-        f"Since {since}, {fault}. Consider `valuer update {name} --from-log`."
-        for fault in outcomes.take(latest).faults()
-    ]
-    return Scores(
-        rows=len(sales),
-        scores=outcomes.metrics(bootstrap=bool(by)),
-        groups=groups,
-        alerts=alerts,
-        notes=faults,
+    return Outcomes(
+        target,
+        np.array(y_true, np.float64),
+        predictions or RegressionPredictions(*np.array(bounded, np.float64)),
+        np.array(days, np.float64),
+        [grade or "low" for grade in grades] if any(grades) else None,
     )
 
 

@@ -1,7 +1,7 @@
-"""Scores in one batch the single rows that arrive in one turn of the event loop.
+"""Scores in one batch the single rows that arrive together.
 
-Calling the kernels costs several times what a row does. No row waits for others: a lone one is
-answered on the loop's next turn.
+Calling the kernels costs several times what a row does. No row waits for a timer: a lone one is
+answered on the event loop's next turn.
 """
 
 import asyncio
@@ -18,6 +18,9 @@ from valuer_service.settings import Settings
 
 # Counts a batch and logs its entries. It then calls back with whether they are in the log.
 OnPredictions = Callable[[Predictor, UsageCounts, list[Entry], Callable[[bool | None], None]], None]
+
+
+FULL_BATCH = 64
 
 
 class _Waiting(NamedTuple):
@@ -37,9 +40,17 @@ class Batcher:
         loop, key = asyncio.get_running_loop(), (predictor, id(options))
         if key not in self._batches:
             self._batches[key] = []
-            loop.call_soon(lambda: self._answer(predictor, options, self._batches.pop(key)))
+            loop.call_soon(self._gather, predictor, options, 1)
         self._batches[key].append(waiting := _Waiting(row, loop.create_future()))
         return waiting.reply
+
+    def _gather(self, predictor: Predictor, options: Options, rows_before: int) -> None:
+        """Answer a batch, unless it grew in the last turn of the loop and may grow further."""
+        key = predictor, id(options)
+        if rows_before < (rows := len(self._batches[key])) < FULL_BATCH:
+            asyncio.get_running_loop().call_soon(self._gather, predictor, options, rows)
+        else:
+            self._answer(predictor, options, self._batches.pop(key))
 
     def _answer(self, predictor: Predictor, options: Options, batch: list[_Waiting]) -> None:
         rows = [waiting.row for waiting in batch]

@@ -44,8 +44,8 @@ class Dispatcher:
         if (body := await reader.read_if_small()) is not None:
             if handler is JSON_HANDLER and body.startswith(b"{") and not query.options.detailed:
                 return await self._batcher.submit(predictor, query.options, parse_json(body))
-            request = PredictRequest(body, reader.content_type, query, self._settings)
-            if (parsed := handler.parse(predictor, request, True)) is not None:
+            request = PredictRequest(body, reader.content_type, query, self._settings, inline=True)
+            if (parsed := handler.parse(predictor, request)) is not None:
                 answered = handler.predict(predictor, request, parsed)
                 logged: asyncio.Future[bool | None] = asyncio.Future()
                 self.on_predictions(
@@ -90,7 +90,7 @@ def _offloaded(
 ) -> tuple[PredictResponse, UsageCounts, bool | None]:
     """A large request's whole work. The second process has its own connection to the log."""
     answered, logged = (
-        handler.predict(predictor, request, handler.parse(predictor, request, False)),
+        handler.predict(predictor, request, handler.parse(predictor, request)),
         None,
     )
     if url := request.settings.database:

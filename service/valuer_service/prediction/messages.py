@@ -24,6 +24,7 @@ class PredictRequest(NamedTuple):
     content_type: str
     query: Query
     settings: Settings
+    inline: bool  # It is being handled in the worker itself, which takes only small ones.
 
 
 class PredictResponse(NamedTuple):
@@ -44,9 +45,9 @@ class Answered(NamedTuple):
 
 
 class Handler(NamedTuple):
-    """One kind of request. With `small_only`, `parse` gives None for one that is too large."""
+    """One kind of request. `parse` gives None for an `inline` one that is too large."""
 
-    parse: Callable[[Predictor, PredictRequest, bool], Any]
+    parse: Callable[[Predictor, PredictRequest], Any]
     predict: Callable[[Predictor, PredictRequest, Any], Answered]
 
 

@@ -51,7 +51,7 @@ class OffloadPool:
         tasks: list[asyncio.Task[Any]] = []
         try:
             request = PredictRequest(
-                await reader.read_all(), reader.content_type, query, self._settings
+                await reader.read_all(), reader.content_type, query, self._settings, inline=False
             )
             work = asyncio.create_task(self._in_turn(job, predictor, request))
             tasks += [work, asyncio.create_task(reader.hung_up())]

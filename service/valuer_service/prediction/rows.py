@@ -57,16 +57,14 @@ def predict_rows(
     return PredictedRows(batch, results, entries)
 
 
-def _parse_json(
-    predictor: Predictor, request: PredictRequest, small_only: bool
-) -> list[Any] | None:
+def _parse_json(predictor: Predictor, request: PredictRequest) -> list[Any] | None:
     """The body's value, in a list of its own."""
     sent, settings, options = parse_json(request.body), request.settings, request.query.options
     count = len(sent) if isinstance(sent, list) else 1
     check_size(count, settings, options, settings.max_json_rows)
     return (
         None
-        if small_only and not is_small(count, len(predictor.schema.fields), options)
+        if request.inline and not is_small(count, len(predictor.schema.fields), options)
         else [sent]
     )
 
@@ -89,25 +87,21 @@ def _predict_json(predictor: Predictor, request: PredictRequest, parsed: list[An
     return Answered(usage_of(predictor, found.batch), found.entries, write)
 
 
-def _parse_array(
-    predictor: Predictor, request: PredictRequest, small_only: bool
-) -> list[Any] | None:
-    parsed = _parse_json(predictor, request, small_only)
+def _parse_array(predictor: Predictor, request: PredictRequest) -> list[Any] | None:
+    parsed = _parse_json(predictor, request)
     if parsed and not isinstance(parsed[0], list):
         raise InputError("This route takes an array of rows.")
     return parsed
 
 
-def _parse_tensors(
-    predictor: Predictor, request: PredictRequest, small_only: bool
-) -> Inference | None:
+def _parse_tensors(predictor: Predictor, request: PredictRequest) -> Inference | None:
     inference, settings = (
         read_inference(parse_json(request.body), predictor.schema),
         request.settings,
     )
     check_size(inference.row_count, settings, inference.options, settings.max_json_rows)
     small = is_small(inference.row_count, len(predictor.schema.fields), inference.options)
-    return inference if small or not small_only else None
+    return inference if small or not request.inline else None
 
 
 def _predict_tensors(

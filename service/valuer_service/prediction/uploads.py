@@ -73,14 +73,14 @@ class FileSummary(BaseModel):
     notes: list[str]
 
 
-def read_upload(predictor: Predictor, request: PredictRequest, small_only: bool) -> Upload | None:
+def read_upload(predictor: Predictor, request: PredictRequest) -> Upload | None:
     """The whole table, so that one past a limit is refused before any of it is scored."""
     from valuer.tables.formats.reading import format_of, read_chunks
 
     content, charset = posted_file(request.body, request.content_type)
     file, reading, settings = io.BytesIO(content), request.query.reading, request.settings
     format = format_of(file)
-    if small_only:
+    if request.inline:
         lines = content.splitlines() or [b""]
         widest = max(line.count(separator) for line in lines for separator in b",;\t|")
         if format != "csv" or not is_small(len(lines), widest + 1, request.query.options):
@@ -91,7 +91,7 @@ def read_upload(predictor: Predictor, request: PredictRequest, small_only: bool)
         import_module("valuer.tables.formats.parquet")
     chunks = read_chunks(file, Expected.by(predictor.schema), reading, settings.max_unpacked_bytes)
     try:
-        with nullcontext() if small_only else memory_cap(settings.max_upload_memory):
+        with nullcontext() if request.inline else memory_cap(settings.max_upload_memory):
             return Upload(list(_within_limits(chunks, request)), format, reading)
     except MemoryError:
         raise too_much_memory(settings) from None

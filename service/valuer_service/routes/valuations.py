@@ -114,7 +114,7 @@ def add_routes(app: FastAPI, state: AppState, log: ValuationLog) -> None:
         reader = BodyReader(request.scope, request.receive, state.settings)
         body = await reader.read_if_small()
         if body is not None and len(body) <= INLINE_MAX_TABLE_BYTES and not reader.is_table:
-            sent = PredictRequest(body, reader.content_type, query, state.settings)
+            sent = PredictRequest(body, reader.content_type, query, state.settings, inline=True)
             return await asyncio.to_thread(_record, predictor, sent)
         return await state.dispatcher.offload.run(_record, predictor, reader, query)
 
@@ -143,7 +143,7 @@ def _record(predictor: Predictor, request: PredictRequest) -> SalesReceipt:
         rows = sent if isinstance(sent, list) else [sent]
         check_size(len(rows), settings, Options(), settings.max_json_rows)
         return record_sales(log, predictor, {f"row {n}": row for n, row in enumerate(rows)})
-    upload = read_upload(predictor, request, False)
+    upload = read_upload(predictor, request)
     assert upload
     return record_sales(
         log, predictor, *table_sales(concatenated(upload.chunks), predictor.schema, upload.reading)

@@ -115,6 +115,19 @@ def test_bad_sales_are_named_by_row_and_a_trained_one_is_not_scored(site):
     assert site.one.get("/models/placeless/accuracy").json()["rows"] == 0
 
 
+def test_an_undated_sale_is_of_today_and_a_nominal_one_is_not_scored(site):
+    rows = records(resales()[10:13].drop(columns=["price", "sold"]))
+    ids = [answer["valuation_id"] for answer in site.one.post("/predict/resales", json=rows).json()]
+    sold = [{"price": 300_000}, {"price": 1}, {"price": 300_000, "sold": "2161-01-01"}]
+    sent = [sale | {"valuation_id": each} for sale, each in zip(sold, ids, strict=True)]
+    assert "year ahead" in site.one.post("/models/resales/sales", json=sent).json()["errors"][0]
+    sale = site.one.get(f"/valuations/{ids[0]}").json()["sale"]
+    assert sale["date"] == sale["received"][:10]
+    live = site.one.get("/models/resales/accuracy").json()
+    assert (live["rows"], "nominal" in live["notes"][0]) == (1, True)
+    assert site.one.get("/valuations?to=9999-12-31").json()["items"]
+
+
 def test_a_classifiers_outcome_is_its_label(site):
     assert (
         site.one.post("/models/kinds/sales", json=records(sales(40, seed=8))).json()["accepted"]
@@ -131,7 +144,7 @@ def test_sample_and_prune(site):
     assert "Deleted 1 valuations" in log_command(site, "prune", "--property", "p-0").out
     assert "Deleted 0 valuations" in log_command(site, "prune", "--older-than", 1).out
     assert (
-        "Deleted 5 valuations"
+        "Deleted 8 valuations"
         in log_command(site, "prune", "--older-than", 0, "--model", "resales").out
     )
 

@@ -285,3 +285,27 @@ def test_a_thousand_columns_get_their_roles_and_the_leak_among_them_is_found():
     table = frame_table(wide.assign(y=wide.c3 * wide.c700))
     schema = prepare(table, Spec(target="y"), ReadOptions()).data.schema
     assert {*wide} - {*schema.positions} in ({"c3"}, {"c700"})
+
+
+def test_fractions_and_open_ends_are_numbers(workspace):
+    _, schema, _ = trained(workspace, PLAIN.assign(baths=cycled("1 1/2", "2", "3", "5+")))
+    assert (schema.fields[1].low, schema.fields[1].high, schema.fields[1].blanks) == (1.5, 5, ())
+
+
+@pytest.mark.parametrize("cells", [("0.5 acres", "9,794 sqft"), ("$67 per year", "$50 per month")])
+def test_mixed_units_draw_a_note(workspace, cells):
+    table = PLAIN.assign(other=cycled(*cells, *(cell.replace("5", "8") for cell in cells)))
+    assert '"other" mixes' in trained(workspace, table)[0]
+
+
+def test_an_area_in_another_unit_is_not_scored(workspace):
+    trained(workspace, PLAIN.assign(area=TOWN.area.map("{} sqm".format)))
+    errors = workspace.load().predict(pd.DataFrame({"area": ["90 m2", "90", "900 sq. ft"]})).error
+    assert [bool(error) for error in errors] == [False, False, True]
+
+
+def test_placeholders_for_a_place_and_a_date_are_blanks(workspace):
+    table = TOWN.copy()
+    table.loc[::5, ["sold", "lat", "lon"]] = "1900-01-01", 0, 0
+    _, schema, scored = trained(workspace, table)
+    assert (schema.fields[schema.positions["lat"]].low >= 52, scored.as_of[0][:4]) == (True, "2023")

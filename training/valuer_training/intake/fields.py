@@ -10,7 +10,7 @@ from valuer.base.arrays import Floats
 from valuer.base.text import format_rows, quote
 from valuer.errors import InputError
 from valuer.inference.parsers import KM_PER_DEGREE
-from valuer.inference.table_inputs import read_column
+from valuer.inference.table_inputs import areas_in, read_column
 from valuer.schemas.fields import KM_PER_UNIT, ColumnFormat, Declaration, Field, Ratio, Schema
 from valuer.tables.cells import text_of
 from valuer.tables.table import Table
@@ -88,6 +88,8 @@ def read_field(
         "percent": own.kind == "number"
         and any(text_of(cell).rstrip().endswith("%") for cell in cells[:200]),
     }
+    if own.role == Role.NUMBER and not field.unit and len(units := areas_in(cells)) == 1:
+        seen["unit"] = units.pop()
     if not levels:
         seen["low"], seen["high"] = _usual_range(values, own.role)
         notes += _range_notes(table, position, values, own, seen["low"], seen["high"])
@@ -95,8 +97,10 @@ def read_field(
 
 
 def _stray_rows(values: Floats, role: Role, spec: Spec) -> list[int]:
-    """Mistyped years and coordinates. One would set the default date, or the extent of the map."""
-    first, last = np.quantile(non_missing(values), [0.05, 0.95], method="nearest")
+    """Mistyped years and coordinates, and placeholders such as 1900-01-01 or 0, however often they
+    occur. One would set the default date, or the extent of the map.
+    """
+    first, last = np.quantile(np.unique(non_missing(values)), [0.05, 0.95], method="nearest")
     if role == Role.SALE_DATE:
         reach = max(2 * (last - first), DATE_OUTLIER_DAYS)
     elif role in (*MAX_DEGREES, Role.X, Role.Y):

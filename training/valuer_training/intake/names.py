@@ -29,7 +29,7 @@ NOT_OF_SALE = _set(
     """built build birth dob renovated renovation construction remod viewing showing inspection
     visning expiry expires available"""
 )
-AFTER_SALE = _set("agent agency broker seller buyer auction dom cdom")
+AFTER_SALE = _set("agent agency broker seller buyer auction dom cdom recorded recording")
 PRICE = _set(
     """price prices saleprice consideration prix preis kaufpreis precio prezzo preço pris slutpris
     prijs cena hinta fiyat цена 価格 价格 總價 가격 거래금액 foncière fonciere"""
@@ -68,4 +68,6 @@ def nearly_says(name: str, vocabulary: Collection[str]) -> bool:
 
 def known_only_after_sale(name: str) -> bool:
     named = set(words(name))
-    return bool(named & AFTER_SALE or ("days" in named and named & {"market", "mls", "listed"}))
+    on_market = "days" in named and named & {"market", "mls", "listed"}
+    terms = named & SALE and named & {"type", "condition", "method", "terms"}
+    return bool(named & AFTER_SALE or on_market or terms)

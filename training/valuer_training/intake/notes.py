@@ -6,7 +6,14 @@ from valuer.base.text import join_truncated, quote
 from valuer.schemas.fields import ColumnFormat, Kind
 from valuer.tables.cells import text_of
 from valuer.tables.dates import in_other_order
-from valuer.tables.numbers import decimal_votes, parse_candidates, unit_of
+from valuer.tables.numbers import (
+    MAX_NUMBER_LENGTH,
+    currency_of,
+    decimal_votes,
+    parse_candidates,
+    split_worded,
+    unit_of,
+)
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.events import Concern, Note
 
@@ -35,9 +42,13 @@ def ambiguities(
             for cell in cells
             if isinstance(cell, str) and not cell.lstrip("-").replace(".", "").isdecimal()
         }
-        if len(units := {unit.casefold() for text in texts if (unit := unit_of(text))}) > 1:
-            mixed = f"{name} mixes {join_truncated(sorted(units))}, and nothing is converted."
-            yield Note(f"{mixed} Use one unit.", Concern.HIGH)
+        amounts = [
+            t for t in texts if parse_candidates(t) or split_worded(t[:MAX_NUMBER_LENGTH])[0]
+        ]
+        for find in (currency_of, unit_of):
+            if len(units := {unit.casefold() for text in amounts if (unit := find(text))}) > 1:
+                mixed = f"{name} mixes {join_truncated(sorted(units))}, and nothing is converted."
+                yield Note(f"{mixed} Use one unit.", Concern.HIGH)
     elif kind == "date" and (odd := in_other_order(cells, column_format.day_first)):
         wanted = f"{'day' if column_format.day_first else 'month'} first, as the rest is read"
         found = format_bad_cells(table, position, odd, wanted)

@@ -23,6 +23,7 @@ from valuer_training.intake.fields import declared_ratios, read_field, with_exam
 from valuer_training.intake.identifiers import id_codes, linked, property_column, row_codes
 from valuer_training.intake.kinds import CONTACTS, filled_counts, shared_words
 from valuer_training.intake.leaks import is_relabelling, numeric_leaks
+from valuer_training.intake.names import PLACE, says, words
 from valuer_training.intake.notes import ambiguities
 from valuer_training.intake.roles import choose_roles, with_table_names
 from valuer_training.intake.sale_date import with_joined_date
@@ -291,7 +292,18 @@ def _table_notes(
         advice = "If the table has them, give [[latitude]] and [[longitude]], or [[x]] and [[y]]."
         yield Note(f"No coordinates were found. {advice}")
     if is_market and not schema.date:
-        yield Note("No sale date was found, so the market's movement is unknown. See [[date]].")
+        named = next((own.column for own in roles.values() if says(own.column, {"date"})), None)
+        advice = f"If it is {quote(named)}, give [[date]]." if named else "See [[date]]."
+        yield Note(f"No sale date was found, so the market's movement is unknown. {advice}")
+    for own in roles.values():
+        if (
+            own.role == Role.NUMBER
+            and own.reason != "as asked"
+            and PLACE.intersection(words(own.column)[-1:])
+        ):
+            yield Note(
+                f"{quote(own.column)} is fitted as a number. If it is a code, use [[categorical]]."
+            )
     yield from (Note(text, Concern.MEDIUM) for text in table.encoding_notes)
 
 

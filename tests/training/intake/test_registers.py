@@ -75,6 +75,7 @@ def test_money_that_cannot_be_read_is_quoted(workspace):
         {"when": [f"Q{day.quarter} {day.year}" for day in DAYS]},
         {"when": [f"{day.year}年第{day.quarter}四半期" for day in DAYS]},
         {"when": [f"{day.day}. {GERMAN.split()[day.month - 1]} {day.year}" for day in DAYS]},
+        {"Date of sale": (DAYS - pd.Timestamp("1899-12-30")).dt.days},
         {"Yr Sold": DAYS.dt.year, "Mo Sold": DAYS.dt.month},
     ],
 )

@@ -24,6 +24,7 @@ from valuer_training.intake.names import (
     PHONE,
     POSTCODE,
     PROPERTY,
+    SALE,
     says,
     words,
 )
@@ -35,6 +36,7 @@ MAX_SHARED_WORDS = 4
 FEW_VALUES = 12
 
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
+_SPREADSHEET_DAY = re.compile(r"[34]\d{4}(\.\d+)?")  # From 1982 to 2036.
 _CODE = re.compile(r"\d+[A-Za-z]{1,2}|[A-Za-z]{1,2}-?\d+[A-Za-z]?")
 _CONTACT = re.compile(r"[^@\s]+@[^@\s]+\.\w+|(https?://|www\.)\S+|(\+\d|\(\d{2,4}\))[\d\s().-]{7,}")
 _PHONE = re.compile(r"[+(\d][\d\s()./-]{6,}")
@@ -94,6 +96,9 @@ def guess_kind(name: str, counts: Mapping[str, int], *, is_target: bool = False)
         return Guess(Role.DATE, "its cells are dates")
     if numbers <= 0.5 and _share(sample, period_date) > 0.9:
         return Guess(Role.DATE, "its cells are months or quarters")
+    only_of_sale = words(name) and set(words(name)) <= SALE | {"date", "of", "on"}
+    if only_of_sale and _share(sample, _SPREADSHEET_DAY.fullmatch) == 1:
+        return Guess(Role.DATE, "its name says so, and its cells are a spreadsheet's day numbers")
     if numbers < 1 and not is_target and _have_codes(sample):
         return Guess(Role.CATEGORY, "it holds codes of digits and letters")
     if numbers <= 0.5:

@@ -119,6 +119,8 @@ def test_replicas_behind_nginx_under_a_prefix(copied, browse):
         with started([program("nginx"), "-p", copied.folder, "-c", "nginx.conf", "-e", "stderr"]):
             assert eventually(lambda: httpx.get(f"{url}/")).headers["location"] == "/valuer/docs"
             with steady_load(f"{url}/predict/price", ROW) as answers:
+                for _ in range(3):
+                    assert httpx.post(f"{url}/predict/broken", json=ROW).status_code == 503
                 eventually(lambda: one.get("/metrics").json()["service"]["rows_predicted"] > 50)
                 one.process.terminate()
                 one.process.wait(30)
@@ -126,8 +128,6 @@ def test_replicas_behind_nginx_under_a_prefix(copied, browse):
                 eventually(lambda: len(answers) > so_far + 100)
             with browse(f"{url}/docs") as page:
                 assert '"economical"' in try_it_out(page, "cars")
-            for _ in range(3):
-                assert httpx.post(f"{url}/predict/broken", json=ROW).status_code == 503
             with browse(f"{url}/app#/models/price") as page:
                 page.get_by_role("button", name="Use an example").click()
                 assert "$" in page.inner_text(".value")

@@ -1,10 +1,15 @@
-"""The built-in models reach their published figures."""
+"""The built-in models stay near their published figures.
+
+A gate on test rows is two standard errors wide, so that it catches a fault and invites no tuning.
+`make bench-accuracy` holds the targets themselves.
+"""
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.fixtures import california, districts, records, shared
+import valuer
+from tests.support.fixtures import california, districts, records, seattle, shared
 
 
 @pytest.mark.parametrize("split", ["train", "test"])
@@ -28,9 +33,9 @@ def test_price(trained_store):
     scores, y_true = trained_store.manifest("price").test, california().median_house_value
     scored = trained_store.load("price").predict(districts())
     assert scores["rmse"] == pytest.approx(np.sqrt(np.mean((scored.prediction - y_true) ** 2)))
-    assert scores["rmse"] <= 39_500
-    assert 0.885 <= scores["interval_coverage"] <= 0.92
-    assert scores["interval_width"] <= 97_000
+    assert scores["rmse"] <= 41_500
+    assert 0.88 <= scores["interval_coverage"] <= 0.92
+    assert scores["interval_width"] <= 100_000
     inside = y_true.between(scored.low, scored.high)
     assert inside.groupby(pd.qcut(scored.prediction, 5)).mean().min() >= 0.86
 
@@ -50,9 +55,9 @@ def test_ordinary_rows_seldom_draw_a_warning(trained_store):
 def test_class(trained_store):
     manifest = trained_store.manifest("class")
     assert manifest.schema_.target.above == 180_400
-    assert manifest.test["accuracy"] >= 0.915
-    assert manifest.test["log_loss"] <= 0.225
-    assert manifest.test["calibration_error"] <= 0.02
+    assert manifest.test["accuracy"] >= 0.909
+    assert manifest.test["log_loss"] <= 0.232
+    assert manifest.test["calibration_error"] <= 0.027
 
 
 def test_cars(trained_store):
@@ -64,6 +69,16 @@ def test_cars(trained_store):
 def test_seattle_on_its_newest_sales(trained_store):
     manifest = trained_store.manifest("seattle")
     assert manifest.evaluation.method == "newest_sales"
-    assert manifest.test["rmse_log"] <= 0.175
+    assert manifest.test["rmse_log"] <= 0.188
     assert 0.87 <= manifest.test["interval_coverage"] <= 0.93
     assert manifest.subsets["resales"]["median_ape"] < manifest.subsets["first sales"]["median_ape"]
+
+
+def test_a_backtest_beats_the_linear_baseline():
+    rows = seattle().query("area in [15, 21, 22] and sale_date >= '2014'")
+    auto, linear = (
+        valuer.backtest(rows, target="sale_price", origins=2, method=method).overall
+        for method in ("auto", "linear")
+    )
+    assert auto["median_ape"] < 0.9 * linear["median_ape"]
+    assert 0.85 < auto["interval_coverage"] < 0.95

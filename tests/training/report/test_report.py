@@ -120,7 +120,7 @@ def test_in_a_browser(server, browse, name):
 def test_units_and_a_verdict_about_this_model(trained_store):
     report = page(trained_store, "seattle")
     assert {"Sale price (dollars)", "Living area (square feet)"} <= picture_texts(report)
-    assert "fails" not in words(report.split("<details")[0])
+    assert "fails" not in words(report.split("<details")[0].split("<body>")[1])
     assert "market" not in words(page(trained_store, "price")).replace("at market", "").lower()
 
 

@@ -61,9 +61,8 @@ MAX_LEARNED_ROWS = 250_000  # All sales are evidence, but the learners see no mo
 MIN_STACKED_ROWS = 1_000  # Below this, a regression on all the features overfits.
 
 STACK_SCALE, SEGMENT_SCALE = 3.0, 0.3
-BLOCK_HOLDOUT_FRACTION = (
-    0.1  # So many more rows are fitted as if their whole district had no sales.
-)
+# This share of the rows is fitted again, at this weight, as if their district had no sales.
+BLOCK_HOLDOUT_FRACTION, BLOCK_HOLDOUT_WEIGHT = 0.3, 0.4
 DISTANCE_OFFSET = 0.4  # As a share of the usual distance between neighbours.
 SLOPE_PRIOR = 0.1  # As a share of the variance of all hedonic estimates.
 SIMILARITY_FLOOR, PRIOR_SLOPE = 0.25, 0.6
@@ -109,6 +108,20 @@ class FeatureSet:
     block_holdout_matrix: Floats
 
     @cached_property
+    def with_block_holdout(self) -> tuple[Floats, Floats, Floats]:
+        """The matrix, the target and the row weights, with the block holdout's rows at the end.
+
+        Comparables fail where there are none, and those rows teach a learner so.
+        """
+        held = self.block_holdout_rows
+        weights = np.r_[self.row_weights, BLOCK_HOLDOUT_WEIGHT * self.row_weights[held]]
+        return (
+            np.vstack([self.matrix, self.block_holdout_matrix]),
+            np.r_[self.y, self.y[held]],
+            weights,
+        )
+
+    @cached_property
     def local_weights(self) -> Floats:
         """Weights on the features that give the kriged estimate, corrected by a ridge
         regression."""
@@ -123,15 +136,13 @@ class FeatureSet:
                 used, [*features.blocks["segments"], *features.blocks["own_sales"]]
             )
         if len(used):
-            rows = np.r_[: len(self.y), self.block_holdout_rows]
-            matrix = np.vstack([self.matrix, self.block_holdout_matrix])
-            residuals, spreads = self.y[rows] - matrix @ weights, safe_std(matrix)
+            matrix, y, row_weights = self.with_block_holdout
+            residuals, spreads = y - matrix @ weights, safe_std(matrix)
             # A segment's premium is in the target's units, and a tiny one must not be blown up.
             spreads[features.blocks["segments"]] = SEGMENT_SCALE * (residuals.std() or 1)
             spreads = STACK_SCALE * spreads[used]
             weights[used] += (
-                ridge(matrix[:, used] / spreads, residuals, self.row_weights[rows]).weights
-                / spreads
+                ridge(matrix[:, used] / spreads, residuals, row_weights).weights / spreads
             )
         return weights
 
@@ -169,7 +180,11 @@ def fit_search(
     apart = [*unused, *curves.codes]
     similar = similarity_columns(data.schema, curves.features.encoding, curves.effect_std, apart)
     chosen = [curves.columns[column] for column in similar]
-    return start_search(data, chosen, curves.effect_std[similar], curves.y, curves.codes), similar
+    # With no coordinates, codes that are near in number tend to be near in place.
+    codes = () if data.schema.coordinates else curves.codes
+    ordered = [c for c in curves.columns if c.source in codes and c.operation != IS_BLANK]
+    effects = np.r_[curves.effect_std[similar], [curves.effect_std.sum() / 2] * len(ordered)]
+    return start_search(data, [*chosen, *ordered], effects, curves.y, curves.codes), similar
 
 
 def fit_features(

@@ -14,7 +14,7 @@ from valuer_training.features.kd_tree import tree_order
 LEAF_POINTS = 16
 MIN_FAR_KM = 1.0
 SPACING_NEIGHBOURS, FAR_SPACINGS = 8, 3.0
-BLOCKS_PER_RADIUS = 12  # About 25 km across in California, and 1.5 km in a county.
+BLOCKS_PER_RADIUS = 9  # About 35 km across in California, and 2 km in a county.
 
 
 def coordinates_of(schema: Schema) -> Coordinates | None:

@@ -70,12 +70,8 @@ def fit_learner(
     start = _linear(found, weights)
     if learner in ("hedonic", "kriging"):
         return Estimator(features, (start,))
-    held = found.block_holdout_rows  # Comparables fail where there are none; trees must learn that.
-    matrix, rows = (
-        np.vstack([found.matrix, found.block_holdout_matrix]),
-        np.r_[: len(found.y), held],
-    )
-    residuals = found.y[rows] - start.base - (matrix - start.centres) @ weights  # Net of the trend.
+    matrix, y, row_weights = found.with_block_holdout
+    residuals = y - start.base - (matrix - start.centres) @ weights  # Net of the trend.
     if learner.endswith("surface"):
         # The two diagonals of the map are the last columns.
         on_map = np.array(blocks["columns"][-2:]) if features.spatial_index else None
@@ -85,9 +81,7 @@ def fit_learner(
     used = found.learnable
     if learner == "shallow_trees":  # Seeing no sales, they make other errors than the rest.
         used = used[used <= blocks["hedonic"][ESTIMATE]]
-    shift, trees = boost(
-        matrix, used, residuals, params, seed, found.row_weights[rows], found.directions
-    )
+    shift, trees = boost(matrix, used, residuals, params, seed, row_weights, found.directions)
     return Estimator(features, (replace(start, base=start.base + shift), trees))
 
 

@@ -121,7 +121,9 @@ def test_units_and_a_verdict_about_this_model(trained_store):
     report = page(trained_store, "seattle")
     assert {"Sale price (dollars)", "Living area (square feet)"} <= picture_texts(report)
     assert "fails" not in words(report.split("<details")[0].split("<body>")[1])
-    assert "market" not in words(page(trained_store, "price")).replace("at market", "").lower()
+    undated = words(page(trained_store, "price")).lower()
+    assert "it knows no dates, so it cannot follow the market" in undated
+    assert undated.replace("at market", "").count("market") == 1
 
 
 def test_a_report_that_fails_leaves_the_model(workspace, monkeypatch):

@@ -14,6 +14,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from starlette.routing import Mount
+from starlette.types import ASGIApp
 
 from valuer_service.monitoring.traffic import CountTraffic
 from valuer_service.protocol.auth import DOCS_FILES, Keys, RequireKey
@@ -23,6 +24,7 @@ from valuer_service.routes import health, inference, market, metrics, models, op
 from valuer_service.settings import Settings
 from valuer_service.state import AppState
 
+GC_OBJECTS = 20_000  # At the usual 700, requests in flight would keep setting off collections.
 DESCRIPTION = (
     "Prices with an interval, warnings, comparables and reasons. "
     "Open a model, press **Try it out**, then **Execute**."
@@ -31,7 +33,7 @@ DESCRIPTION = (
 
 def create_app(
     settings: Settings, shared: Path | None = None, started: float | None = None
-) -> FastAPI:
+) -> ASGIApp:
     """Several workers are given one `shared` folder for their counters, and one start time."""
     state = AppState(settings, shared, started or time.time())
     app = FastAPIOffline(
@@ -47,7 +49,8 @@ def create_app(
         telemetry={"tracing": False, "metrics": False, "logs": False},
         lifespan=partial(_lifespan, state),
     )
-    for routes in (predict, models, market, metrics, health, inference, web):
+    app.router.routes += predict.ROUTES.values()
+    for routes in (models, market, metrics, health, inference, web):
         routes.add_routes(app, state)
     if state.writer:
         from valuer_service.routes import valuations
@@ -57,24 +60,26 @@ def create_app(
     for kind in ANSWERED:
         app.add_exception_handler(kind, error_response)
     state.traffic.watch(route.path for route in app.routes if isinstance(route, APIRoute | Mount))
-    _add_middleware(app, state)
-    return app
+    return _with_middleware(app, state)
 
 
-def _add_middleware(app: FastAPI, state: AppState) -> None:
-    """From the innermost outwards: a browser's preflight needs no key, and refusals are counted."""
+def _with_middleware(app: ASGIApp, state: AppState) -> ASGIApp:
+    """From the innermost outwards: a browser's preflight needs no key, and refusals are counted.
+
+    They go around the app and not into it, so that a prediction passes none of FastAPI's layers.
+    """
+    app = predict.Predict(app, state)
     if keys := state.settings.api_keys:
-        app.add_middleware(RequireKey, keys=Keys([*keys, *state.settings.admin_keys]))
+        app = RequireKey(app, keys=Keys([*keys, *state.settings.admin_keys]))
     if origins := state.settings.cors_origins:
-        app.add_middleware(
-            CORSMiddleware,
+        app = CORSMiddleware(
+            app,
             allow_origins=[origin.rstrip("/").lower() for origin in origins],
             allow_methods=["GET", "POST"],
             allow_headers=["Authorization", "X-API-Key"],
             expose_headers=["Retry-After"],
         )
-    app.add_middleware(CountTraffic, traffic=state.traffic)
-    app.add_middleware(Forgiving)
+    return Forgiving(CountTraffic(app, state.traffic))
 
 
 @asynccontextmanager
@@ -83,6 +88,7 @@ async def _lifespan(state: AppState, _: FastAPI) -> AsyncIterator[None]:
     if state.writer:
         await state.writer.start()
     gc.freeze()  # numba leaves many objects, which every full collection would pause to visit.
+    gc.set_threshold(GC_OBJECTS)
     polling = asyncio.create_task(state.registry.poll())
     try:
         yield

@@ -17,6 +17,7 @@ Parser = Callable[[Any], float]
 
 SWAP_MARGIN_KM = 111.0  # A place this near to the training area counts as inside it.
 KM_PER_DEGREE = 111.0
+MAX_REMEMBERED, MAX_REMEMBERED_LENGTH = 2_000, 60  # Texts per field, and characters of each.
 
 _NUMBER = re.compile(r"\s*[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
 
@@ -41,12 +42,25 @@ def parser(field: Field, *, allow_missing: bool) -> Parser:
     """The function that turns what was sent for a field into its value."""
     parse = {"number": _number_parser, "category": _category_parser, "date": _date_parser}
     read_present = parse[field.kind](field)
-    is_number, (least, greatest) = field.kind == "number", bounds(field)
+    least, greatest = bounds(field)
     blank_allowed, blanks = field.optional or allow_missing, frozenset(field.blanks)
+    seen: dict[str | int, float] = {}  # Categories and dates repeat, and are slow to read.
+
+    def read_number(sent: Any) -> float:
+        if type(sent) in (float, int) and least <= sent <= greatest:
+            return float(sent)
+        return read(sent)
+
+    def read_repeated(sent: Any) -> float:
+        if type(sent) not in (str, int):
+            return read(sent)
+        if (value := seen.get(sent)) is None:
+            value = read(sent)
+            if len(seen) < MAX_REMEMBERED and len(str(sent)) <= MAX_REMEMBERED_LENGTH:
+                seen[sent] = value
+        return value
 
     def read(sent: Any) -> float:
-        if is_number and type(sent) in (float, int) and least <= sent <= greatest:
-            return float(sent)
         if sent is not None and not (isinstance(sent, str) and not sent.strip()):
             return math.nan if isinstance(sent, str) and sent in blanks else read_present(sent)
         if blank_allowed:
@@ -54,7 +68,7 @@ def parser(field: Field, *, allow_missing: bool) -> Parser:
         advice = "give it, or pass [[allow_missing]] to have it filled in"
         raise InvalidValueError(f"{quote(field.name)} is required: {advice}", "missing")
 
-    return read
+    return read_number if field.kind == "number" else read_repeated
 
 
 def _number_parser(field: Field) -> Parser:

@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,19 +70,22 @@ class CountTraffic:
         self._app, self._traffic = app, traffic
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started = time.perf_counter()
+        started, counted = time.perf_counter(), False
 
-        def count(status: int) -> None:
-            route = getattr(scope.get("route"), "path", UNMATCHED)
-            self._traffic.count(route, status, time.perf_counter() - started)
-
-        async def counting(message: Message) -> None:
+        def counting(message: Message) -> Awaitable[None]:
+            nonlocal counted
             if message["type"] == "http.response.start":
-                count(message["status"])
-            await send(message)
+                counted = True
+                self._count(scope, message["status"], started)
+            return send(message)
 
         try:
             await self._app(scope, receive, counting)
         except Exception:
-            count(500)
+            if not counted:  # The server will answer for it.
+                self._count(scope, 500, started)
             raise
+
+    def _count(self, scope: Scope, status: int, started: float) -> None:
+        route = getattr(scope.get("route"), "path", UNMATCHED)
+        self._traffic.count(route, status, time.perf_counter() - started)

@@ -1,7 +1,8 @@
-"""uvicorn's fast HTTP parser, with two changes; and forgiving paths and HEAD requests."""
+"""uvicorn's fast HTTP parser, with three changes; and forgiving paths and HEAD requests."""
 
 import asyncio
 from contextlib import suppress
+from typing import cast
 
 import httptools
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -12,6 +13,34 @@ from valuer_service.protocol.errors import failure, route_path
 BODY_ARRIVED = "valuer.body_arrived"  # A key of the scope, once the whole body is in memory.
 
 
+class PairedWrites:
+    """A transport that sends an answer's head and body together.
+
+    uvicorn writes them apart, and the second packet costs as much as a prediction. A write that
+    no other follows is sent on the event loop's next turn.
+    """
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop, self._held = transport, loop, b""
+        self.is_closing = transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if self._held:
+            data, self._held = self._held + data, b""
+            self._transport.write(data)
+        else:
+            self._held = data
+            self._loop.call_soon(self._flush)
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        if self._held and not self.is_closing():
+            self.write(b"")
+
+
 class HttpProtocol(HttpToolsProtocol):
     """Declines an upgrade, such as the `Upgrade: h2c` of Java's client and of `curl --http2`.
 
@@ -20,6 +49,10 @@ class HttpProtocol(HttpToolsProtocol):
     """
 
     _without_upgrade = b""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, PairedWrites(transport, self.loop))
 
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()

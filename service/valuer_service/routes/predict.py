@@ -1,9 +1,7 @@
 """`/predict/{name}`: the one hot route."""
 
 import re
-from collections.abc import Mapping
 
-from fastapi import FastAPI
 from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -20,41 +18,29 @@ DOWNLOAD_BYTES = 300_000  # The docs page freezes on showing a longer answer, so
 
 _HANDLERS = {"/rows": ARRAY_HANDLER, "/file": FILE_HANDLER}
 _PATH = re.compile(r"/predict/([^/]+)(/rows|/file)?")
-
-
-def add_routes(app: FastAPI, state: AppState) -> None:
-    """The router knows the paths, and refuses other methods. `openapi` documents each model."""
-    routes = {
-        ending: APIRoute(
-            f"/predict/{{name}}{ending or ''}",
-            lambda: None,
-            methods=["POST"],
-            include_in_schema=False,
-        )
-        for ending in (None, *_HANDLERS)
-    }
-    app.router.routes += routes.values()
-    app.add_middleware(Predict, state=state, routes=routes)
+# The router knows the paths, and refuses other methods. `openapi` documents each model.
+ROUTES = {
+    ending: APIRoute(
+        f"/predict/{{name}}{ending or ''}", lambda: None, methods=["POST"], include_in_schema=False
+    )
+    for ending in (None, *_HANDLERS)
+}
 
 
 class Predict:
     """Answers ahead of the router. The fields depend on the model, so FastAPI has nothing to
     inject or validate here, and its way to a route takes as long as the prediction."""
 
-    def __init__(
-        self, app: ASGIApp, state: AppState, routes: Mapping[str | None, APIRoute]
-    ) -> None:
-        self._app, self._state, self._routes = app, state, routes
+    def __init__(self, app: ASGIApp, state: AppState) -> None:
+        self._app, self._state = app, state
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         found = scope.get("method") == "POST" and _PATH.fullmatch(route_path(scope))
         if not found:
             return await self._app(scope, receive, send)
         name, ending = found.groups()
-        scope["route"], reader = (
-            self._routes[ending],
-            BodyReader(scope, receive, self._state.settings),
-        )
+        scope["route"] = ROUTES[ending]
+        reader = BodyReader(scope, receive, self._state.settings)
         handler = (
             _HANDLERS[ending] if ending else TABLE_HANDLER if reader.is_table else JSON_HANDLER
         )

@@ -10,6 +10,8 @@ from valuer.base.arrays import Floats, Indices, Ints
 from valuer.base.jit import kernel
 from valuer.model.components.tree_shap import shapley_values
 
+GROUP_TREES, GROUP_ROWS = 24, 256  # So many trees stay in the fastest cache for so many rows.
+
 
 @dataclass(frozen=True)
 class TreeEnsemble:
@@ -52,19 +54,23 @@ class TreeEnsemble:
 def _walk(
     totals: Floats, rows: Floats, depth: int, features: Indices, thresholds: Floats, leaves: Floats
 ) -> None:
-    # All trees step down together: their loads do not depend on each other, so they overlap.
-    # Unsigned indices spare numba its check for negative ones.
-    trees = len(leaves) >> depth
-    nodes = np.empty(trees, np.uint32)
+    # A group of trees steps down together: their loads do not depend on each other, so they
+    # overlap. Unsigned indices spare numba its check for negative ones.
+    trees, first_leaf, two = len(leaves) >> depth, np.uint64(len(leaves)), np.uint64(2)
+    nodes, sums = np.empty(GROUP_TREES, np.uint64), np.zeros(len(rows))
+    for start in range(0, len(rows), GROUP_ROWS):
+        for first in range(0, trees, GROUP_TREES):
+            count = min(GROUP_TREES, trees - first)
+            for index in range(start, min(start + GROUP_ROWS, len(rows))):
+                row, total = rows[index], sums[index]
+                for tree in range(count):
+                    nodes[tree] = trees + first + tree
+                for _ in range(depth):
+                    for tree in range(count):
+                        node = nodes[tree]
+                        nodes[tree] = two * node + np.uint64(row[features[node]] > thresholds[node])
+                for tree in range(count):
+                    total += leaves[nodes[tree] - first_leaf]
+                sums[index] = total
     for index in range(len(rows)):
-        row = rows[index]
-        for tree in range(trees):
-            nodes[tree] = trees + tree
-        for _ in range(depth):
-            for tree in range(trees):
-                node = nodes[tree]
-                nodes[tree] = 2 * node + (row[features[node]] > thresholds[node])
-        total = 0.0
-        for tree in range(trees):
-            total += leaves[nodes[tree] - len(leaves)]
-        totals[index, 0] += total
+        totals[index, 0] += sums[index]

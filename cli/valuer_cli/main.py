@@ -1,5 +1,7 @@
 """Gathers the subcommands, and turns a failure into a message and exit status 1."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -20,6 +22,8 @@ from valuer_cli.commands import (
 )
 from valuer_cli.terminal import as_flags, print_err
 
+GC_OBJECTS = 100_000
+
 app = typer.Typer(
     help="Turn a table of sales into prices that people can trust.",
     no_args_is_help=True,
@@ -37,6 +41,9 @@ app.add_typer(log.app, name="log")
 def main(arguments: list[str] | None = None) -> None:
     # Valuer spreads its own work over the cores. OpenBLAS's threads would only cost memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage. Visiting them, as they come and at exit, is slow.
+    gc.set_threshold(GC_OBJECTS)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, to remove temporary files.
     try:
         app(arguments, prog_name="valuer")

@@ -1,5 +1,9 @@
 """The built-in models on California's test rows, and `price` beside CatBoost away from its data."""
 
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from catboost import CatBoostRegressor
@@ -9,7 +13,10 @@ import valuer
 from benchmarks.comparison import covered, rmse, scored, trained
 from benchmarks.figures import DATA, figure, heading
 from valuer.base.arrays import Floats
+from valuer.store.versions import Store
 from valuer_training.builtin import builtin_request
+from valuer_training.data.events import ignore
+from valuer_training.pipeline import run
 
 TARGET = "median_house_value"
 ARRANGEMENTS = 3
@@ -36,6 +43,9 @@ def on_test_rows(training: pd.DataFrame, test: pd.DataFrame) -> None:
     price, prices = builtin("price", training), test[TARGET]
     answers = scored(price, test)
     figure("RMSE", rmse(answers["prediction"], prices), most=39_500)
+    with tempfile.TemporaryDirectory() as store:
+        shipped = run(replace(builtin_request("price"), report=False), Store(Path(store)), ignore)
+    figure("with the rows in their shipped order", shipped.manifest.test["rmse"], most=39_500)
     figure("CatBoost's", rmse(by_catboost(training, test), prices))
     tuned = by_catboost(with_ratios(training), with_ratios(test), iterations=3_000, depth=8)
     figure("CatBoost's, with ratios and 3,000 trees of depth 8", rmse(tuned, prices))

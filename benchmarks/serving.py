@@ -13,6 +13,8 @@ from benchmarks.servers import ServerSetup
 from valuer.store.versions import Store
 
 ROUNDS, SECONDS = 5, 4
+PAIRS = 25
+LEAST_OVER_CONSTANT = {"price": 1.8, "class": 1.5, "seattle": 1.5}
 PEERS = ("MLServer", "tutorial")
 
 Round = dict[str, dict[str, float]]  # By server, then by measure.
@@ -47,8 +49,7 @@ def report(rounds: list[Round]) -> None:
         )
 
     heading("Median ratios")
-    for model, least in (("price", 1.8), ("class", 1.5), ("seattle", 1.5)):
-        ratio(model, "requests a second", "constant", least=least)
+    for model in LEAST_OVER_CONSTANT:
         ratio(model, "requests a second", "MLServer", least=3.5)
     ratio("price, logged", "requests a second", "price", least=0.5)
     ratio("price", "p50 at one connection, ms", *PEERS, most=1 / 15)
@@ -57,6 +58,21 @@ def report(rounds: list[Round]) -> None:
     ratio("price", "memory, MB", "MLServer", most=1.2)
     ratio("price", "start, s", "MLServer", most=1.2)
     ratio("price", "start, s", "tutorial", most=1.5)
+
+
+def over_constant(setups: dict[str, ServerSetup]) -> None:
+    """A shared machine's speed changes from minute to minute, so these ratios are of runs that
+    follow each other at once."""
+    heading(f"Requests a second over the constant route's: medians of {PAIRS} pairs of seconds")
+    constant = setups["constant"]
+    for model, least in LEAST_OVER_CONSTANT.items():
+        with setups[model].run() as ours, constant.run() as theirs:
+            ratios = [
+                ours.load(setups[model].path, setups[model].singles, 32, 1).rate
+                / theirs.load(constant.path, constant.singles, 32, 1).rate
+                for _ in range(PAIRS)
+            ]
+        figure(model, statistics.median(ratios), least=least)
 
 
 def main(folder: Path, mlserver: Path) -> None:
@@ -71,6 +87,7 @@ def main(folder: Path, mlserver: Path) -> None:
         while Store(folder / "models").pending():
             time.sleep(0.5)
     report([{name: measure(peer) for name, peer in setups.items()} for _ in range(ROUNDS)])
+    over_constant(setups)
 
 
 if __name__ == "__main__":

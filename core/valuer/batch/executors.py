@@ -1,8 +1,6 @@
 """Scores chunks on this machine's threads. `cluster` does the same on Dask's workers."""
 
-import gc
 import os
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,12 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from valuer.base.threads import tuned_for_threads
 from valuer.batch.scoring import ChunkTask, Scored, format_results, read_chunk, score
 from valuer.inference.predictor import Predictor
-from valuer.tables.layout import CHUNK_CELLS
 
 MAX_THREADS = 4  # One thread reads and writes for them all, and cannot feed more.
-SWITCH_SECONDS = 0.0002
 
 Pending = Callable[[], Scored]  # Waits for a chunk's results.
 
@@ -49,15 +46,6 @@ def thread_executor(predictor: Predictor) -> Iterator[ChunkExecutor]:
         batch = pool.submit(predictor.predict_arrays, read.inputs, task.options)
         return lambda: format_results(predictor, task, read, batch.result())
 
-    # Between two kernels a thread waits for the lock, by default for 5 ms; and the rows' many lists
-    # would set off garbage collections that find nothing.
-    interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
-    sys.setswitchinterval(SWITCH_SECONDS)
-    gc.set_threshold(CHUNK_CELLS)
     threads = min(os.cpu_count() or 1, MAX_THREADS)
-    try:
-        with ThreadPoolExecutor(threads) as pool:
-            yield ChunkExecutor(submit, threads)
-    finally:
-        sys.setswitchinterval(interval)
-        gc.set_threshold(*thresholds)
+    with tuned_for_threads(), ThreadPoolExecutor(threads) as pool:
+        yield ChunkExecutor(submit, threads)

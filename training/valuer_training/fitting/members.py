@@ -8,6 +8,7 @@ from valuer.base.arrays import Floats
 from valuer.model.components.linear import Linear
 from valuer.model.estimator import Estimator
 from valuer.model.features.hedonic import ESTIMATE, TREND
+from valuer.model.market.kriging import KRIGED_PREMIUM
 from valuer_training.data.spec import Learner
 from valuer_training.features.market import FeatureSet
 from valuer_training.learners.boosting import BoostingParams, boost
@@ -67,6 +68,9 @@ def fit_learner(
         weights[blocks["hedonic"][ESTIMATE]] = 1
     elif learner in ("kriging", "residual_trees"):
         weights = found.local_weights
+    if learner.endswith("surface") and not features.spatial_index:
+        # With no map, a smooth function cannot tell districts apart, but their sales can.
+        weights[blocks["kriging"][KRIGED_PREMIUM]] = 1
     start = _linear(found, weights)
     if learner in ("hedonic", "kriging"):
         return Estimator(features, (start,))

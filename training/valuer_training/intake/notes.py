@@ -39,8 +39,8 @@ def ambiguities(
             yield Note(f"{read} If not, give [[decimal]].", Concern.MEDIUM)
         texts = {
             cell
-            for cell in cells
-            if isinstance(cell, str) and not cell.lstrip("-").replace(".", "").isdecimal()
+            for cell in {cell for cell in cells if isinstance(cell, str)}
+            if not cell.lstrip("-").replace(".", "").isdecimal()
         }
         amounts = [
             t for t in texts if parse_candidates(t) or split_worded(t[:MAX_NUMBER_LENGTH])[0]

@@ -216,11 +216,10 @@ def _dataset(
         for own in roles.values()
         if own.role == Role.SALE_IDENTIFIER
     ]
-    groups = linked(
-        row_codes(values, amounts), *(id_codes(texts) for texts in (ids, *sales) if texts)
-    )
+    codes = [id_codes(texts) for texts in (ids, *sales) if texts]
+    groups = linked(row_codes(values, amounts), *codes)
     # Without dates, only leaving out a row's whole group keeps its copies from being its evidence.
-    properties = id_codes(ids) if ids and schema.date else groups
+    properties = codes[0] if ids and schema.date else groups
     shown = {name: identifiers_in(table, name) for name in spec.show}
     return Dataset(
         schema,

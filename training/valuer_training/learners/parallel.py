@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from valuer.base.threads import tuned_for_threads
+
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
@@ -40,6 +42,6 @@ def single_threaded() -> Iterator[None]:
 
     Filters alone would let warnings through, since scikit-learn resets them from each thread.
     """
-    with warnings.catch_warnings(record=True), threadpool_limits(1):
+    with warnings.catch_warnings(record=True), threadpool_limits(1), tuned_for_threads():
         warnings.simplefilter("ignore")
         yield

@@ -213,6 +213,24 @@ def test_one_deeds_parcels_do_not_flatter_the_scores(workspace):
     assert workspace.manifest().test["r2"] < 0.3
 
 
+@pytest.mark.parametrize("name", ["id_mutation", "Deed No", "transactionID"])
+@pytest.mark.parametrize("spelling", ["2023-{}", "{}/2023", "D{}", "70{}"])
+def test_a_few_deeds_of_many_parcels_are_no_dates_or_categories(name, spelling):
+    deed = np.arange(len(TOWN)) % 12
+    rows = TOWN[["id", "area"]].assign(price=TOWN.price[deed].values)
+    rows[name] = [spelling.format(number + 1) for number in deed]
+    prepared = prepare(frame_table(rows), Spec(target="price"), ReadOptions())
+    assert list(prepared.data.schema.positions) == ["area"]
+    assert len(set(prepared.data.groups)) == 12
+    assert any("160 rows carry one deed's price" in note.template for note in prepared.notes)
+
+
+@pytest.mark.parametrize("name", ["REF_DATE", "month_id"])
+def test_months_under_a_name_that_also_says_code_are_the_sale_date(name):
+    rows = PLAIN.assign(**{name: cycled("2023-01", "2023-02", "2023-03")})
+    assert prepare(frame_table(rows), Spec(target="price"), ReadOptions()).data.schema.date == name
+
+
 def test_leaks_that_hold_in_most_rows_or_by_a_sum(workspace):
     per_area = (TOWN.price / TOWN.area).round(2) * np.where(TOWN.index % 5, 1, 1.3)
     assert list(trained(workspace, PLAIN.assign(per_m2=per_area))[1].positions) == ["area"]

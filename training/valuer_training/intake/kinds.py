@@ -26,6 +26,7 @@ from valuer_training.intake.names import (
     PROPERTY,
     SALE,
     says,
+    says_code,
     words,
 )
 
@@ -34,6 +35,7 @@ MOSTLY_UNIQUE, OFTEN_UNIQUE = 0.9, 0.5
 SHARED_WORD = 0.1  # The share of cells that must hold a word for it to be dropped from numbers.
 MAX_SHARED_WORDS = 4
 FEW_VALUES = 12
+MAX_ROWS_OF_A_DEED = 20  # On average, in a register that has a row for each parcel.
 
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 _SPREADSHEET_DAY = re.compile(r"[34]\d{4}(\.\d+)?")  # From 1982 to 2036.
@@ -94,7 +96,7 @@ def guess_kind(name: str, counts: Mapping[str, int], *, is_target: bool = False)
     dates = _share(sample, lambda text: whole_date(text, True) or whole_date(text, False))
     if dates > 0.5 and (dates == 1 or numbers <= 0.5):
         return Guess(Role.DATE, "its cells are dates")
-    if numbers <= 0.5 and _share(sample, period_date) > 0.9:
+    if numbers <= 0.5 and not says_code(name) and _share(sample, period_date) > 0.9:
         return Guess(Role.DATE, "its cells are months or quarters")
     only_of_sale = words(name) and set(words(name)) <= SALE | {"date", "of", "on"}
     if only_of_sale and _share(sample, _SPREADSHEET_DAY.fullmatch) == 1:
@@ -184,6 +186,9 @@ def _identifies(name: str, counts: Mapping[str, int], guess: Guess) -> str | Non
     counting = named == ["index"] or COUNTER.intersection(named[-1:])
     if by_name or (counting and distinct >= MOSTLY_UNIQUE and rows >= 10):
         return "its name says so, and few rows share a value"
+    only_of_sale = says_code(name) and set(named) - IDENTIFIER - COUNTER <= SALE
+    if only_of_sale and says(name, SALE) and len(counts) >= max(10, rows / MAX_ROWS_OF_A_DEED):
+        return "its name says so"
     # A property that is sold again repeats, so fewer rows need be distinct if there are many.
     if rows < 20 or distinct < (
         OFTEN_UNIQUE if rows >= 2_000 or says(name, PROPERTY) else MOSTLY_UNIQUE

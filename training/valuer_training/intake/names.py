@@ -59,6 +59,12 @@ def says(name: str, vocabulary: Collection[str]) -> bool:
     return any(word in vocabulary for word in words(name))
 
 
+def says_code(name: str) -> bool:
+    """Whether a name is like `deed_no`, under which 2024-7 is a serial number and no month."""
+    times = {"date", "period", "quarter"}.union(*DATE_PARTS)
+    return says(name, IDENTIFIER | COUNTER) and not says(name, times)
+
+
 def nearly_says(name: str, vocabulary: Collection[str]) -> bool:
     """As `says`, but a long word may be misspelt."""
     long = [word for word in vocabulary if len(word) > 6]

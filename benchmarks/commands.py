@@ -4,15 +4,35 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import timeit
 from contextlib import ExitStack
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
 
 from benchmarks.comparison import MARKETS
 from benchmarks.figures import DATA, figure, heading
 from benchmarks.harness import VALUER, cost, districts, free_port, jittered
+from valuer.tables.frames import frame_table
+from valuer.tables.table import ReadOptions
+from valuer_training.data.spec import Spec
+from valuer_training.intake.prepare import prepare
 
 CATBOOST = [sys.executable, Path(__file__).parent / "peers" / "catboost_script.py"]
 ROUNDS = 3
+
+
+def choosing_roles() -> None:
+    heading("Choosing the roles of 1,000 number columns")
+
+    def seconds(rows: int) -> float:
+        numbers = np.random.default_rng(0).lognormal(size=(rows, 1_001)).round(3)
+        table = frame_table(pd.DataFrame(numbers).add_prefix("c").astype(str))
+        return timeit.timeit(lambda: prepare(table, Spec(target="c0"), ReadOptions()), number=1)
+
+    figure("60 rows, s", few := seconds(60), most=5)
+    figure("growth in time at 600 rows", seconds(600) / few, most=10)
 
 
 def training(folder: Path) -> None:
@@ -87,6 +107,7 @@ def on_a_cluster(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    choosing_roles()
     with tempfile.TemporaryDirectory() as scratch:
         cost(Path(scratch), *VALUER, "train", "--no-report")
         for benchmark in (training, scoring, on_a_cluster, training_at_scale):

@@ -1,4 +1,4 @@
-"""How a running service bears large requests, steady load and a long log."""
+"""How a running service bears large requests, a browser, steady load and a long log."""
 
 import shutil
 import statistics
@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import httpx
+from playwright.sync_api import sync_playwright
 
 from benchmarks import servers
 from benchmarks.figures import figure, heading
@@ -79,6 +80,18 @@ def responsiveness(folder: Path) -> None:
         figure("a new version is served after, s", time.perf_counter() - started, most=3)
 
 
+def browsing(folder: Path) -> None:
+    heading("The web app for `seattle`, in Chromium with an empty cache")
+    with servers.valuer(folder, "seattle").run(pinned=False) as server, sync_playwright() as driver:
+        browser, spent = driver.chromium.launch(executable_path=shutil.which("chromium")), []
+        for _ in range(9):
+            with browser.new_page() as page:
+                page.goto(f"{server.url}/app#/models/seattle", wait_until="commit")
+                drawn = "document.querySelector('form .leaflet-pane canvas') && performance.now()"
+                spent.append(page.wait_for_function(f"() => {drawn}").json_value())
+    figure("until the form and its map of sales are drawn, ms", statistics.median(spent), most=1e3)
+
+
 def soak(folder: Path) -> None:
     heading(f"{SOAK_SECONDS} s of load")
     peer = servers.valuer(folder)
@@ -121,5 +134,5 @@ def long_log(folder: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as built_in:
         cost(Path(built_in), *VALUER, "train", "--no-report")
-        for benchmark in (posting, responsiveness, soak, long_log):
+        for benchmark in (posting, responsiveness, browsing, soak, long_log):
             benchmark(Path(built_in))

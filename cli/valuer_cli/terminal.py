@@ -14,7 +14,9 @@ def print_err(text: str) -> None:
 
 
 def print_out(text: str) -> None:
-    print(_printable(text), flush=True)
+    """What the terminal's encoding lacks is escaped, as it is on standard error."""
+    encoding = sys.stdout.encoding
+    print(_printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def as_flags(template: str) -> str:

@@ -1,11 +1,12 @@
 import json
+import os
 import shutil
 import sys
 
 import pytest
 
 from tests.support.fixtures import ROOT, ROW, california, sales
-from tests.support.running import serving, succeeds
+from tests.support.running import VALUER, serving, succeeds
 
 
 def test_evaluate_gives_the_stored_test_scores(trained_store, workspace):
@@ -86,6 +87,12 @@ def test_the_training_script_is_the_train_command(workspace):
         cwd=workspace.folder,
     )
     assert workspace.store.names() == ["my-sales"]
+
+
+def test_scores_print_on_a_terminal_that_knows_only_ascii(trained_store, workspace):
+    arguments = ["evaluate", workspace.save(california()[:50]), "--models", trained_store.models]
+    printed = succeeds(*VALUER, *arguments, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert r"R\xb2" in printed
 
 
 def test_a_version_without_a_report_gets_one_later(workspace):

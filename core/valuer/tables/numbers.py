@@ -31,6 +31,9 @@ _DIGITS: dict[Mark, re.Pattern[str]] = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}([,'’\s]\d{2,3})*[,'’\s]\d{3})(\.\d*)?"),
     ",": re.compile(r"(\d*|[1-9]\d{0,2}([.'’\s]\d{2,3})*[.'’\s]\d{3})(,\d*)?"),
 }
+_BARE_NUMBER = re.compile(
+    r"(?P<whole>\d{1,20})|(?P<grouped>[1-9]\d{0,2}\.\d{3})|\d{1,20}\.\d{1,20}", re.ASCII
+)
 _FULL_WIDTH = {0xFEE0 + code: code for code in range(0x21, 0x7F)}  # As East Asian keyboards type.
 _SURE_POINT = re.compile(r"\0-?\d+\.(?:\d{1,2}|\d{4,})(?=\0)")
 _GROUP = re.compile(r"\.\d{3}(?!\d)")
@@ -43,7 +46,8 @@ _YEARS_AND_MONTHS = re.compile(
     r"(\d{1,3}) ?y(?:ea)?rs?,?(?: (\d\d?) ?m[a-z]*)?", re.IGNORECASE | re.ASCII
 )
 _FRACTION_OR_MORE = re.compile(r"(\d{1,3})(?: ?\+|[ -]([1-3])/([24]))", re.ASCII)
-_AREA_NAMES = {"m²": "m² m2 sqm squaremetres squaremeters", "sq ft": "ft² ft2 sqft squarefeet"}
+_AREA_NAMES = dict.fromkeys(("m²", "m2", "sqm", "squaremetres", "squaremeters"), "m²")
+_AREA_NAMES |= dict.fromkeys(("ft²", "ft2", "sqft", "squarefeet"), "sq ft")
 _RANGE_JOINERS = [
     [word] for word in ("-", "–", "—", "~", "〜", "to", "bis", "à", "a", "do", "till")
 ]
@@ -72,6 +76,10 @@ class Numbers(NamedTuple):
 
 def parse_candidates(text: str) -> dict[Mark, float]:
     """The value of a text under each decimal mark with which it makes sense."""
+    if plain := _BARE_NUMBER.fullmatch(text):  # The quick way, for most cells.
+        if plain["whole"] or plain["grouped"]:
+            return {".": float(text), ",": float(text.replace(".", ""))}
+        return {".": float(text)}
     text = text.strip().translate(_FULL_WIDTH)
     bracketed = text.startswith("(") and text.endswith(")")  # An accountant's minus.
     match = len(text) <= MAX_NUMBER_LENGTH and _FORMATTED_NUMBER.fullmatch(
@@ -92,8 +100,8 @@ def parse_candidates(text: str) -> dict[Mark, float]:
 
 def area_unit(text: str) -> str | None:
     """`m²` or `sq ft`, for any spelling of either alone or after a number."""
-    bare = re.sub(r"[\s.]", "", text.casefold()).lstrip("0123456789,'-–")
-    return next((unit for unit, names in _AREA_NAMES.items() if bare in names.split()), None)
+    bare = "".join(text.casefold().replace(".", "").split()).lstrip("0123456789,'-–")
+    return _AREA_NAMES.get(bare)
 
 
 def unit_of(text: str) -> str | None:

@@ -8,6 +8,7 @@ import sys
 
 import typer
 
+from valuer.base.threads import GC_OBJECTS
 from valuer_cli.commands import (
     backtest,
     evaluate,
@@ -21,8 +22,6 @@ from valuer_cli.commands import (
     update,
 )
 from valuer_cli.terminal import as_flags, print_err
-
-GC_OBJECTS = 100_000
 
 app = typer.Typer(
     help="Turn a table of sales into prices that people can trust.",

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -44,6 +45,8 @@ def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(GC_OBJECTS)
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, to remove temporary files.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # As standard error does.
     try:
         app(arguments, prog_name="valuer")
     except Exception as error:

@@ -14,9 +14,7 @@ def print_err(text: str) -> None:
 
 
 def print_out(text: str) -> None:
-    """What the terminal's encoding lacks is escaped, as it is on standard error."""
-    encoding = sys.stdout.encoding
-    print(_printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    print(_printable(text), flush=True)
 
 
 def as_flags(template: str) -> str:

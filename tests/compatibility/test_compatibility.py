@@ -39,9 +39,9 @@ def assert_holds(given, kept, path=""):
         assert given == nearly, path
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_stored_models_keep_their_answers(number):
-    store = HERE / f"format-{number}"
+@pytest.mark.parametrize("folder", ["format-1", "format-1-other", "format-2", "format-2-other"])
+def test_stored_models_keep_their_answers(folder):
+    store = HERE / folder
     kept = json.loads((store / "answers.json").read_text())
     assert sorted(kept["answers"]) == Store(store).names()
     for name, given in kept["answers"].items():
@@ -70,9 +70,10 @@ def test_a_format_1_model_evaluates_and_retrains_and_says_what_it_lacks(workspac
     assert (workspace.store.active("blend"), workspace.manifest("blend").format) == (2, FORMAT)
 
 
-def test_the_first_log_opens_whole(tmp_path):
-    shutil.copy(HERE / "log-1/valuer.db", tmp_path)
-    kept = json.loads((HERE / "log-1/answers.json").read_text())
+@pytest.mark.parametrize("folder", ["log-1", "log-1-other"])
+def test_the_first_log_opens_whole(tmp_path, folder):
+    shutil.copy(HERE / folder / "valuer.db", tmp_path)
+    kept = json.loads((HERE / folder / "answers.json").read_text())
     with serving(HERE / "format-2", "--log", cwd=tmp_path) as server:
         for path, answer in kept.items():
             assert_holds(server.get(path).json(), answer, path)

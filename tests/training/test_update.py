@@ -68,3 +68,14 @@ def test_like_on_one_month_activates_but_warns_and_compare_shows_it(town):
 def test_a_field_in_another_unit_is_held_back(town):
     done = updated(town, NEW.assign(area=NEW.area * 10.76))
     assert (done.status, '"area" is about' in done.out) == (3, True)
+
+
+def test_past_4000_rows_an_honest_month_is_activated_with_all_its_trees(workspace):
+    city = sales(4_400).sort_values("sold")
+    spec = workspace.save('learners = ["residual_trees"]', "spec.toml")
+    workspace.train(city[:4_200], "--spec", spec)
+    trees = workspace.manifest().fit["blend"]["residual_trees"]["trees"]
+    done = updated(workspace, city[4_200:])
+    assert (done.status, workspace.manifest().rows) == (0, 4_400)
+    assert workspace.manifest().fit["blend"]["residual_trees"]["trees"] == trees == 160
+    assert "On 100 new sales that neither was fitted on" in done.out

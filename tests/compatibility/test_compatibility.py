@@ -1,9 +1,10 @@
 import json
 import shutil
 
+import pandas as pd
 import pytest
 
-from tests.compatibility.record import answers
+from tests.compatibility.record import answers, homes
 from tests.compatibility.surface import HERE, SURFACES, lacking
 from tests.support.fixtures import sales
 from tests.support.running import serving
@@ -48,16 +49,24 @@ def test_stored_models_keep_their_answers(folder):
         assert_holds(answers(name, store, kept["rows"]), given, name)
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("number", [1, 2])
 def test_the_stored_blend_has_every_part_of_the_format(number):
     artifact = Store(HERE / f"format-{number}").load("blend").artifact
-    features = artifact.estimator.features
     kinds = {type(component) for component in artifact.estimator.components}
     assert kinds == {Linear, TreeEnsemble, KernelRidgeComponent}
-    assert all([features.comparables, features.hedonic, artifact.sales])
-    later = [features.kriging, features.past_sales, artifact.price_index, artifact.properties]
-    assert all([*later, artifact.consistency]) == (number > 1)
-    assert number == 1 or features.past_sales.uses_own_sales
+    later = ["kriging", "segments", "own_sales"] * (number > 1)
+    assert list(artifact.estimator.features.spans) == ["columns", "hedonic", "rings", *later]
+    assert all([artifact.price_index, artifact.properties, artifact.consistency]) == (number > 1)
+
+
+def test_a_format_2_model_knows_its_sales_and_takes_more(workspace):
+    shutil.copytree(HERE / "format-2-other/public-linear", workspace.models / "town")
+    done = workspace.run("update", "town", workspace.save(homes(60)), "--no-report")
+    assert "no new sale" in done.out
+    later = pd.concat([homes(60)[60:], homes(60)[-5:].assign(sold="2026-01-05")])
+    done = workspace.run("update", "town", workspace.save(later), "--no-report")
+    assert "Added 5 rows, and passed over 60" in done.out
+    assert (workspace.manifest("town").format, workspace.manifest("town").rows) == (FORMAT, 125)
 
 
 def test_a_format_1_model_evaluates_and_retrains_and_says_what_it_lacks(workspace):

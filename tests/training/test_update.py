@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from tests.support.fixtures import sales
+from tests.support.fixtures import records, sales
 
 TOWN = sales(700)
 OLD, NEW = TOWN[TOWN.sold < "2023-10"], TOWN[TOWN.sold >= "2023-10"]
@@ -79,3 +79,43 @@ def test_past_4000_rows_an_honest_month_is_activated_with_all_its_trees(workspac
     assert (done.status, workspace.manifest().rows) == (0, 4_400)
     assert workspace.manifest().fit["blend"]["residual_trees"]["trees"] == trees == 160
     assert "On 100 new sales that neither was fitted on" in done.out
+
+
+def test_a_screened_sale_is_not_new_a_second_time(town):
+    month = NEW.assign(price=[1, *NEW.price[1:]])
+    assert f"Added {len(NEW)} rows" in updated(town, month).out
+    assert "no new sale" in updated(town, month).out
+    sales = town.store.load("sales").artifact.sales
+    assert (len(sales), sales.excluded_reasons[-1], town.manifest().rows) == (
+        700,
+        "a nominal price",
+        699,
+    )
+
+
+def test_another_price_for_a_known_sale_replaces_the_old_one(town):
+    row = OLD[:1].assign(price=lambda rows: rows.price + 5_000)
+    assert "replaced the price of a known sale" in updated(town, row).out
+    history = town.load().predict(records(row)[0], comparables=1).history
+    assert [sale.value for sale in history] == [row.price.item()]
+
+
+def test_twin_flats_are_two_sales_and_the_same_file_twice_adds_nothing(workspace):
+    flats = TOWN.drop(columns="id").assign(lat=TOWN.lat.round(2), lon=TOWN.lon.round(2))
+    old, twins = flats.loc[OLD.index], flats.loc[NEW.index[[0, 0]]]
+    file = workspace.save(pd.concat([old, twins]))
+    workspace.train(file, file, "--method", "linear")
+    assert workspace.manifest().rows == len(old) + 2
+    assert "no new sale" in updated(workspace, twins).out
+    updated(workspace, pd.concat([twins, twins[:1]]))
+    assert workspace.manifest().rows == len(old) + 3
+
+
+def test_a_deed_on_several_parcels_is_left_out_as_in_training(workspace):
+    deeds = TOWN.assign(sale_id=[f"D-{number}" for number in range(700)])
+    workspace.train(deeds.loc[OLD.index], "--method", "linear")
+    month = deeds.loc[NEW.index].copy()
+    month.loc[month.index[:3], ["sale_id", "price"]] = "D-9999", 300_000
+    updated(workspace, month)
+    sales = workspace.store.load("sales").artifact.sales
+    assert (workspace.manifest().rows, sales.sale_ids[0]) == (697, f"D-{OLD.index[0]}")

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
 
+import numpy as np
+
 from valuer.base.text import spell_options
 from valuer.errors import StoreError
 from valuer.inference.predictor import Predictor
@@ -28,12 +30,12 @@ from valuer_training.data.spec import Spec, make_spec
 from valuer_training.evaluation.holdout import HoldoutResult, evaluate
 from valuer_training.features.consistency import fit_consistency
 from valuer_training.features.price_index import fit_price_index
-from valuer_training.features.sales import make_property_index, make_sales
+from valuer_training.features.selection import fit_selection, make_property_index
 from valuer_training.fitting.drift import make_drift_baseline
 from valuer_training.fitting.methods import check_enough_rows
 from valuer_training.intake.labelled import read_test_rows
 from valuer_training.intake.prepare import Prepared, prepare
-from valuer_training.intake.sources import training_table
+from valuer_training.intake.sources import kept_sales, training_table
 from valuer_training.learners.parallel import in_parallel, single_threaded
 from valuer_training.promotion import breaking_changes, signs_of_harm
 
@@ -49,6 +51,7 @@ class TrainRequest:
     test_table: Table | None = None
     report: bool = True
     activate: bool = True
+    distinct: bool = False  # No row repeats another, so none is to be left out for that.
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,9 @@ def run(request: TrainRequest, store: Store, emit: Listener) -> VersionStored:
 
 
 def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()) -> Trained:
-    prepared = prepare(request.table, request.spec, request.reading, order)
+    prepared = prepare(
+        request.table, request.spec, request.reading, order, distinct=request.distinct
+    )
     data, spec, notes = prepared.data, prepared.spec, list(prepared.notes)
     counts = Counter(data.classes.tolist()) if data.schema.target.labels else {}
     emit(
@@ -82,27 +87,34 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
         )
     )
     properties = make_property_index(data)
-    test = market = None
+    test = at_market = None
     if request.test_table is not None:
-        test, market = read_test_rows(
+        test, at_market = read_test_rows(
             request.test_table, data, properties, spec, request.reading, notes
         )
     with single_threaded():
         check_enough_rows(data, spec)
         holdout = evaluate(data, test, spec, emit)
         final = holdout.final
-        index, sales, drift, consistency = in_parallel(
+        market = final.estimator.features.market
+        index, (selection, market), drift, consistency = in_parallel(
             lambda: fit_price_index(data),
-            lambda: None if spec.private else make_sales(data, final.estimator.features),
+            lambda: (None, market) if spec.private else fit_selection(data, market),
             lambda: make_drift_baseline(final.data, final.fitted().monitored),
             lambda: fit_consistency(data),
         )
-        artifact = Artifact(
-            final.estimator, drift, final.intervals, sales, properties, index, consistency
-        )
+        parts = drift, final.intervals, selection, None, properties, index, consistency
+        artifact = Artifact(final.estimator, *parts).with_market(market)
+        if spec.private:
+            artifact = artifact.as_private()
+        elif len(prepared.screened):
+            artifact = artifact.with_sales(data.sales.joined(prepared.screened), data.schema)
         subsets = dict(holdout.subsets)
-        if market is not None:
-            subsets["market sales"] = {"rows": len(market), **holdout.outcomes.metrics(market)}
+        if at_market is not None:
+            subsets["market sales"] = {
+                "rows": len(at_market),
+                **holdout.outcomes.metrics(at_market),
+            }
         notes = sorted([*notes, *final.notes], key=lambda note: -note.concern)
         predictor = Predictor(
             request.name, 0, _manifest(prepared, holdout, subsets, notes), artifact
@@ -168,7 +180,9 @@ def redraw_report(store: Store, name: str, version: int, emit: Listener) -> None
     """Draw the report of a version that has none, by fitting its rows once more."""
     predictor = store.load(name, version)
     spec = make_spec(predictor.manifest.spec).changed(id=predictor.schema.id, keep_all_sales=True)
-    trained = fit_version(TrainRequest(name, spec, training_table(predictor)), ignore)
+    sales = kept_sales(predictor)
+    table = training_table(sales.take(np.flatnonzero(sales.usable)), predictor.schema)
+    trained = fit_version(TrainRequest(name, spec, table), ignore)
     add_report(store, version, trained, emit)
 
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
-from valuer.base.arrays import Bools, Floats
+from valuer.base.arrays import Floats
 from valuer.base.text import format_rows, quote
 from valuer.errors import InputError
 from valuer.evaluation.metrics import row_losses
 from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import ClassPredictions
 from valuer.inference.predictor import Predictor
+from valuer.model.market.identity import source_keys
 from valuer.schemas.fields import Schema
 from valuer.schemas.manifest import Metrics
 from valuer.store.versions import Store
@@ -25,10 +25,8 @@ from valuer_training.data.events import Listener, Step, VersionStored
 from valuer_training.data.spec import make_spec
 from valuer_training.evaluation.holdout import outcomes_of
 from valuer_training.evaluation.stored import predict_labelled, trained_on
-from valuer_training.intake.identifiers import id_codes, row_codes
-from valuer_training.intake.kinds import is_row_number
 from valuer_training.intake.labelled import Labelled, read_labelled
-from valuer_training.intake.sources import joined, read_sources, training_table
+from valuer_training.intake.sources import joined, kept_sales, read_sources, training_table
 from valuer_training.learners.parallel import single_threaded
 from valuer_training.pipeline import Trained, TrainRequest, add_report, add_version, fit_version
 from valuer_training.promotion import breaking_changes
@@ -55,6 +53,7 @@ class Updated:
     """`stored` is None if there was nothing to add."""
 
     added: int
+    corrected: int  # Of those added, so many replace a sale's earlier price.
     repeats: int
     compared_with: int
     comparison: Comparison | None
@@ -125,26 +124,27 @@ def update(
 ) -> Updated:
     store.check_writable()
     active = store.load(name)
-    old, schema, spec = training_table(active), active.schema, make_spec(active.manifest.spec)
+    known, schema, spec = kept_sales(active), active.schema, make_spec(active.manifest.spec)
     labelled = read_labelled(new, schema, spec, reading)
-    rows = labelled.excluded.kept
-    repeats = _repeats(active, labelled)
-    if repeats.all():
-        return Updated(0, len(rows), active.version, None, None)
+    read = labelled.excluded.table.take(labelled.excluded.kept.tolist())
+    added, corrected = known.match(labelled.sales, source_keys(read.files, read.lines))
+    counts = len(added), len(corrected), len(read) - len(added), active.version
+    if not len(added):
+        return Updated(*counts, None, None)
     for note in labelled.excluded.notes():
         emit(note)
-    added = _as_trained(labelled, schema, old.names).take(np.flatnonzero(~repeats).tolist())
-    table = joined([(f"version {active.version}", old), ("new sales", added)], ReadOptions())
-    request = TrainRequest(
-        name, spec.changed(id=schema.id), table, ReadOptions(decimal=".", encoding=schema.encoding)
-    )
+    old = training_table(known.take(np.setdiff1d(np.flatnonzero(known.current), corrected)), schema)
+    typed = _as_trained(read, labelled, schema, old.names).take(added.tolist())
+    table = joined([(f"version {active.version}", old), ("new sales", typed)], ReadOptions())
+    reading = ReadOptions(decimal=".", encoding=schema.encoding)
+    request = TrainRequest(name, spec.changed(id=schema.id), table, reading, distinct=True)
     trained = _with_reading_of(active, fit_version(request, emit, list(schema.positions)))
-    outcomes = predict_labelled(active, labelled)[0].take(np.flatnonzero(~repeats))
+    outcomes = predict_labelled(active, labelled)[0].take(added)
     emit(Step(f"comparing with version {active.version}"))
     comparison = _on_unseen_sales(trained, outcomes, len(old))
     held_back = [
         *_unit_change(outcomes),
-        *_field_unit_changes(schema, labelled.inputs.values[~repeats]),
+        *_field_unit_changes(schema, labelled.inputs.values[added]),
         *breaking_changes(active.manifest, trained.predictor.manifest),
     ]
     if comparison and comparison.verdict == "worse":
@@ -162,38 +162,17 @@ def update(
         add_report(store, version, trained, emit)
     manifest, blocked = trained.predictor.manifest, [] if activated else held_back
     stored = VersionStored(name, version, manifest, activated, blocked, [], trained.notes)
-    return Updated(len(added), int(repeats.sum()), active.version, comparison, stored)
+    return Updated(*counts, comparison, stored)
 
 
-def _repeats(active: Predictor, new: Labelled) -> Bools:
-    """New rows that the version has already, or that an earlier new row gives."""
-    ids, sales, position = (
-        new.inputs.identifiers,
-        active.artifact.sales,
-        active.schema.date_position,
-    )
-    if not (sales and sales.ids and any(ids) and position is not None) or is_row_number(sales.ids):
-        return trained_on(active, new)
-    # One property is not sold twice on a day at one price, whatever else has been corrected.
-    codes = id_codes([*sales.ids, *(text or "" for text in ids)])
-    days = np.r_[sales.raw_features[:, position], new.inputs.values[:, position]]
-    again = (
-        pd.Series(row_codes(codes, days, np.r_[sales.values, new.target]).tolist())
-        .duplicated()
-        .to_numpy()
-    )
-    return again[len(sales.values) :] | (trained_on(active, new) & [not text for text in ids])
-
-
-def _as_trained(new: Labelled, schema: Schema, names: Sequence[str]) -> Table:
+def _as_trained(table: Table, new: Labelled, schema: Schema, names: Sequence[str]) -> Table:
     """The usable new rows, with numbers and dates typed as the version's own rows are."""
-    table = new.excluded.table.take(new.excluded.kept.tolist())
     columns = {name: table.columns[position] for name, position in table.match(names).items()}
     for field, values in zip(schema.fields, new.inputs.values.T, strict=True):
         if field.kind != "category":
             columns[field.name] = list(map(field.decode, values.tolist()))
-    if not schema.target.labels or schema.target.above is not None:
-        columns[schema.target.name] = new.target.tolist()
+    if schema.target.has_amounts:
+        columns[schema.target.name] = new.sales.prices.tolist()
     return Table(tuple(columns), list(columns.values()), table.lines, files=table.files)
 
 

@@ -53,6 +53,8 @@ def update(
     print_out(
         f"\nAdded {format_rows(done.added)}, and passed over {done.repeats:,} that it had already."
     )
+    if done.corrected:
+        print_out(f"{done.corrected:,} of the added rows replaced the price of a known sale.")
     if done.comparison:
         names = f"version {done.compared_with}", "candidate"
         print_out(comparison_text(done.comparison, *names, "new sales that neither was fitted on"))

@@ -7,9 +7,9 @@ import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.model.artifact import Artifact
+from valuer.model.blocks.own_sales import OwnSales
 from valuer.model.explain.adjustments import Adjuster
-from valuer.model.inputs import NO_PROPERTY, ModelInputs
-from valuer.model.market.sales import Sales, Selection
+from valuer.model.inputs import ModelInputs
 from valuer.model.market.search import DATE_AXIS
 from valuer.model.market.spatial_index import arc_km
 from valuer.schemas.fields import Schema
@@ -21,11 +21,13 @@ WEIGHT_OFFSET = 0.5  # As a share of the mean squared distance, so that no sale 
 
 
 class Evidence:
-    def __init__(self, artifact: Artifact, sales: Sales, schema: Schema) -> None:
-        self._sales, self._schema, self._estimator = sales, schema, artifact.estimator
-        self._features = artifact.estimator.features
-        adjustable = sales.selection and not schema.target.labels
+    def __init__(self, artifact: Artifact, schema: Schema) -> None:
+        self._artifact, self._schema = artifact, schema
+        self._market, self._sales = artifact.market, artifact.market.sales
+        adjustable = artifact.selection and not schema.target.labels
         self._adjuster = Adjuster(artifact.estimator, schema) if adjustable else None
+        blocks = artifact.estimator.features.blocks
+        self._own_sale_age = next((b.least_age for b in blocks if isinstance(b, OwnSales)), np.inf)
 
     def of(self, subject: ModelInputs, options: Options) -> tuple[dict[str, Any], bool]:
         """The keys that `comparables` adds to one row's answer, and whether they are weak."""
@@ -38,46 +40,40 @@ class Evidence:
             | {"distance_km": None if math.isnan(chord) else arc_km(chord)}
             for row, chord in zip(rows.tolist(), km.tolist(), strict=True)
         ]
-        found = {"comparables": comparables, "history": self._history(subject)}
+        keys = {"comparables": comparables, "history": self._history(subject)}
         weak = len(rows) < options.comparables
-        if (selection := self._sales.selection) and len(rows):
+        if (selection := self._artifact.selection) and len(rows):
             weak |= bool(distances[:3].max() > selection.weak_distance)
-            self._adjust(comparables, subject, rows, distances, selection)
+            self._adjust(comparables, subject, rows, distances)
         if self._schema.target.labels:
-            return found, weak
+            return keys, weak
         adjusted = [c["weight"] * c["adjusted_value"] for c in comparables if "adjusted_value" in c]
-        return found | {"indicated_value": sum(adjusted) if adjusted else None}, weak
+        return keys | {"indicated_value": sum(adjusted) if adjusted else None}, weak
 
     def _candidates(self, subject: ModelInputs, options: Options) -> tuple[Ints, Floats]:
         """Training rows, best first, with no property twice; and their distances in the search."""
-        sales = self._sales
-        if not (selection := sales.selection):
-            assert sales.format1_ranking
-            rows = sales.format1_ranking.rank(
-                subject.raw_features[0], sales.raw_features, self._features.spatial_index
-            )[:FILTERED_CANDIDATES]
+        market, selection = self._market, self._artifact.selection
+        if ranking := self._artifact.format1_ranking:
+            rows = ranking.rank(subject, market)[:FILTERED_CANDIDATES]
             return rows, np.zeros(len(rows))
-        search = selection.search or self._features.search
-        assert search
+        assert selection
         count, weights = CANDIDATES_PER_COMPARABLE * options.comparables, selection.weights
         if options.max_km is not None or options.max_age_days is not None:
             count, weights = FILTERED_CANDIDATES, weights.copy()
             # Draw the search in to the limits, so that it finds the sales that are within them.
-            if options.max_km is not None and search.coordinates:
-                weights[:DATE_AXIS] = np.maximum(
-                    weights[:DATE_AXIS], max(options.max_km, 1e-3) ** -2
-                )
+            if options.max_km is not None and market.embedding.coordinates:
+                weights[:DATE_AXIS] = weights[:DATE_AXIS].clip(max(options.max_km, 1e-3) ** -2)
             if options.max_age_days is not None:
                 weights[DATE_AXIS] = max(weights[DATE_AXIS], (options.max_age_days + 1.0) ** -2)
-        _, points, distances = search.nearest(subject, count, weights)
-        rows = search.rows[points[points >= 0]]
-        firsts = np.sort(np.unique(selection.properties[rows], return_index=True)[1])
+        nearest, distances = market.exact_nearest(subject, weights, count)
+        rows = nearest[nearest >= 0]
+        firsts = np.sort(np.unique(self._sales.properties[rows], return_index=True)[1])
         return rows[firsts], distances[0, firsts]
 
     def _km(self, subject: ModelInputs, rows: Ints) -> Floats:
-        if not (spatial_index := self._features.spatial_index):
+        if not (coordinates := self._market.embedding.coordinates):
             return np.full(len(rows), np.nan)
-        place = spatial_index.coordinates.to_cartesian
+        place = coordinates.to_cartesian
         gaps = place(self._sales.raw_features[rows]) - place(subject.raw_features)
         km: Floats = np.sqrt((gaps**2).sum(axis=1))
         return km
@@ -89,17 +85,12 @@ class Evidence:
         if options.max_km is not None:
             within &= km <= options.max_km
         if options.max_age_days is not None:
-            ages = subject.days[0] - self._sales.raw_features[rows, self._schema.date_position]
+            ages = subject.days[0] - self._sales.days[rows]
             within &= (ages >= 0) & (ages <= options.max_age_days)
         return np.flatnonzero(within)
 
     def _adjust(
-        self,
-        comparables: list[dict[str, Any]],
-        subject: ModelInputs,
-        rows: Ints,
-        distances: Floats,
-        selection: Selection,
+        self, comparables: list[dict[str, Any]], subject: ModelInputs, rows: Ints, distances: Floats
     ) -> None:
         """Give each comparable its weight and, in a regression, its grid and adjusted value."""
         closeness = 1 / (distances**2 + WEIGHT_OFFSET * np.mean(distances**2) + 1e-12)
@@ -107,7 +98,11 @@ class Evidence:
             comparable["weight"] = float(weight)
         if not self._adjuster:
             return
-        sold = self._sales.raw_features[rows], self._sales.values[rows], selection.properties[rows]
+        sold = (
+            self._sales.raw_features[rows],
+            self._sales.prices[rows],
+            self._sales.properties[rows],
+        )
         for comparable, grid in zip(comparables, self._adjuster.grids(subject, *sold), strict=True):
             comparable["adjustments"] = [
                 {"factor": name, "amount": amount} for name, amount in grid
@@ -117,23 +112,18 @@ class Evidence:
     def _history(self, subject: ModelInputs) -> list[dict[str, Any]] | None:
         """The subject's sales up to the valuation date, newest first."""
         sales, day, position = self._sales, float(subject.days[0]), self._schema.date_position
-        if not sales.selection:
+        if not self._artifact.selection:
             return None
-        if (number := subject.excluded[0, 0]) == NO_PROPERTY:
-            return []
-        rows = np.flatnonzero(sales.selection.properties == number)
-        ages = np.zeros(len(rows)) if position is None else day - sales.raw_features[rows, position]
+        rows = np.sort(self._market.rows_of(subject.excluded[0, 0]))
+        ages = np.zeros(len(rows)) if position is None else day - sales.days[rows]
         order = [slot for slot in np.argsort(ages, kind="stable") if not ages[slot] < 0]
         rows, ages = rows[order], ages[order]
-        past = self._features.past_sales
-        usable = np.flatnonzero(
-            ages > (past.own_sale_days if past and subject.own_sales else np.inf)
-        )
+        usable = np.flatnonzero(ages > (self._own_sale_age if subject.own_sales else np.inf))
         indexed: list[float | None] = [None] * len(rows)
         if self._adjuster and position is not None:
-            transform = self._estimator.transform
+            transform = self._artifact.estimator.transform
             change = self._adjuster.market_change(sales.raw_features[rows], day)
-            indexed = transform.inverse(transform.forward(sales.values[rows]) + change).tolist()
+            indexed = transform.inverse(transform.forward(sales.prices[rows]) + change).tolist()
         described = (sales.describe(row, self._schema) for row in rows.tolist())
         return [
             {"value": sale["value"], "date": sale["date"], "indexed_value": indexed[slot]}

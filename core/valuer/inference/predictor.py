@@ -241,8 +241,7 @@ class Predictor:
 
     @cached_property
     def _evidence(self) -> Evidence:
-        assert self.artifact.sales
-        return Evidence(self.artifact, self.artifact.sales, self.schema)
+        return Evidence(self.artifact, self.schema)
 
     def _details(self, batch: BatchResult, row: int, options: Options) -> Answer:
         details: Answer = {}

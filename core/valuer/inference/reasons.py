@@ -8,6 +8,7 @@ import numpy as np
 
 from valuer.base.arrays import Floats
 from valuer.base.text import join_truncated
+from valuer.model.blocks.own_sales import HAS_OWN_SALE
 from valuer.model.estimator import Estimator, ForwardPass
 from valuer.model.explain.contributions import Explainer
 from valuer.schemas.display import format_amount, format_value
@@ -17,7 +18,7 @@ from valuer.schemas.fields import UNKNOWN_LEVEL, Schema
 class Reasons:
     def __init__(self, estimator: Estimator, schema: Schema) -> None:
         self._explainer, self._schema = Explainer(estimator), schema
-        self._own_sales = estimator.features.blocks["own_sales"]
+        self._has_own_sale = estimator.features.position(HAS_OWN_SALE)
         self._ratios = {ratio.name: slot for slot, ratio in enumerate(schema.ratios)}
 
     def of_estimate(self, forward: ForwardPass, row: int, estimate: float) -> dict[str, Any]:
@@ -75,7 +76,7 @@ class Reasons:
         if factor == schema.location_factor:
             return None, None, "The location"
         if factor not in schema.positions:
-            used = forward.features[row, self._own_sales[0]]
+            used = forward.features[row, self._has_own_sale]
             return None, None, "Its own earlier sale" if used else "Having no earlier sale to go by"
         field = schema.fields[schema.positions[factor]]
         if factor == schema.date:

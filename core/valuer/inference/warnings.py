@@ -60,8 +60,7 @@ class WarningChecker:
     def __init__(self, schema: Schema, artifact: Artifact) -> None:
         self._schema, self._consistency = schema, artifact.consistency
         self._described: list[Field | Ratio] = [*schema.fields, *schema.ratios]
-        spatial_index, target = artifact.estimator.features.spatial_index, schema.target
-        self._coordinates = spatial_index.coordinates if spatial_index else None
+        target, self._coordinates = schema.target, artifact.market.embedding.coordinates
         self._cap = math.inf if target.cap is None or target.labels else target.cap
         self._limits = (
             np.array([self._valid_range(described) for described in self._described]),

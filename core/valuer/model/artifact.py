@@ -1,14 +1,23 @@
 """Everything that training learned. `valuer.store.format` stores it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from valuer.model.blocks.hedonic import ESTIMATE, TREND
+from valuer.model.blocks.kriging import KRIGED_PREMIUM
 from valuer.model.consistency import Consistency
 from valuer.model.drift import DriftBaseline
 from valuer.model.estimator import Estimator
+from valuer.model.features.pipeline import ABSENT
+from valuer.model.inputs import model_inputs
 from valuer.model.intervals import Intervals
+from valuer.model.market.market import Market
 from valuer.model.market.price_index import IndexSeries
 from valuer.model.market.properties import PropertyIndex
-from valuer.model.market.sales import Sales
+from valuer.model.market.sales_table import SalesTable
+from valuer.model.market.selection import Format1Ranking, Selection
+from valuer.schemas.fields import Schema
 
 
 @dataclass(frozen=True)
@@ -16,7 +25,45 @@ class Artifact:
     estimator: Estimator
     drift_baseline: DriftBaseline
     intervals: Intervals | None  # None for a classifier.
-    sales: Sales | None  # None for a private model.
+    selection: Selection | None  # None for a private model.
+    format1_ranking: Format1Ranking | None  # In place of `selection`.
     properties: PropertyIndex | None  # None without an identifier.
     price_index: IndexSeries | None
     consistency: Consistency | None
+
+    @property
+    def market(self) -> Market:
+        """The sales that the features draw on."""
+        return self.estimator.features.market
+
+    @property
+    def sales(self) -> SalesTable | None:
+        """The table of sales, or None if the model is private."""
+        return self.market.sales if self.selection or self.format1_ranking else None
+
+    def with_market(self, market: Market) -> "Artifact":
+        """The same model over another market."""
+        features = replace(self.estimator.features, market=market)
+        return replace(self, estimator=replace(self.estimator, features=features))
+
+    def as_private(self) -> "Artifact":
+        """The model with no sale to show, and with only what its blocks read of each."""
+        read = {field for block in self.estimator.features.blocks for field in block.sale_fields()}
+        market = replace(self.market, sales=self.market.sales.redacted(sorted(read)))
+        return replace(self.with_market(market), selection=None)
+
+    def with_sales(self, sales: SalesTable, schema: Schema) -> "Artifact":
+        """The model with more sales as evidence, as `self.sales.append` gives them, and no refit.
+
+        Its learners, curves, trend and intervals stay as they are.
+        """
+        assert self.selection, "A private model, or one of format 1, keeps no table to append to."
+        added = np.arange(len(self.market.sales), len(sales))
+        inputs = model_inputs(sales.raw_features[added], schema, sales.properties[added])
+        features = self.estimator.features
+        positions = np.array([features.position(n) for n in (ESTIMATE, TREND, KRIGED_PREMIUM)])
+        estimates = features.compute(inputs)[0][:, positions] * (positions != ABSENT)
+        market, index = self.market.extended(sales, inputs, estimates), self.properties
+        if index and sales.usable[added].any():
+            index = PropertyIndex.of(sales, market.days, index.checked, index.tolerance)
+        return replace(self.with_market(market), properties=index)

@@ -10,6 +10,7 @@ import numpy as np
 from valuer.base.arrays import Floats, Ints
 from valuer.base.jit import kernel
 from valuer.model.estimator import ForwardPass
+from valuer.model.features.pipeline import ABSENT
 from valuer.model.transform import TargetTransform
 from valuer.schemas.fields import UNKNOWN_LEVEL
 
@@ -17,7 +18,6 @@ from valuer.schemas.fields import UNKNOWN_LEVEL
 OUTLIER_SCORE, DISAGREEMENT, NEIGHBOUR_DISTANCE, NEIGHBOUR_SPREAD, DISTANCE_RATIO = range(4, 9)
 KRIGING_ERROR, NO_OWN_SALE = 9, 10
 DIFFICULTY_FEATURES = 11
-ABSENT = -1
 
 FSD_LEVEL = 0.6827  # One standard deviation of a normal error holds this share.
 CONFIDENCE_BAND = 0.1
@@ -36,7 +36,7 @@ class DifficultyFeatures:
     column_means: Floats
     column_stds: Floats
     # The positions of: a second estimate; the neighbours' distance, spread, nearest and farthest
-    # distance; the kriging variance; and whether there is an own sale. ABSENT if there is none.
+    # distance; the kriging variance; whether there is an own sale; and the trend. Or ABSENT.
     sources: Ints
     estimate_knots: Floats  # Three, in standard deviations of the target.
     max_distance: float  # The greatest log distance to neighbours that training saw.
@@ -106,32 +106,32 @@ def _difficulty_features(
     knots: Floats,
     max_distance: float,
 ) -> Floats:
-    found = np.zeros((len(features), DIFFICULTY_FEATURES))
-    opinion, distance, spread, inner, outer, variance, own_sale = sources
+    terms = np.zeros((len(features), DIFFICULTY_FEATURES))
+    opinion, distance, spread, inner, outer, variance, own_sale, trend = sources
     for row in range(len(features)):
         level = min(max((raw_predictions[row, 0] - mean) / std, -3.0), 4.0)
-        found[row, 0] = level
+        terms[row, 0] = level
         for knot in range(3):
-            found[row, 1 + knot] = max(level - knots[knot], 0.0)
+            terms[row, 1 + knot] = max(level - knots[knot], 0.0)
         squares = 0.0
         for column in range(len(column_means)):
             standard = (features[row, column] - column_means[column]) / column_stds[column]
             squares += min(standard * standard, 1e6)
-        found[row, OUTLIER_SCORE] = math.log(1 + squares / len(column_means))
+        terms[row, OUTLIER_SCORE] = math.log(1 + squares / len(column_means))
         if opinion != ABSENT:
-            with_trend = features[row, opinion] + features[row, len(column_means) + 1]
+            with_trend = features[row, opinion] + features[row, trend]
             gap = abs(raw_predictions[row, 0] - with_trend)
-            found[row, DISAGREEMENT] = math.log(0.1 + gap / std)
+            terms[row, DISAGREEMENT] = math.log(0.1 + gap / std)
         if distance != ABSENT:
-            found[row, NEIGHBOUR_DISTANCE] = min(features[row, distance], max_distance)
-            found[row, NEIGHBOUR_SPREAD] = features[row, spread] - math.log(std)
+            terms[row, NEIGHBOUR_DISTANCE] = min(features[row, distance], max_distance)
+            terms[row, NEIGHBOUR_SPREAD] = features[row, spread] - math.log(std)
             # Where the nearest are hardly nearer than the rest, the row lies in a gap in the data.
-            found[row, DISTANCE_RATIO] = math.exp(features[row, inner] - features[row, outer])
+            terms[row, DISTANCE_RATIO] = math.exp(features[row, inner] - features[row, outer])
         if variance != ABSENT:
-            found[row, KRIGING_ERROR] = features[row, variance]
+            terms[row, KRIGING_ERROR] = features[row, variance]
         if own_sale != ABSENT:
-            found[row, NO_OWN_SALE] = 1 - features[row, own_sale]
-    return found
+            terms[row, NO_OWN_SALE] = 1 - features[row, own_sale]
+    return terms
 
 
 @kernel

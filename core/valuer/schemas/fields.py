@@ -64,6 +64,7 @@ class Field(Declaration):
     blanks: tuple[str, ...] = ()  # Cells that training read as blank, such as "Included".
     words: tuple[str, ...] | None = None  # See `tables.numbers.parse_worded`.
     percent: bool = False  # Training's cells ended in a percent sign.
+    counts_years: bool = False  # It changes with the date, as an age does.
 
     @property
     def title(self) -> str:
@@ -74,7 +75,7 @@ class Field(Declaration):
         if value != value:
             return None
         if self.kind == "category":
-            return self.levels[int(value)]
+            return None if value == UNKNOWN_LEVEL else self.levels[int(value)]
         return date.fromordinal(int(value)).isoformat() if self.kind == "date" else value
 
 
@@ -107,6 +108,15 @@ class Target(ColumnFormat):
         return self.label or self.name
 
     @property
+    def has_amounts(self) -> bool:
+        """Whether a table gives it as a number. Classes may still be cut from that."""
+        return not self.labels or self.above is not None
+
+    def decode(self, value: float) -> float | str:
+        """Turn an amount, or a label's index, back into what a table would give."""
+        return value if self.has_amounts else self.labels[int(value)]
+
+    @property
     def positive_index(self) -> int:
         return 0 if self.positive is None else self.labels.index(self.positive)
 
@@ -124,6 +134,7 @@ class Schema(Frozen):
     longitude: str | None = None
     date: str | None = None
     id: str | None = None
+    deed: str | None = None  # The column that identifies a sale.
     xy_unit: LengthUnit | None = None
     date_parts: tuple[str, ...] = ()  # The year, month and day columns that make up `date`.
     encoding: str | None = None  # Of the training file, unless it was Unicode.

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field
 
 from valuer.schemas.fields import Frozen, Schema
 
-FORMAT = 2
+FORMAT = 3
 
 Metrics = dict[str, Any]  # By name. A score that the rows do not define is None.
 Method = Literal["auto", "linear", "logistic"]

@@ -18,6 +18,7 @@ from typing import NamedTuple
 import joblib
 
 from valuer.base.files import TEMP_PREFIX, atomic_write, sync, temp_path_in
+from valuer.base.records import FormatError
 from valuer.base.text import join_truncated, quote
 from valuer.errors import StoreError, UnknownModelError
 from valuer.inference.predictor import Predictor
@@ -25,7 +26,6 @@ from valuer.model.artifact import Artifact
 from valuer.schemas.manifest import FORMAT, Manifest
 from valuer.store.format import ARTIFACT_RECORD, load_manifest
 from valuer.store.migrations import migrate_artifact, migrate_manifest
-from valuer.store.records import FormatError
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
 MANIFEST, ARTIFACT, REPORT, EXCLUDED = (
@@ -123,7 +123,7 @@ class Store:
         if hashlib.sha256(packed).hexdigest() != manifest.artifact_sha256:
             raise self._damaged(folder, f"{ARTIFACT} does not match its SHA-256 hash")
         try:
-            stored = migrate_artifact(joblib.load(io.BytesIO(packed)), manifest.format)
+            stored = migrate_artifact(joblib.load(io.BytesIO(packed)), manifest)
             artifact = ARTIFACT_RECORD.load(stored, "artifact")
             return Predictor(name, int(folder.name), manifest, artifact)
         except Exception as error:

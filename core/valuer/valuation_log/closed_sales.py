@@ -15,6 +15,7 @@ from valuer.evaluation.metrics import LEVEL
 from valuer.inference.parsers import InvalidValueError, parser
 from valuer.inference.predictor import Answer, Predictor
 from valuer.inference.table_inputs import FieldColumns, identifiers_in, read_column
+from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import UNKNOWN_LEVEL, Field, Schema, Target, level_key
 from valuer.schemas.options import Options
 from valuer.schemas.results import SalesReceipt
@@ -209,7 +210,8 @@ def _value_on_arrival(predictor: Predictor, sales: Sequence[_Sale]) -> list[Answ
     if kept:
         values = [sale.row[schema.target.name] for sale in sales]
         amounts = [schema.target.labels.index(v) if isinstance(v, str) else v for v in values]
-        seen = kept.holds(inputs.values, np.array(amounts, np.float64))
+        prices = np.array(amounts, np.float64)
+        seen = kept.contains(SalesTable.of(schema, inputs.values, prices, inputs.identifiers))
     elif (position := schema.date_position) is not None:  # Only the dates can tell.
         seen = inputs.values[:, position] <= (schema.fields[position].high or 0)
     else:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from valuer.base.text import quote
 from valuer.errors import UnknownModelError
 from valuer.inference.predictor import Predictor
-from valuer.model.market.sales import Sales
+from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import MAX_NUMBER
 from valuer.schemas.results import PriceIndex
 from valuer_service.protocol.shapes import Failure, Refusal, documented
@@ -65,19 +65,14 @@ def add_routes(app: FastAPI, state: AppState) -> None:
         """The fields of a property that training had, by its identifier."""
         predictor = state.registry.get(name)
         sales, index = _sales(predictor), predictor.artifact.properties
-        rows = np.zeros(0, np.int64)
-        if index and sales.selection:
-            rows = np.flatnonzero(sales.selection.properties == index.number_of(id))
+        rows = np.sort(predictor.artifact.market.rows_of(index.number_of(id) if index else -1))
         if not len(rows):
             raise UnknownModelError(f"{name} knows no property {quote(id)}.")
-        position = predictor.schema.date_position
-        latest = (
-            0 if position is None else np.nan_to_num(sales.raw_features[rows, position]).argmax()
-        )
+        latest = np.nan_to_num(sales.days[rows]).argmax()
         return KnownProperty(**sales.describe(rows[latest], predictor.schema))
 
 
-def _sales(predictor: Predictor) -> Sales:
+def _sales(predictor: Predictor) -> SalesTable:
     if not predictor.artifact.sales:
         raise UnknownModelError(f"{predictor.name} is private and shows no single sale.")
     return predictor.artifact.sales
@@ -88,16 +83,12 @@ def _map_sales(predictor: Predictor, bounds: Bounds) -> MapSales:
         raise UnknownModelError(f"{predictor.name} was trained without coordinates.")
     sales = _sales(predictor)
     north, east = sales.raw_features.T[list(place)]
-    inside = (
-        (bounds.south <= north)
-        & (north <= bounds.north)
-        & (bounds.west <= east)
-        & (east <= bounds.east)
-    )
+    inside = sales.usable & (bounds.south <= north) & (north <= bounds.north)
+    inside &= (bounds.west <= east) & (east <= bounds.east)
     rows = np.flatnonzero(inside)[:: -(-int(inside.sum()) // bounds.limit) or 1]
     return MapSales(
         total=int(inside.sum()),
         north=north[rows].tolist(),
         east=east[rows].tolist(),
-        values=sales.values[rows].tolist(),
+        values=sales.prices[rows].tolist(),
     )

@@ -36,7 +36,7 @@ def test_a_dear_sale_stays_dear(trained_store):
     predictor = trained_store.store.load("sales")
     row, sold = records(sales(1, seed=1)), predictor.artifact.sales
     before = valuer.Model(predictor).predict(row[0], comparables=1).comparables[0]
-    sold.values[sold.ids.index(before.id)] *= 1.5
+    sold.prices[sold.ids.index(before.id)] *= 1.5
     after = valuer.Model(predictor).predict(row[0], comparables=1).comparables[0]
     assert after.adjusted_value == pytest.approx(1.5 * before.adjusted_value)
 

@@ -13,14 +13,15 @@ from sklearn.metrics.pairwise import haversine_distances
 from tests.support.fixtures import districts
 from valuer.errors import ValuerError
 from valuer.inference.inputs import Inputs
+from valuer.model.blocks.kriging import kriged_premiums
+from valuer.model.blocks.rings import NEIGHBOUR_COUNTS
+from valuer.model.blocks.segments import segment_keys
 from valuer.model.components.kernel_ridge import KernelRidgeComponent
 from valuer.model.components.linear import NO_FEATURE, Linear, expand
+from valuer.model.features.block import Context, assemble
 from valuer.model.features.ratios import ratio_positions, with_ratios
-from valuer.model.inputs import NO_PROPERTY, ModelInputs, model_inputs
-from valuer.model.market.comparables import COMPARABLE_FEATURES, NEIGHBOUR_COUNTS
-from valuer.model.market.kriging import KRIGED_PREMIUM
-from valuer.model.market.past_sales import segment_keys
-from valuer.model.market.search import DATE_AXIS
+from valuer.model.inputs import model_inputs
+from valuer.model.market.search import FIRST_COLUMN
 from valuer.model.market.spatial_index import EARTH_RADIUS_KM, arc_km
 from valuer.model.transform import TargetTransform, class_probabilities
 from valuer.schemas.options import Options
@@ -36,7 +37,8 @@ Y = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3] - (X[:, 4] > 0)
 def price(trained_store):
     predictor = trained_store.store.load("price")
     values = np.ascontiguousarray(districts(200), np.float64)
-    return predictor.artifact, with_ratios(values, ratio_positions(predictor.schema))
+    raw_features = with_ratios(values, ratio_positions(predictor.schema))
+    return predictor.artifact, model_inputs(raw_features, predictor.schema)
 
 
 def walked(forest, rows):
@@ -94,98 +96,105 @@ def test_shapley_values_equal_brute_force(groups):
 
 
 def test_the_spatial_index_finds_what_a_full_search_finds(price):
-    artifact, raw_features = price
-    index = artifact.estimator.features.spatial_index
-    known = artifact.sales.raw_features[index.rows]
-    distances = haversine_distances(*(np.radians(q[:, [1, 0]]) for q in (raw_features, known)))
-    distances *= EARTH_RADIUS_KM
-    points, chord_km = index.nearest(raw_features, 32)
+    market, inputs = price[0].market, price[1]
+    places = (np.radians(q[:, [1, 0]]) for q in (inputs.raw_features, market.sales.raw_features))
+    distances = haversine_distances(*places) * EARTH_RADIUS_KM
+    rows, chord_km = market.nearest_on_map(market.embed(inputs), 32)
     expected = np.sort(distances)[:, :32]
     np.testing.assert_allclose(np.vectorize(arc_km)(chord_km), expected, atol=1e-6)
-    np.testing.assert_allclose(np.take_along_axis(distances, points, 1), expected, atol=1e-6)
+    np.testing.assert_allclose(np.take_along_axis(distances, rows, 1), expected, atol=1e-6)
+
+
+def computed(features, inputs):
+    """The blocks by tag, and a context in which they were computed."""
+    context = Context(inputs, features.market)
+    assemble(features.blocks, context)
+    return {block.tag: block for block in features.blocks}, context
 
 
 @pytest.fixture(scope="module")
 def resold(trained_store):
-    """A dated model's features, and some of its own sales as inputs."""
+    """A dated model's blocks, computed for some of its own sales."""
     predictor = trained_store.store.load("resales")
     sales = predictor.artifact.sales
-    inputs = model_inputs(sales.raw_features, predictor.schema, sales.selection.properties)
-    return predictor.artifact.estimator.features, inputs.take(np.arange(500, 560))
+    inputs = model_inputs(sales.raw_features, predictor.schema, sales.properties)
+    return computed(predictor.artifact.estimator.features, inputs.take(np.arange(500, 560)))
 
 
-def squared_gaps(search, one, other):
-    squares = (one[:, None] - other) ** 2
-    squares[..., search.first_code :] = squares[..., search.first_code :].clip(max=1)
+def squared_gaps(market, one, other):
+    squares, codes = (one[:, None] - other) ** 2, slice(market.embedding.first_code, None)
+    squares[..., codes] = squares[..., codes].clip(max=1)
     return squares
 
 
 def test_the_sale_search_finds_what_a_full_search_finds(resold):
-    features, inputs = resold
-    search, found = features.search, features.search.nearest(inputs, 10, features.search.weights)
-    distances = np.sqrt(squared_gaps(search, found.queries, search.points) @ search.weights)
-    later = search.points[:, DATE_AXIS] > inputs.days[:, None]
-    distances[later | (search.properties == inputs.excluded[:, :1])] = np.inf
-    np.testing.assert_allclose(found.distances, np.sort(distances)[:, :10], rtol=1e-4)
+    context, market, inputs = resold[1], resold[1].market, resold[1].inputs
+    rows, ours = market.exact_nearest(inputs, market.search.weights, 10)
+    distances = np.sqrt(squared_gaps(market, context.points, market.points) @ market.search.weights)
+    later = market.days > inputs.days[:, None]
+    distances[later | (market.sales.properties == inputs.excluded[:, :1])] = np.inf
+    np.testing.assert_allclose(ours, np.sort(distances)[:, :10], rtol=1e-4)
+    np.testing.assert_allclose(ours, np.take_along_axis(distances, rows, 1), rtol=1e-4)
 
 
 def test_kriging_solves_its_linear_system(resold):
-    features, inputs = resold
-    search, kriging = features.search, features.kriging
-    found = search.nearest(inputs, kriging.neighbours)
-    estimates = features.hedonic.estimate(features.encoding.columns(inputs.raw_features))
-    ours, _ = kriging.solve(search, found, estimates)
-    for row, points in enumerate(found.points):
-        local = np.vstack([search.points[points], found.queries[row]])
-        values, own = kriging.records[points].T
-        gaps = np.r_[own - estimates[row, 0], 0]
+    kriging, context, market = resold[0]["kriging"], resold[1], resold[1].market
+    for row, nearest in enumerate(context.nearest(market.search, kriging.neighbours).rows):
+        local = np.vstack([market.points[nearest], context.points[row]])
+        gaps = np.r_[market.records[nearest, 1] - context.features["hedonic"][row, 0], 0]
         matrix = (
-            1 / (1 + squared_gaps(search, local, local) @ kriging.weights.T) @ kriging.amplitudes
+            1 / (1 + squared_gaps(market, local, local) @ kriging.weights.T) @ kriging.amplitudes
         )
         matrix += kriging.slope_variance * np.outer(gaps, gaps) + kriging.noise * np.eye(len(gaps))
-        premium = np.linalg.solve(matrix[:-1, :-1], matrix[:-1, -1]) @ (values - own)
-        assert ours[row, KRIGED_PREMIUM] == pytest.approx(premium, abs=1e-5)
+        premium = np.linalg.solve(matrix[:-1, :-1], matrix[:-1, -1]) @ market.premiums[nearest]
+        assert kriged_premiums(context)[row] == pytest.approx(premium, abs=1e-5)
 
 
 def test_segment_means_are_decayed_means_of_other_properties_earlier_sales(resold):
-    features, inputs = resold
-    past = features.past_sales
-    ours = past.features(inputs, np.zeros(len(inputs.days)))[0]
-    owners = np.repeat(np.arange(len(past.starts) - 1), np.diff(past.starts))
-    for row, keys in enumerate(segment_keys(inputs.raw_features, past.sources)):
-        ages = inputs.days[row] - past.days
-        counted = (past.segments == keys) & ((ages >= 0) & (owners != inputs.excluded[row, 0]))[
-            :, None
-        ]
-        decays = np.exp(-ages.clip(0)[:, None] / past.decay_days)
-        means = counted.T @ (decays * past.amounts) / (counted.T @ decays + past.prior_rows)
-        np.testing.assert_allclose(ours[row], means.ravel(), atol=1e-9)
-
-
-def test_the_comparables_features_are_weighted_means(price):
-    features, raw_features = price[0].estimator.features, price[1]
-    market, columns = features.comparables, features.encoding.columns(raw_features)
-    undated = np.zeros(len(columns))
-    inputs = ModelInputs(raw_features, undated, undated, np.full((len(columns), 2), NO_PROPERTY))
-    _, points, distances = features.area_search.nearest(inputs, NEIGHBOUR_COUNTS[-1])
-    ours = market.features(columns, features.hedonic.estimate(columns), points, distances)
-    value, estimate, similarity_features = np.split(market.records[points], [1, 2], axis=2)
-    gaps = (
-        similarity_features
-        - (columns[:, market.similarity_features] * market.similarity_scales)[:, None]
+    block, context, market, inputs = (
+        resold[0]["segments"],
+        resold[1],
+        resold[1].market,
+        resold[1].inputs,
     )
-    near = 1 / (distances + market.distance_offset)
-    like = near / (market.similarity_floor + (gaps**2).sum(axis=2)) ** 2
+    segments = segment_keys(market.sales.raw_features, block.sources)
+    amounts = np.c_[market.premiums, market.premiums, market.errors]
+    for row, keys in enumerate(segment_keys(inputs.raw_features, block.sources)):
+        ages, others = (
+            inputs.days[row] - market.days,
+            market.sales.properties != inputs.excluded[row, 0],
+        )
+        counted = (segments == keys) & ((ages >= 0) & others)[:, None]
+        decays = np.exp(-ages.clip(0)[:, None] / block.decay_days)
+        means = counted.T @ (decays * amounts) / (counted.T @ decays + block.prior_rows)
+        np.testing.assert_allclose(context.features["segments"][row], means.ravel(), atol=1e-9)
+
+
+def test_an_own_sale_is_set_against_the_kriged_premium(resold):
+    context, market = resold[1], resold[1].market
+    premiums = market.premiums[:60] - kriged_premiums(context)  # Each sold 730 days before.
+    twin = np.c_[np.ones(60), premiums, premiums * np.exp(-2 / 5), np.full(60, 2)]
+    np.testing.assert_allclose(context.features["own_sales"], twin, atol=1e-9)
+
+
+def test_the_rings_are_weighted_means(price):
+    blocks, context = computed(price[0].estimator.features, price[1])
+    rings, market = blocks["rings"], context.market
+    rows, distances = context.nearest(rings.search, NEIGHBOUR_COUNTS[-1])
+    columns = slice(FIRST_COLUMN, FIRST_COLUMN + len(rings.similarity_scales))
+    gaps = (market.points[rows] - context.points[:, None])[..., columns] * rings.similarity_scales
+    near = 1 / (distances + rings.distance_offset)
+    like = near / (rings.similarity_floor + (gaps**2).sum(axis=2)) ** 2
     for ring in NEIGHBOUR_COUNTS:
-        for kind, amounts in (("value", value[..., 0]), ("premium", (value - estimate)[..., 0])):
+        for kind, amounts in (("value", market.records[:, 0]), ("premium", market.premiums)):
             for ending, weights in (("", near), (", by likeness", like)):
-                twin = np.average(amounts[:, :ring], 1, weights[:, :ring])
-                column = COMPARABLE_FEATURES.index(f"{kind} of the {ring} nearest{ending}")
-                np.testing.assert_allclose(ours[:, column], twin, atol=1e-9)
+                twin = np.average(amounts[rows[:, :ring]], 1, weights[:, :ring])
+                column = rings.names.index(f"{kind} of the {ring} nearest{ending}")
+                np.testing.assert_allclose(context.features["rings"][:, column], twin, atol=1e-9)
 
 
 def test_encoding_and_hedonic_curves(price):
-    features, raw_features = price[0].estimator.features, price[1]
+    features, raw_features = price[0].estimator.features, price[1].raw_features
     columns, hedonic = features.encoding.columns(raw_features), features.hedonic
     logged = features.names.index("log rooms per household")
     np.testing.assert_allclose(columns[:, logged], np.log(raw_features[:, 3] / raw_features[:, 6]))

@@ -13,10 +13,10 @@ import pytest
 
 import valuer
 from tests.support.fixtures import ROOT, ROW, sales
+from valuer.base.records import FormatError
 from valuer.schemas.manifest import FORMAT
 from valuer.store.format import ARTIFACT_RECORD
 from valuer.store.migrations import migrate_artifact
-from valuer.store.records import FormatError
 
 CAR = {"wt": 2.6, "qsec": 18}
 STORING_FOR_EVER = """
@@ -127,14 +127,22 @@ def dicts_in(node):
             yield from dicts_in(child)
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_every_missing_or_unknown_key_of_an_artifact_is_refused(number):
-    stored = joblib.load(ROOT / f"tests/compatibility/format-{number}/blend/1/model.joblib")
+@pytest.fixture(params=["format-1", "format-2", "current"])
+def blend(request, trained_store, workspace):
+    """A copy of a version with every part, in each format."""
+    released = ROOT / "tests/compatibility" / request.param / "blend"
+    source = trained_store.models / "resales" if request.param == "current" else released
+    return shutil.copytree(source, workspace.models / "blend") / "1"
+
+
+def test_every_missing_or_unknown_key_of_an_artifact_is_refused(blend, workspace):
+    stored, manifest = joblib.load(blend / "model.joblib"), workspace.manifest("blend")
 
     def load():
-        return ARTIFACT_RECORD.load(migrate_artifact(copy.deepcopy(stored), number), "artifact")
+        return ARTIFACT_RECORD.load(migrate_artifact(copy.deepcopy(stored), manifest), "artifact")
 
-    for record in [own for own in dicts_in(stored) if own is not stored["sales"]["shown"]]:
+    shown = [record["shown"] for record in dicts_in(stored) if "shown" in record]
+    for record in [record for record in dicts_in(stored) if record is not shown[0]]:
         for key in list(record):
             value = record.pop(key)
             with pytest.raises((FormatError, KeyError), match=key):
@@ -147,10 +155,8 @@ def test_every_missing_or_unknown_key_of_an_artifact_is_refused(number):
     assert load().estimator
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_a_renamed_key_is_named(workspace, number):
-    shutil.copytree(ROOT / f"tests/compatibility/format-{number}/blend", workspace.models / "blend")
-    path = workspace.models / "blend/1/manifest.json"
+def test_a_renamed_key_is_named(blend, workspace):
+    path = blend / "manifest.json"
     path.write_text(path.read_text().replace('"positive"', '"negative"', 1))
     with pytest.raises(valuer.StoreError, match='lacks the key "positive" and has the unknown key'):
         workspace.load("blend")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Field, Schema, Target
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.spec import Spec
@@ -33,7 +34,9 @@ def failures(seed, flaw=None):
     }.get(flaw, noise)
     c = a + 0.1 * c if flaw == "twins" else c
     rows = np.arange(ROWS)
-    data = Dataset(SCHEMA, np.c_[a, b, c, lat, lon, day], 3 * a - 2 * b + errors, rows, rows)
+    data = Dataset(
+        SCHEMA, SalesTable.of(SCHEMA, np.c_[a, b, c, lat, lon, day], 3 * a - 2 * b + errors), rows
+    )
     residuals = assumptions.Residuals(data, make_design(data, Spec(target="y", method="linear")))
     tests = ("linearity", "independence", "constant_variance", "normality")
     found = {name: getattr(assumptions, name)(residuals) for name in tests}

@@ -6,24 +6,28 @@ import pytest
 
 from tests.support.datasets import dataset
 from tests.support.fixtures import resales, sales
-from valuer_training.features import kriging
-from valuer_training.features.market import fit_curves, fit_features
+from valuer.model.blocks.hedonic import ESTIMATE
+from valuer.model.blocks.kriging import KRIGED_PREMIUM
+from valuer.model.transform import TargetTransform
+from valuer_training.features import covariance
+from valuer_training.features.curves import fit_curves
+from valuer_training.features.feature_set import fit_features
 from valuer_training.features.search import as_known_then
 
 
 def features_of(table, **settings):
     data = dataset(table, **settings)
-    return fit_features(data, np.log(data.target), 1.0, seed=0)
+    return fit_features(data, TargetTransform("log"), 1.0, seed=0)
 
 
-def column(fitted, name, matrix=None):
-    return (fitted.matrix if matrix is None else matrix)[:, fitted.features.names.index(name)]
+def column(fitted, name):
+    return fitted.data_matrix[:, fitted.features.position(name)]
 
 
 def test_a_sales_weight_falls_by_e_in_three_years_down_to_a_floor():
     ages = np.resize([0, 1100, 2200, 5000], 200)
     days = (np.datetime64("2024-01-01") - ages).astype(str)
-    weights = features_of(sales(200).assign(sold=days)).row_weights
+    weights = features_of(sales(200).assign(sold=days)).row_weights[:200]
     assert weights[:4] / weights[0] == pytest.approx([1, np.exp(-1), np.exp(-2), 0.05])
     assert weights.mean() == pytest.approx(1)
 
@@ -31,7 +35,7 @@ def test_a_sales_weight_falls_by_e_in_three_years_down_to_a_floor():
 def test_a_wild_price_is_winsorized_before_the_learners_see_it():
     town = sales(300).drop(columns="sold")
     town.loc[7, "price"] *= 1_000
-    excess = np.log(town.price) - features_of(town, keep_all_sales=True).y
+    excess = np.log(town.price) - features_of(town, keep_all_sales=True).y[:300]
     assert excess[7] > 5
     assert excess.drop(7).abs().max() < 1e-9
 
@@ -41,11 +45,13 @@ def test_the_block_holdout_repeats_some_rows_without_the_sales_of_their_cell():
     town = town.assign(lat=town.lat.round(2), lon=town.lon.round(2))
     premiums = np.random.default_rng(0).normal(0, 0.3, 900)[town.groupby(["lat", "lon"]).ngroup()]
     fitted = features_of(town.assign(price=(town.price * np.exp(premiums)).round(-2)))
-    held, (matrix, y, weights) = fitted.block_holdout_rows, fitted.with_block_holdout
+    estimates, kriged = (
+        fitted.matrix[:, fitted.features.position(n)] for n in (ESTIMATE, KRIGED_PREMIUM)
+    )
+    held = [estimates.tolist().index(estimate) for estimate in estimates[900:]]
     assert len(held) == pytest.approx(270, abs=40)
-    assert (y[900:] == fitted.y[held]).all()
-    assert weights[900:] == pytest.approx(0.4 * fitted.row_weights[held])
-    kriged = column(fitted, "kriged premium", matrix)
+    assert (fitted.y[900:] == fitted.y[held]).all()
+    assert fitted.row_weights[900:] == pytest.approx(0.4 * fitted.row_weights[held])
     assert np.corrcoef(kriged[held], premiums[held])[0, 1] > 0.8
     assert np.corrcoef(kriged[900:], premiums[held])[0, 1] < 0.3
 
@@ -57,7 +63,7 @@ def test_the_neighbour_refit_tells_what_size_is_worth_from_where_large_homes_sta
     noise = np.random.default_rng(0).normal(0, 0.03, len(town))
     town["price"] = (10_000 * town.area**0.5 * np.exp(0.3 * dear + noise)).round(-2)
     data = dataset(town)
-    first = fit_curves(data, np.log(data.target), 1.0, {}).fit.estimates[:, 0]
+    first = fit_curves(data, np.log(data.target), 1.0, {}).estimates[:, 0]
     refitted = column(features_of(town), "hedonic estimate")
     slopes = [np.polyfit(np.log(town.area), estimates, 1)[0] for estimates in (first, refitted)]
     assert 0.5 < slopes[1] < slopes[0] - 0.1
@@ -73,7 +79,7 @@ def test_the_lag_keeps_a_days_shock_out_of_its_own_features():
     shock = np.random.default_rng(0).normal(0, 0.3, 36)[np.arange(900) % 36]
     town = sales(900).assign(sold=days.astype(str))
     fitted = features_of(town.assign(price=(town.price * np.exp(shock)).round(-2)))
-    premium = fitted.y - column(fitted, "hedonic estimate")
+    premium = fitted.curves.y - column(fitted, "hedonic estimate")
     assert np.corrcoef(column(fitted, "recent premium by sold"), premium)[0, 1] < 0.05
 
 
@@ -82,7 +88,7 @@ def test_without_dates_a_segments_mean_does_not_give_a_rows_price_away():
     town["street"] = [f"street {row % 125}" for row in range(1_500)]
     town["price"] = (town.price * np.exp(0.3 * np.sin(np.arange(1_500) % 125))).round(-2)
     fitted = features_of(town)
-    premium = fitted.y - column(fitted, "hedonic estimate")
+    premium = fitted.curves.y - column(fitted, "hedonic estimate")
     pairs = pd.DataFrame({"mean": column(fitted, "long-run premium by street"), "own": premium})
     assert pairs.corr().iloc[0, 1] > 0.7
     within = pairs - pairs.groupby(town.street).transform("mean")
@@ -90,13 +96,13 @@ def test_without_dates_a_segments_mean_does_not_give_a_rows_price_away():
 
 
 def test_the_kriging_gradient_is_that_of_its_likelihood(monkeypatch):
-    losses, minimize = [], kriging.minimize
+    losses, minimize = [], covariance.minimize
 
     def spy(loss, start, **settings):
         losses.append((loss, start))
         return minimize(loss, start, **settings)
 
-    monkeypatch.setattr(kriging, "minimize", spy)
+    monkeypatch.setattr(covariance, "minimize", spy)
     features_of(resales(150))
     loss, start = losses[0]
     steps = 0.02 * np.eye(len(start))

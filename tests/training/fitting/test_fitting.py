@@ -9,11 +9,12 @@ import pytest
 from tests.support.fixtures import records, resales, sales, shared
 from valuer.evaluation.metrics import ratio_study
 from valuer.model.inputs import model_inputs
+from valuer.model.transform import TargetTransform
 from valuer.tables.frames import frame_table
 from valuer.tables.table import ReadOptions
 from valuer_training.data.spec import Spec
 from valuer_training.data.splits import latest_windows, random_folds
-from valuer_training.features.market import fit_features
+from valuer_training.features.feature_set import fit_features
 from valuer_training.intake.prepare import prepare
 from valuer_training.learners.parallel import single_threaded
 
@@ -114,7 +115,7 @@ def test_the_newest_sales_are_tested_and_then_all_are_fitted(workspace):
     evaluation = workspace.manifest().evaluation
     assert (evaluation.method, evaluation.refitted) == ("newest_sales", True)
     assert evaluation.test_rows == pytest.approx(120, abs=3)
-    assert len(workspace.store.load("sales").artifact.sales.values) == 600
+    assert len(workspace.store.load("sales").artifact.sales) == 600
 
 
 def test_a_fold_keeps_a_property_whole_and_a_time_split_keeps_its_earlier_sales():
@@ -132,11 +133,11 @@ def test_no_sale_sees_its_own_property_among_its_comparables():
     noise = sales(300).assign(price=sales(300, seed=5).price, sold="2023-01-01")
     twice = pd.concat([noise, noise.assign(sold="2023-06-01")])
     data = prepare(frame_table(twice), Spec(target="price"), ReadOptions()).data
-    found, later = fit_features(data, np.log(data.target), 1.0, seed=0), slice(300, None)
-    nearest = found.features.names.index("value of the 3 nearest")
-    assert abs(np.corrcoef(found.matrix[later, nearest], found.y[later])[0, 1]) < 0.25
-    unguarded = found.features.compute(model_inputs(data.raw_features, data.schema))[0]
-    assert np.corrcoef(unguarded[later, nearest], found.y[later])[0, 1] > 0.8
+    fit, later = fit_features(data, TargetTransform("log"), 1.0, seed=0), slice(300, 600)
+    nearest = fit.features.position("value of the 3 nearest")
+    assert abs(np.corrcoef(fit.matrix[later, nearest], fit.y[later])[0, 1]) < 0.25
+    unguarded = fit.features.compute(model_inputs(data.raw_features, data.schema))[0]
+    assert np.corrcoef(unguarded[later, nearest], fit.y[later])[0, 1] > 0.8
 
 
 def test_a_useless_model_says_so(workspace):

@@ -1,6 +1,7 @@
 """The model knows time: own sales, the index, backtests, and no sight of the future."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,6 @@ import pytest
 
 import valuer
 from tests.support.fixtures import records, resales, sales
-from valuer.model.market.past_sales import DAY_SPAN
-from valuer.model.market.search import DATE_AXIS
 from valuer.schemas.options import Options
 
 HOMES = resales()
@@ -34,18 +33,19 @@ def test_an_own_sale_helps_once_it_is_180_days_old(trained_store):
 
 def test_no_later_sale_reaches_a_row_by_any_feature_of_sales(trained_store):
     predictor = trained_store.store.load("resales")
-    features, day = predictor.artifact.estimator.features, pd.Timestamp("2024-06-01").toordinal()
     options = Options(as_of="2024-06-01")
     inputs = predictor.check_rows(records(FIRST[:50]), options)
-    before = predictor.predict_arrays(inputs, options).forward.features
-    past = features.past_sales
-    features.kriging.records[features.search.points[:, DATE_AXIS] > day] += 9
-    features.comparables.records[features.area_search.points[:, DATE_AXIS] > day] += 9
-    past.amounts[past.days > day] += 9
-    past.sums[past.keys % DAY_SPAN > day] += 9
-    assert (predictor.predict_arrays(inputs, options).forward.features == before).all()
-    later = Options(as_of="2025-06-01")
-    assert np.abs(predictor.predict_arrays(inputs, later).forward.features[:, -4:]).max() > 5
+    forward, market = predictor.predict_arrays(inputs, options).forward, predictor.artifact.market
+    raised = 9.0 * (market.days > pd.Timestamp("2024-06-01").toordinal())
+    changes = {
+        "records": market.records + raised[:, None] * [2, 1],
+        "errors": market.errors + raised,
+    }
+    features = predictor.artifact.with_market(replace(market, **changes)).estimator.features
+    assert (features.compute(forward.inputs)[0] == forward.features).all()
+    later = predictor.predict_arrays(inputs, Options(as_of="2025-06-01")).forward
+    moved = np.abs(features.compute(later.inputs)[0] - later.features).max(axis=0)
+    assert all(moved[span].max() > 0.1 for span in list(features.spans.values())[2:])
 
 
 def test_a_row_number_in_id_is_not_taken_for_a_property(trained_store):

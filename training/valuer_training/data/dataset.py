@@ -1,27 +1,34 @@
 """The rows that a model is fitted or tested on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.model.inputs import ModelInputs, model_inputs
+from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Field, Ratio, Schema
 
 
 @dataclass(frozen=True)
 class Dataset:
     schema: Schema
-    raw_features: Floats  # The fields, then the ratios.
-    target: Floats  # The target as a number; for a target of labels, the label's index.
+    sales: SalesTable  # All are usable.
     groups: Ints  # Rows of one property, of one deed, and identical rows share a number.
-    properties: Ints  # Rows of one property share a number. With no identifier, it is the group.
-    ids: tuple[str, ...] = ()
-    shown: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(self.target)
+        return len(self.sales)
+
+    @property
+    def raw_features(self) -> Floats:
+        """The fields, then the ratios."""
+        return self.sales.raw_features
+
+    @property
+    def target(self) -> Floats:
+        """The target as a number; for a target of labels, the label's index."""
+        return self.sales.prices
 
     @property
     def described(self) -> list[Field | Ratio]:
@@ -43,7 +50,7 @@ class Dataset:
         """The sale dates, where an undated row has the median."""
         if self.schema.date_position is None:
             return None
-        days = self.raw_features[:, self.schema.date_position]
+        days = self.sales.days
         return np.where(np.isnan(days), round(median(days)), days)
 
     @cached_property
@@ -52,12 +59,11 @@ class Dataset:
         raw_features = self.raw_features.copy()
         if self.dates is not None:
             raw_features[:, self.schema.date_position] = self.dates
-        return model_inputs(raw_features, self.schema, self.properties)
+        return model_inputs(raw_features, self.schema, self.sales.properties)
 
-    def take(self, rows: Ints) -> "Dataset":
-        """Some rows, for fitting or testing. They carry no text to show."""
-        arrays = self.raw_features, self.target, self.groups, self.properties
-        return Dataset(self.schema, *(array[rows] for array in arrays))  # type: ignore[arg-type]
+    def take(self, rows: Ints, *, with_texts: bool = False) -> "Dataset":
+        """Some rows. Those for fitting or testing need no text to show."""
+        return Dataset(self.schema, self.sales.take(rows, with_texts=with_texts), self.groups[rows])
 
     def sample(self, most: int, seed: int) -> "Dataset":
         return self if len(self) <= most else self.take(sample_rows(len(self), most, seed))

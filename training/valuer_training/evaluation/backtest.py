@@ -35,10 +35,7 @@ def run_backtest(
         raise InputError(
             "A backtest needs sale dates, and none were found. Name them with [[date]]."
         )
-    days, notes = (
-        data.raw_features[:, data.schema.date_position],
-        [n.template for n in prepared.notes],
-    )
+    days, notes = data.sales.days, [note.template for note in prepared.notes]
     scored, rows, batches, resold = [], [], [], []
     for start, end in rolling_origins(float(np.nanmax(days)), min(origins, 1_000), months):
         train = data.take(np.flatnonzero(days < start.toordinal()))
@@ -62,7 +59,7 @@ def run_backtest(
             )
         )
         rows.append(tested)
-        resold.append(np.isin(test.properties, train.properties))
+        resold.append(np.isin(test.sales.properties, train.sales.properties))
     if not scored:
         raise InputError(
             f"No origin has {MIN_ORIGIN_ROWS} sales before it. Use fewer [[months]], or more sales."

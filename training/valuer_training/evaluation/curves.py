@@ -16,11 +16,11 @@ from valuer_training.data.dataset import Dataset
 from valuer_training.data.spec import Penalty, Spec
 from valuer_training.data.splits import random_folds
 from valuer_training.features.design import make_design
-from valuer_training.features.market import fit_features
+from valuer_training.features.feature_set import fit_features
 from valuer_training.fitting.ensemble import log_unit
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.linear import fit_linear
-from valuer_training.fitting.members import fit_learner
+from valuer_training.fitting.members import fit_learners
 from valuer_training.learners.boosting import BoostingParams, first_trees
 from valuer_training.learners.parallel import parallel_map
 
@@ -97,14 +97,15 @@ def _linear_fits(specs: list[Spec], data: Dataset) -> list[Fit]:
 
 def _tree_stages(fit: Fit, data: Dataset, seed: int) -> list[Fit]:
     transform = fit.estimator.transform
-    found = fit_features(
-        data, transform.forward(data.target), log_unit(transform, data.target), seed
-    )
-    whole = fit_learner("deep_trees", found, BoostingParams(TREES[-1], 0.1, 5, 16, 5), seed)
+    fitted = fit_features(data, transform, log_unit(transform, data.target), seed)
+    params = BoostingParams(TREES[-1], 0.1, 5, 16, 5)
+    (whole,) = fit_learners(fitted, {"deep_trees": params}, seed).values()
     linear, trees = whole.components
     assert isinstance(trees, TreeEnsemble)
     stages = (Estimator(whole.features, (linear, first_trees(trees, n)), transform) for n in TREES)
-    return [Fit({"trees": stage}, np.ones(1), data, found.matrix, fit.refit) for stage in stages]
+    return [
+        Fit({"trees": stage}, np.ones(1), data, fitted.data_matrix, fit.refit) for stage in stages
+    ]
 
 
 def _curve(axis: str, steps: Sequence[float], family: Family, data: Dataset, seed: int) -> Curve:

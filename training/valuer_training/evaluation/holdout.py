@@ -20,6 +20,7 @@ from valuer_training.data.events import Listener, Step
 from valuer_training.data.spec import Spec
 from valuer_training.data.splits import validation_splits
 from valuer_training.features.design import MAX_TERMS, make_design
+from valuer_training.features.tuning import TUNED, Tuning
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.linear import fit_linear
 from valuer_training.fitting.methods import fit_model
@@ -66,18 +67,16 @@ def resale_scores(outcomes: Outcomes, resold: Bools) -> dict[str, Metrics]:
     return {name: {"rows": len(rows), **outcomes.metrics(rows)} for name, rows in subsets.items()}
 
 
-def evaluate(data: Dataset, test: Dataset | None, spec: Spec, emit: Listener) -> HoldoutResult:
+def evaluate(
+    data: Dataset, test: Dataset | None, spec: Spec, emit: Listener, tuning: Tuning = TUNED
+) -> HoldoutResult:
     """Fit all of `data`, and test on `test`; without that, on the splits of `validation_splits`."""
     method, splits, count = validation_splits(data, spec.seed)
     if data.schema.target.labels:  # A classifier makes no choice, so it needs only tested splits.
         splits = splits[: count * (test is None)]
-    emit(
-        Step(
-            f"fitting {len(data):,} rows"
-            + f", and validating on {len(splits)} splits" * bool(splits)
-        )
-    )
-    validated = fit_model(data, spec, splits)
+    validating = f", and validating on {len(splits)} splits" * bool(splits)
+    emit(Step(f"fitting {len(data):,} rows{validating}"))
+    validated = fit_model(data, spec, splits, tuning)
     if test is None:
         pairs = [(data.take(split.train), data.take(split.test)) for split in splits[:count]]
         tested = data.take(np.concatenate([split.test for split in splits[:count]]))
@@ -99,7 +98,7 @@ def evaluate(data: Dataset, test: Dataset | None, spec: Spec, emit: Listener) ->
         folds=len(pairs) if len(pairs) > 1 else None,
         refitted=test is None,
     )
-    resold = np.isin(tested.properties, pairs[0][0].properties) & (len(pairs) == 1)
+    resold = np.isin(tested.sales.properties, pairs[0][0].sales.properties) & (len(pairs) == 1)
     scored = validated.folds[0].fit if test is None and count == 1 else validated.final
     subsets = resale_scores(outcomes_of(tested, predictions), resold)
     return HoldoutResult(

@@ -26,9 +26,9 @@ def predict_labelled(predictor: Predictor, labelled: Labelled) -> tuple[Outcomes
         predictor.schema.target,
     )
     y_true = (
-        labelled.target
+        labelled.sales.prices
         if target.above is None
-        else np.where(labelled.target > target.above, 1.0, 0.0)
+        else np.where(labelled.sales.prices > target.above, 1.0, 0.0)
     )
     days = batch.forward.inputs.days if predictor.schema.date else None
     return Outcomes(target, y_true, batch.predictions, days, batch.grades()), batch
@@ -37,8 +37,8 @@ def predict_labelled(predictor: Predictor, labelled: Labelled) -> tuple[Outcomes
 def trained_on(predictor: Predictor, labelled: Labelled) -> Bools:
     """Which rows are among a version's training rows, as far as it keeps them."""
     if sales := predictor.artifact.sales:
-        return sales.holds(labelled.inputs.values, labelled.target)
-    return np.zeros(len(labelled.target), np.bool_)
+        return sales.contains(labelled.sales)
+    return np.zeros(len(labelled.sales.prices), np.bool_)
 
 
 def groups_by(outcomes: Outcomes, by: str, table: Table, rows: Ints) -> dict[str, Ints]:
@@ -67,9 +67,9 @@ def evaluate_stored(
     if seen := int(trained_on(predictor, labelled).sum()):
         notes.append(f"The model was trained on {seen:,} of these rows, so the scores flatter it.")
     if predictor.schema.target.sign == "positive" and is_price(
-        predictor.schema.target.name, labelled.target
+        predictor.schema.target.name, labelled.sales.prices
     ):
-        nominal = len(nominal_rows(labelled.target))
+        nominal = len(nominal_rows(labelled.sales.prices))
         notes += [f"Every row is scored, with {format_rows(nominal)} at a nominal price."] * bool(
             nominal
         )
@@ -81,5 +81,5 @@ def evaluate_stored(
     )
     alerts = [f"Overall, {fault}." for fault in outcomes.faults()] + alerts
     return Scores(
-        rows=len(labelled.target), scores=scores, groups=groups, alerts=alerts, notes=notes
+        rows=len(labelled.sales.prices), scores=scores, groups=groups, alerts=alerts, notes=notes
     )

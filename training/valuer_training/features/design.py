@@ -1,21 +1,24 @@
 """The standardised terms of a linear or a logistic fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.errors import InputError
+from valuer.model.blocks.hedonic import TREND
 from valuer.model.components.linear import NO_FEATURE, Linear, expand
+from valuer.model.features.block import Context, assemble
 from valuer.model.features.encoding import IS_BLANK, LOOKUP
-from valuer.model.features.hedonic import TREND
 from valuer.model.features.pipeline import FeaturePipeline
+from valuer.model.transform import TargetTransform
 from valuer_training.data.dataset import Dataset, safe_std
 from valuer_training.data.spec import Spec
-from valuer_training.features.encoding import features_of, plain_columns
-from valuer_training.features.market import MAX_LEARNED_ROWS, fit_features
-from valuer_training.features.spatial_index import build_spatial_index
+from valuer_training.features.encoding import columns_block, plain_columns
+from valuer_training.features.feature_set import fit_features
+from valuer_training.features.search import plain_market
+from valuer_training.features.tuning import TUNED, Tuning
 
 MAX_TERMS = 3_000
 MAX_CELLS = 300_000_000
@@ -73,8 +76,8 @@ def make_design(data: Dataset, spec: Spec) -> Design:
 
 
 def _plain(data: Dataset) -> tuple[FeaturePipeline, Floats]:
-    features = replace(features_of(plain_columns(data)), spatial_index=build_spatial_index(data))
-    return features, features.encoding.columns(data.inputs.raw_features)
+    features = FeaturePipeline((columns_block(plain_columns(data)),), plain_market(data))
+    return features, assemble(features.blocks, Context(data.inputs, features.market))
 
 
 def _market(data: Dataset, spec: Spec) -> tuple[FeaturePipeline, Floats]:
@@ -82,15 +85,12 @@ def _market(data: Dataset, spec: Spec) -> tuple[FeaturePipeline, Floats]:
     if not data.schema.coordinates or len(target.labels) > 2:
         raise InputError("Comparables need coordinates, and a target of numbers or of two classes.")
     in_logs = target.above is not None and target.above > 0 and amounts.min() > 0
-    y = np.log(amounts) if in_logs else amounts
-    found = fit_features(
-        data,
-        y,
-        1.0 if in_logs else float(y.std()) or 1.0,
-        spec.seed,
-        most=max(len(y), MAX_LEARNED_ROWS),
+    scale, unit = (TargetTransform("log"), 1.0) if in_logs else (TargetTransform(), amounts.std())
+    tuning = Tuning(
+        frozenset(["block_holdout"]), max_learned_rows=max(len(data), TUNED.max_learned_rows)
     )
-    return found.features, found.matrix
+    fitted = fit_features(data, scale, float(unit) or 1.0, spec.seed, tuning=tuning)
+    return fitted.features, fitted.matrix
 
 
 def _products(
@@ -106,6 +106,4 @@ def _products(
         source = features.encoding.source.tolist()
         products += [(a, b) for a, b in combinations(columns, 2) if source[a] != source[b]]
     learned = range(len(is_indicator), len(features.names))
-    return products + [
-        (f,) for f in learned if f != features.blocks["hedonic"][TREND] or features.factors[f]
-    ]
+    return products + [(f,) for f in learned if features.names[f] != TREND or features.factors[f]]

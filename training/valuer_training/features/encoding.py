@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from valuer.base.arrays import Floats
+from valuer.model.blocks.columns import Columns
 from valuer.model.features.encoding import IS_BLANK, LOG, LOOKUP, PLAIN, ROTATED, Encoding
-from valuer.model.features.pipeline import FeaturePipeline
 from valuer.schemas.fields import Field, Ratio, Schema
 from valuer_training.data.dataset import Dataset, median, non_missing
 
@@ -34,7 +34,8 @@ class Column:
     table: Floats = field(default_factory=lambda: np.zeros(0))  # Unknown first, then each level.
 
 
-def features_of(columns: Sequence[Column]) -> FeaturePipeline:
+def columns_block(columns: Sequence[Column]) -> Columns:
+    """The feature block that computes these columns."""
     starts = np.cumsum([0, *(len(column.table) for column in columns)])[:-1]
     partners = [
         start if c.operation == LOOKUP else c.partner
@@ -54,9 +55,7 @@ def features_of(columns: Sequence[Column]) -> FeaturePipeline:
         high=floats("high"),
         tables=np.concatenate([np.zeros(0), *(column.table for column in columns)]),
     )
-    return FeaturePipeline(
-        tuple(c.name for c in columns), tuple(c.factor for c in columns), encoding
-    )
+    return Columns(tuple(c.name for c in columns), tuple(c.factor for c in columns), encoding)
 
 
 def plain_columns(data: Dataset) -> list[Column]:
@@ -85,9 +84,8 @@ def market_columns(data: Dataset, y: Floats) -> list[Column]:
             columns.append(_target_encode(described, source, values, y))
         elif name == data.schema.date:
             first, last = float(non_missing(values).min()), float(non_missing(values).max())
-            columns.append(
-                Column(name, factor, source, fill=last, low=first, high=last + horizon(first, last))
-            )
+            end = last + horizon(first, last)
+            columns.append(Column(name, factor, source, fill=last, low=first, high=end))
         else:
             columns.append(_number(name, factor, source, values, data.schema))
             if np.isnan(values).sum() >= RARE:
@@ -120,16 +118,8 @@ def _indicators(category: Field, source: int, values: Floats) -> list[Column]:
         share = counts[member].sum() / len(values)
         table = np.r_[share, np.where(counts > 0, member, share)]
         fill = 0.0 if np.isnan(values).any() else share
-        columns.append(
-            Column(
-                f"{category.name}={level}",
-                category.factor or category.name,
-                source,
-                LOOKUP,
-                fill=fill,
-                table=table,
-            )
-        )
+        name, factor = f"{category.name}={level}", category.factor or category.name
+        columns.append(Column(name, factor, source, LOOKUP, fill=fill, table=table))
     return columns
 
 
@@ -141,15 +131,8 @@ def _target_encode(category: Field, source: int, values: Floats, y: Floats) -> C
     # With very many levels, a mean that holds the row's own target misleads the trees. Such a field
     # counts through the comparables and the segments, which leave that target out.
     means[(counts < RARE) | ((counts >= RARE).sum() > MAX_LEVELS)] = 0
-    name = f"mean value by {category.name}"
-    return Column(
-        name,
-        category.factor or category.name,
-        source,
-        LOOKUP,
-        fill=means[blank],
-        table=np.r_[0, means[:blank]],
-    )
+    name, factor = f"mean value by {category.name}", category.factor or category.name
+    return Column(name, factor, source, LOOKUP, fill=means[blank], table=np.r_[0, means[:blank]])
 
 
 def _number(name: str, factor: str, source: int, values: Floats, schema: Schema) -> Column:

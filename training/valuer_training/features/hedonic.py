@@ -1,7 +1,6 @@
 """Fits the hedonic curves by ridge regression, with the penalty chosen by leave-one-out error."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,8 +8,8 @@ import numpy as np
 from sklearn.isotonic import isotonic_regression
 
 from valuer.base.arrays import Floats
+from valuer.model.blocks.hedonic import NAMES, NO_TREND, Hedonic
 from valuer.model.features.encoding import IS_BLANK, LOOKUP, Encoding
-from valuer.model.features.hedonic import ESTIMATE, NO_TREND, TREND, Hedonic
 from valuer_training.data.dataset import Dataset, median, safe_std, sample_rows
 from valuer_training.features.encoding import LEVEL_PRIOR, MAX_LEVELS
 from valuer_training.features.trend import fit_trend
@@ -38,8 +37,7 @@ class Whitening(NamedTuple):
     precisions: Floats
 
 
-@dataclass(frozen=True)
-class HedonicFit:
+class HedonicFit(NamedTuple):
     hedonic: Hedonic
     estimates: Floats  # As `Hedonic.estimate` gives them, but each made without its own row.
     yearly_drift: float
@@ -79,50 +77,46 @@ def fit_hedonic(
     row_weights: Floats,
     unit: float,
     directions: Mapping[int, int],
-    whitening: Whitening | None = None,
+    whitening: Whitening | None,
+    left_out: Collection[str],
 ) -> HedonicFit:
     """One curve per column. `directions` holds 1 or -1 for each field whose curve is monotone, and
-    `unit` is the size of a change of one in log price."""
-    columns, rows = (
-        encoding.columns(data.inputs.raw_features),
+    `unit` is the size of a change of one in log price. Curves that are `left_out` stay flat."""
+    columns = encoding.columns(data.inputs.raw_features)
+    rows, is_date = (
         sample_rows(len(y), MAX_HEDONIC_ROWS, 0),
+        encoding.source == data.schema.date_position,
     )
-    dated = np.flatnonzero(encoding.source == data.schema.date_position).tolist()
-    trend, unused = dated[0] if dated else NO_TREND, _collinear_with_date(data)
-    shapes = [
-        _trend_basis(values)
-        if c == trend
-        else _spline_basis(values, encoding.operation[c] == LOOKUP)
-        for c, values in enumerate(columns[rows].T)
-    ]
-    shapes = [(k, h * (encoding.source[c] not in unused)) for c, (k, h) in enumerate(shapes)]
-    curves, base, shortfall = _fit_curves(
-        shapes, columns[rows], y[rows], row_weights[rows], whitening
-    )
+    trend = int(is_date.argmax()) if is_date.any() else NO_TREND
+    flat = np.where(is_date, "trend" in left_out, Hedonic.tag in left_out)
+    flat |= np.isin(encoding.source, list(_collinear_with_date(data)))
+    shapes = []
+    for c, values in enumerate(columns[rows].T):
+        is_category = encoding.operation[c] == LOOKUP
+        knots, heights = _trend_basis(values) if c == trend else _spline_basis(values, is_category)
+        shapes.append((knots, heights * (not flat[c])))
+    sample = columns[rows], y[rows], row_weights[rows]
+    curves, base, shortfall = _fit_curves(shapes, *sample, whitening)
     for c, (knots, heights) in enumerate(curves):
-        direction = (
-            directions.get(int(encoding.source[c]), 0) if encoding.operation[c] != IS_BLANK else 0
-        )
-        if direction:
-            support = (
+        if (sign := directions.get(int(encoding.source[c]))) and encoding.operation[c] != IS_BLANK:
+            rows_at = (
                 np.bincount(np.searchsorted(knots, columns[rows, c]), minlength=len(knots)) + 1
             )
-            rising = direction > 0
             curves[c] = (
                 knots,
-                isotonic_regression(heights, sample_weight=support, increasing=rising),
+                isotonic_regression(heights, sample_weight=rows_at, increasing=sign > 0),
             )
-    hedonic, drift = _export(curves, columns, base, trend), 0.0
-    if trend != NO_TREND:
-        estimates = hedonic.estimate(columns)
-        residuals = winsorize(y, estimates.sum(axis=1)) - estimates[:, ESTIMATE]
-        residuals -= _level_effects(data, residuals - estimates[:, TREND])
+    hedonic, drift = _export(curves, columns, base, trend, data), 0.0
+    if trend != NO_TREND and not flat[trend]:
+        estimates, rough_trend = hedonic.estimate(columns).T
+        residuals = winsorize(y, estimates + rough_trend) - estimates
+        residuals -= _level_effects(data, residuals - rough_trend)
         days, levels, drift = fit_trend(columns[:, trend], residuals, encoding.high[trend], unit)
         base += np.interp(columns[:, trend], *curves[trend]).mean()  # The residuals are net of it.
         curves[trend] = days, levels
-        hedonic = _export(curves, columns, base, trend)
+        hedonic = _export(curves, columns, base, trend, data)
     estimates = hedonic.estimate(columns)
-    estimates[rows, ESTIMATE] += shortfall
+    estimates[rows, 0] += shortfall
     return HedonicFit(hedonic, estimates, drift)
 
 
@@ -136,10 +130,8 @@ def _fit_curves(
     """Each column's knots and heights, the intercept, and what leaving a row out adds to its
     fit."""
     owners = np.repeat(np.arange(len(shapes)), [len(heights) for _, heights in shapes])
-    starts, basis = (
-        np.searchsorted(owners, np.arange(len(shapes) + 1)),
-        np.empty((len(y), len(owners))),
-    )
+    starts = np.searchsorted(owners, np.arange(len(shapes) + 1))
+    basis = np.empty((len(y), len(owners)))
     for c, shape in enumerate(shapes):
         distinct, of_row = np.unique(columns[:, c], return_inverse=True)
         basis[:, starts[c] : starts[c + 1]] = _interpolated(distinct, *shape)[of_row]
@@ -157,11 +149,8 @@ def _fit_curves(
     fit = ridge(basis, winsorize(y, first.left_out), row_weights)
     weights = fit.weights * emphasis
     curves = [(knots, weights[owners == c] @ heights) for c, (knots, heights) in enumerate(shapes)]
-    return (
-        curves,
-        float(mean - centre @ weights),
-        fit.left_out - basis @ fit.weights - fit.intercept,
-    )
+    shortfall = fit.left_out - basis @ fit.weights - fit.intercept
+    return curves, float(mean - centre @ weights), shortfall
 
 
 def _interpolated(values: Floats, knots: Floats, heights: Floats) -> Floats:
@@ -169,8 +158,8 @@ def _interpolated(values: Floats, knots: Floats, heights: Floats) -> Floats:
     along = np.interp(values, knots, np.arange(len(knots)))
     left = along.astype(np.int64)
     rises = np.diff(heights, append=heights[:, -1:]).T
-    found: Floats = heights.T[left] + (along - left)[:, None] * rises[left]
-    return found
+    at_values: Floats = heights.T[left] + (along - left)[:, None] * rises[left]
+    return at_values
 
 
 def _spline_basis(values: Floats, is_category: bool) -> tuple[Floats, Floats]:
@@ -223,21 +212,19 @@ def _level_effects(data: Dataset, residuals: Floats) -> Floats:
     for position, field in enumerate(data.schema.fields):
         if len(field.levels) > MAX_LEVELS:
             codes = np.nan_to_num(data.raw_features[:, position], nan=-1).astype(np.int64) + 1
-            totals, counts = (
-                np.bincount(codes, residuals - effects)[codes],
-                np.bincount(codes)[codes],
-            )
+            totals = np.bincount(codes, residuals - effects)[codes]
+            counts = np.bincount(codes)[codes]
             effects += (totals - (residuals - effects)) / (counts - 1 + LEVEL_PRIOR)
     return np.asarray(effects - effects.mean())
 
 
 def _export(
-    curves: list[tuple[Floats, Floats]], columns: Floats, base: float, trend: int
+    curves: list[tuple[Floats, Floats]], columns: Floats, base: float, trend: int, data: Dataset
 ) -> Hedonic:
     """Centre each curve on the training rows."""
     means = [np.interp(columns[:, c], *curve).mean() for c, curve in enumerate(curves)]
     starts = np.cumsum([0, *(len(knots) for knots, _ in curves)])
     knots, heights = (np.concatenate(part) for part in zip(*curves, strict=True))
-    return Hedonic(
-        float(base + sum(means)), starts, knots, heights - np.repeat(means, np.diff(starts)), trend
-    )
+    heights -= np.repeat(means, np.diff(starts))
+    factors = "", data.schema.date or ""
+    return Hedonic(NAMES, factors, float(base + sum(means)), starts, knots, heights, trend)

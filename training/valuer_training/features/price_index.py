@@ -7,7 +7,8 @@ import numpy as np
 from valuer.model.market.price_index import IndexSeries
 from valuer.schemas.results import Period
 from valuer_training.data.dataset import Dataset
-from valuer_training.features.market import fit_curves
+from valuer_training.features.curves import fit_curves
+from valuer_training.features.tuning import Tuning
 
 MIN_PERIOD_SALES = 20  # Where the usual period has fewer, a longer one is published.
 MONTHS: dict[Period, int] = {"month": 1, "quarter": 3, "year": 12}
@@ -19,8 +20,8 @@ def fit_price_index(data: Dataset) -> IndexSeries | None:
     """The trend of a hedonic regression of log price, in which all years count alike."""
     if data.schema.date_position is None or data.schema.target.labels or data.target.min() <= 0:
         return None
-    data = data.take(np.flatnonzero(~np.isnan(data.raw_features[:, data.schema.date_position])))
-    trend = fit_curves(data, np.log(data.target), 1.0, {}, recency=False).fit.hedonic
+    data = data.take(np.flatnonzero(~np.isnan(data.sales.days)))
+    trend = fit_curves(data, np.log(data.target), 1.0, {}, Tuning(recency_days=np.inf)).hedonic
     knots = slice(*trend.starts[trend.trend_column :][:2])
     days = data.inputs.days
     months = (days - _EPOCH).astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)

@@ -1,21 +1,22 @@
-"""Chooses the dimensions in which sales are compared, and builds the search over them."""
+"""Chooses the dimensions in which sales are compared, and makes a market of the sales."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from valuer.base.arrays import Floats, Ints
-from valuer.model.features.encoding import Encoding
+from valuer.model.features.encoding import IS_BLANK
 from valuer.model.inputs import ModelInputs
-from valuer.model.market.search import DATE_AXIS, FIRST_COLUMN, LEAF_POINTS, SaleSearch, embed
-from valuer.schemas.fields import Schema
+from valuer.model.market.market import Market
+from valuer.model.market.search import DATE_AXIS, FIRST_COLUMN, Embedding, SaleSearch
+from valuer.model.transform import TargetTransform
 from valuer_training.data.codes import explained_share
 from valuer_training.data.dataset import Dataset, safe_std
-from valuer_training.features.encoding import Column, features_of
-from valuer_training.features.kd_tree import tree_order
-from valuer_training.features.spatial_index import coordinates_of
+from valuer_training.features.curves import Curves
+from valuer_training.features.encoding import Column, columns_block
+from valuer_training.features.spatial_index import build_spatial_index, coordinates_of
 
 MAX_SIMILARITY_COLUMNS = 8
 MAX_CODES = 4
@@ -26,53 +27,60 @@ START_DAYS, START_CODE_WEIGHT = 730.0, 0.5
 MAX_LAG_DAYS = 90  # A valuation is made up to so long after the newest sale that it can see.
 
 
-def similarity_columns(
-    schema: Schema, encoding: Encoding, effect_std: Floats, unused: Collection[int]
-) -> Ints:
-    """The columns that move the price most, other than those of place and of `unused` fields."""
-    ranked = np.argsort(-effect_std, kind="stable")
-    usable = (effect_std > 0) & ~np.isin(encoding.source, [*unused, *(schema.coordinates or ())])
+def plain_market(data: Dataset) -> Market:
+    """A market that knows only each sale's place, for a model whose features draw on no sale."""
+    embedding = Embedding(coordinates_of(data.schema), columns_block([]).encoding, FIRST_COLUMN, 0)
+    zeros = np.zeros(len(data))
+    points = embedding.points(data.raw_features, zeros)
+    return Market(
+        data.sales, embedding, points, TargetTransform(), np.c_[zeros, zeros], zeros, None,
+        build_spatial_index(points),
+    )  # fmt: skip
+
+
+def similarity_columns(data: Dataset, curves: Curves, unused: Collection[int] = ()) -> Ints:
+    """The columns that move the price most, but not those of place, codes or `unused` fields."""
+    apart = [*unused, *curves.codes, *(data.schema.coordinates or ())]
+    ranked = np.argsort(-curves.effect_std, kind="stable")
+    usable = (curves.effect_std > 0) & ~np.isin(curves.block.encoding.source, apart)
     return ranked[usable[ranked]][:MAX_SIMILARITY_COLUMNS]
 
 
-def start_search(
-    data: Dataset, columns: Sequence[Column], effect_std: Floats, y: Floats, codes: Collection[int]
-) -> SaleSearch:
-    """A search over place, date, these columns and the categories that explain most of `y`."""
+def with_search(market: Market, data: Dataset, curves: Curves, similar: Ints) -> Market:
+    """The market with a first search: by place, date, these columns and the strongest codes."""
+    coordinates, inputs, effect_std = market.embedding.coordinates, data.inputs, curves.effect_std
+    # With no coordinates, codes that are near in number tend to be near in place.
+    numbered = () if coordinates else curves.codes
+    ordered = [c for c in curves.columns if c.source in numbered and c.operation != IS_BLANK]
+    effects = np.r_[effect_std[similar], [effect_std.sum() / 2 or 1.0] * len(ordered)]
     shares = {
-        position: explained_share(data.raw_features[:, position], y)
+        position: explained_share(data.raw_features[:, position], curves.y)
         for position, field in enumerate(data.schema.fields)
-        if len(field.levels) > 2 or position in codes
+        if len(field.levels) > 2 or position in curves.codes
     }
     coded = sorted((p for p in shares if shares[p] > 0.01), key=lambda p: -shares[p])[:MAX_CODES]
-    encoding = features_of([*columns, *(Column("", "", p, fill=-2.0) for p in coded)]).encoding
-    coordinates, inputs = coordinates_of(data.schema), data.inputs
-    points = embed(inputs.raw_features, inputs.days, coordinates, encoding)
-    first_code = FIRST_COLUMN + len(columns)
+    columns = [*(curves.columns[column] for column in similar), *ordered]
+    encoding = columns_block([*columns, *(Column("", "", p, fill=-2.0) for p in coded)]).encoding
+    first_code, lead_days = FIRST_COLUMN + len(columns), MAX_LAG_DAYS * bool(data.schema.date)
+    embedding = Embedding(coordinates, encoding, first_code, lead_days)
+    points = embedding.points(inputs.raw_features, inputs.days)
     weights = np.r_[
         np.full(DATE_AXIS, spacing_km(points, SPACING_NEIGHBOURS) ** -2 if coordinates else 0),
         START_DAYS**-2 * (np.ptp(inputs.days) > 0),
-        effect_std / effect_std.sum() / safe_std(points[:, FIRST_COLUMN:first_code]) ** 2,
+        effects / effects.sum() / safe_std(points[:, FIRST_COLUMN:first_code]) ** 2,
         np.full(len(coded), START_CODE_WEIGHT),
     ]
-    last_day = float(inputs.days.max()) + MAX_LAG_DAYS * bool(data.schema.date)
-    unsorted = SaleSearch(
-        coordinates, encoding, first_code, last_day, weights, points, np.arange(len(data)),
-        data.properties, SLACK,
-    )  # fmt: skip
-    return with_weights(unsorted, weights)
+    unordered = SaleSearch(weights, np.arange(len(data)), SLACK)
+    market = replace(market, embedding=embedding, points=points, search=unordered)
+    return replace(market, search=weighted_search(market, weights))
 
 
-def with_weights(search: SaleSearch, weights: Floats) -> SaleSearch:
-    """The search with its points ordered anew for these weights."""
-    count = len(search.points)
-    depth = ((count - 1) // LEAF_POINTS).bit_length()
-    levels = (np.arange(0, count, LEAF_POINTS << level) for level in range(depth, 0, -1))
-    order = tree_order(search.points, weights, search.first_code, levels)
-    return replace(
-        search, weights=weights, points=search.points[order], rows=search.rows[order],
-        properties=search.properties[order],
-    )  # fmt: skip
+def weighted_search(market: Market, weights: Floats) -> SaleSearch:
+    """The market's search with other weights, and with its points ordered anew for them."""
+    assert market.search
+    search = replace(market.search, weights=weights)
+    order = search.ordered(market.points, market.embedding.first_code, search.order)
+    return replace(search, order=order)
 
 
 def spacing_km(points: Floats, neighbours: int) -> float:

@@ -8,22 +8,22 @@ import numpy as np
 from scipy.optimize import minimize
 
 from valuer.base.arrays import Floats
+from valuer.model.blocks.columns import Columns
+from valuer.model.blocks.hedonic import TREND
+from valuer.model.blocks.kriging import KRIGED_ESTIMATE, KRIGING_VARIANCE
+from valuer.model.blocks.own_sales import HAS_OWN_SALE
+from valuer.model.blocks.rings import DISTANCE, INNER, OUTER, SPREAD
 from valuer.model.estimator import Estimator
+from valuer.model.features.pipeline import ABSENT
 from valuer.model.features.ratios import ratio_positions, with_ratios
-from valuer.model.intervals import (
-    ABSENT,
-    DIFFICULTY_FEATURES,
-    OUTLIER_SCORE,
-    DifficultyFeatures,
-    Intervals,
-)
-from valuer.model.market.comparables import DISTANCE, INNER, OUTER, SPREAD
-from valuer.model.market.kriging import KRIGED_ESTIMATE, KRIGING_VARIANCE
+from valuer.model.intervals import DIFFICULTY_FEATURES, OUTLIER_SCORE, DifficultyFeatures, Intervals
 from valuer.schemas.fields import UNKNOWN_LEVEL
 from valuer_training.data.dataset import Dataset, safe_std
 from valuer_training.features.search import MAX_LAG_DAYS
 from valuer_training.fitting.fit import Fit
 
+# The features that `DifficultyFeatures.sources` points to.
+SOURCES = KRIGED_ESTIMATE, DISTANCE, SPREAD, INNER, OUTER, KRIGING_VARIANCE, HAS_OWN_SALE, TREND
 PRIOR_ROWS = 30  # Rows' worth of belief that a feature says nothing.
 CROSS_FITS = 5
 ESTIMATE_KNOTS = np.array([-0.75, 0.25, 1.5])
@@ -40,16 +40,13 @@ class OutOfFoldErrors:
 
 
 def difficulty_features(fit: Fit) -> DifficultyFeatures:
-    blocks, y = fit.estimator.features.blocks, fit.estimator.transform.forward(fit.data.target)
-    columns, sources, max_distance = fit.matrix[:, blocks["columns"]], [ABSENT] * 7, math.inf
-    if blocks["kriging"]:
-        local = [blocks["comparables"][part] for part in (DISTANCE, SPREAD, INNER, OUTER)]
-        kriged, variance = (blocks["kriging"][part] for part in (KRIGED_ESTIMATE, KRIGING_VARIANCE))
-        sources = [kriged, *local, variance, next(iter(blocks["own_sales"]), ABSENT)]
-        max_distance = float(fit.matrix[:, local[0]].max()) + 0.5
+    """What the size of this fit's errors is predicted from."""
+    features, y = fit.estimator.features, fit.estimator.transform.forward(fit.data.target)
+    columns, distance = fit.matrix[:, features.spans[Columns.tag]], features.position(DISTANCE)
+    max_distance = math.inf if distance == ABSENT else float(fit.matrix[:, distance].max()) + 0.5
     return DifficultyFeatures(
         float(y.mean()), float(y.std()) or 1.0, columns.mean(axis=0), safe_std(columns),
-        np.array(sources), ESTIMATE_KNOTS, max_distance,
+        np.array([*map(features.position, SOURCES)]), ESTIMATE_KNOTS, max_distance,
     )  # fmt: skip
 
 
@@ -80,7 +77,8 @@ def calibrate(fit: Fit, folds: Sequence[OutOfFoldErrors], imputation_error: Floa
     features = np.vstack([fold.features for fold in folds])
     errors = np.concatenate([fold.errors for fold in folds])
     ordinary = np.repeat([not f.block_holdout for f in folds], [len(f.errors) for f in folds])
-    weights, index = _difficulty_weights(features, errors), fit.estimator.features.spatial_index
+    weights = _difficulty_weights(features, errors)
+    index = fit.estimator.features.market.spatial_index
     return Intervals(
         difficulty_features(fit),
         weights,
@@ -120,6 +118,6 @@ def _difficulty_weights(features: Floats, errors: Floats) -> Floats:
     limits = [
         (0 if position >= OUTLIER_SCORE else -2, 2) for position in range(DIFFICULTY_FEATURES)
     ]
-    found = minimize(loss, np.zeros(len(prior)), jac=True, bounds=[*limits, (-10, 10)])
-    weights: Floats = found.x[:-1] / spreads
+    best = minimize(loss, np.zeros(len(prior)), jac=True, bounds=[*limits, (-10, 10)])
+    weights: Floats = best.x[:-1] / spreads
     return weights

@@ -15,14 +15,16 @@ from valuer.model.estimator import Estimator
 from valuer.model.transform import TargetTransform, TransformName
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.spec import Learner, Spec
+from valuer_training.features.curves import fit_curves
+from valuer_training.features.feature_set import fit_features
 from valuer_training.features.hedonic import winsorize
-from valuer_training.features.market import MAX_LEARNED_ROWS, fit_curves, fit_features
+from valuer_training.features.tuning import TUNED, Tuning
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.members import (
     MAX_KERNEL_RIDGE_ROWS,
     boosting_params,
     candidates,
-    fit_learner,
+    fit_learners,
 )
 from valuer_training.learners.parallel import parallel_map
 
@@ -40,41 +42,35 @@ class EnsembleConfig:
     learners: Mapping[Learner, float]  # With their weights.
     rows: int  # Of the whole table, which decides the trees' sizes.
     spec: Spec
+    tuning: Tuning
 
     def fit(self, data: Dataset, *, quick: bool) -> Fit:
         """With `quick`, a large table's trees are halved and learn from fewer rows. That is for
         fits that are not stored."""
         transform, seed = self.transform, self.spec.seed
-        y = transform.forward(data.target)
-        unit, most = log_unit(transform, data.target), QUICK_ROWS if quick else MAX_LEARNED_ROWS
-        found = fit_features(data, y, unit, seed, self.spec.directions, most)
-        dated = data.dates is not None
+        tuning = replace(self.tuning, max_learned_rows=QUICK_ROWS) if quick else self.tuning
+        unit, dated = log_unit(transform, data.target), data.dates is not None
+        fitted = fit_features(data, transform, unit, seed, self.spec.directions, tuning)
         params = {name: boosting_params(name, self.rows, dated=dated) for name in self.learners}
         if quick and self.rows > MAX_KERNEL_RIDGE_ROWS:
-            params = {learner: own.halved() for learner, own in params.items()}
-        members: dict[str, Estimator] = {
-            learner: replace(fit_learner(learner, found, own, seed), transform=transform)
-            for learner, own in params.items()
-        }
+            params = {learner: full.halved() for learner, full in params.items()}
         weights = np.array(list(self.learners.values()))
-        refit = partial(self.fit, quick=True)
         return Fit(
-            members,
-            weights / weights.sum(),
-            found.data,
-            found.matrix,
-            refit,
-            yearly_drift=found.yearly_drift,
-        )
+            fit_learners(fitted, params, seed), weights / weights.sum(), fitted.data,
+            fitted.data_matrix, partial(self.fit, quick=True),
+            yearly_drift=fitted.curves.yearly_drift,
+        )  # fmt: skip
 
 
-def configure_ensemble(data: Dataset, spec: Spec) -> EnsembleConfig:
-    learners = dict.fromkeys(spec.learners, 1.0) or candidates(len(data))
+def configure_ensemble(data: Dataset, spec: Spec, tuning: Tuning = TUNED) -> EnsembleConfig:
+    """Choose the scale and the learners on the whole table, for every fit of it."""
+    priors = dict.fromkeys(spec.learners, 1.0) or candidates(len(data))
+    learners = {name: w for name, w in priors.items() if f"{name} learner" not in tuning.left_out}
     if len(data) > MAX_KERNEL_RIDGE_ROWS and any(name.endswith("surface") for name in learners):
         raise InputError(
             f"A surface is fitted on at most {MAX_KERNEL_RIDGE_ROWS:,} rows. Change `learners`."
         )
-    return EnsembleConfig(_choose_transform(data, spec), learners, len(data), spec)
+    return EnsembleConfig(_choose_transform(data, spec), learners, len(data), spec, tuning)
 
 
 def log_unit(transform: TargetTransform, target: Floats) -> float:
@@ -128,7 +124,7 @@ def _choose_transform(data: Dataset, spec: Spec) -> TargetTransform:
 
     def error(transform: TargetTransform) -> float:
         y, unit = transform.forward(sample.target), log_unit(transform, sample.target)
-        logs = np.log(transform.inverse(fit_curves(sample, y, unit, {}).fit.estimates.sum(axis=1)))
+        logs = np.log(transform.inverse(fit_curves(sample, y, unit, {}).estimates.sum(axis=1)))
         spread = float(np.sqrt(np.mean((winsorize(np.log(sample.target), logs) - logs) ** 2)))
         return spread * LOG_PREFERENCE if transform.name == "log" else spread
 

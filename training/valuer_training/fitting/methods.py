@@ -1,7 +1,7 @@
 """Fits a dataset by its spec's method, and lets validation weigh its members and size its
 errors."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -11,13 +11,12 @@ from valuer.base.arrays import Floats
 from valuer.errors import InputError
 from valuer.inference.predictions import Predictions
 from valuer.model.estimator import ForwardPass
-from valuer.schemas.fields import Task
-from valuer.schemas.manifest import Method
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.spec import Spec
 from valuer_training.data.splits import Split
 from valuer_training.features.design import MAX_TERMS, make_design
-from valuer_training.features.market import without_own_block
+from valuer_training.features.feature_set import without_own_cell
+from valuer_training.features.tuning import TUNED, Tuning
 from valuer_training.fitting.calibration import (
     OutOfFoldErrors,
     calibrate,
@@ -28,19 +27,6 @@ from valuer_training.fitting.ensemble import blend_details, blend_weights, confi
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.linear import fit_linear
 from valuer_training.learners.parallel import in_parallel
-
-Fitter = Callable[..., Fit]  # Takes a dataset, and `quick` for a fit that is not to be stored.
-
-
-def _linear_fitter(_: Dataset, spec: Spec) -> Fitter:
-    return lambda data, quick: fit_linear(data, spec)
-
-
-FITTERS: dict[tuple[Task, Method], Callable[[Dataset, Spec], Fitter]] = {
-    ("regression", "auto"): lambda data, spec: configure_ensemble(data, spec).fit,
-    ("regression", "linear"): _linear_fitter,
-    ("classification", "logistic"): _linear_fitter,
-}
 
 
 @dataclass(frozen=True)
@@ -104,17 +90,21 @@ def check_enough_rows(data: Dataset, spec: Spec) -> None:
             )
 
 
-def fit_model(data: Dataset, spec: Spec, splits: Sequence[Split]) -> Validated:
+def fit_model(
+    data: Dataset, spec: Spec, splits: Sequence[Split], tuning: Tuning = TUNED
+) -> Validated:
     """Fit all rows and each split side by side. A regression comes with its intervals."""
-    fitter = FITTERS[data.schema.kind, spec.method](data, spec)
+    ensemble = configure_ensemble(data, spec, tuning) if spec.method == "auto" else None
+
+    def fitter(rows: Dataset, *, quick: bool) -> Fit:
+        return ensemble.fit(rows, quick=quick) if ensemble else fit_linear(rows, spec)
 
     def whole() -> tuple[Fit, Floats | None]:
         fit = fitter(data, quick=False)
         return fit, None if data.schema.target.labels else imputation_errors(fit.estimator, data)
 
     def fold(split: Split) -> Fold:
-        train = data.take(split.train)
-        return _fold(fitter(train, quick=True), train, data.take(split.test))
+        return _fold(fitter(data.take(split.train), quick=True), data.take(split.test))
 
     (final, imputation_error), *folds = in_parallel(whole, *(partial(fold, s) for s in splits))
     if imputation_error is None:
@@ -125,12 +115,12 @@ def fit_model(data: Dataset, spec: Spec, splits: Sequence[Split]) -> Validated:
     return Validated(final, folds)
 
 
-def _fold(fit: Fit, train: Dataset, test: Dataset) -> Fold:
+def _fold(fit: Fit, test: Dataset) -> Fold:
     estimator = fit.estimator
     passes = [(estimator.run(test.inputs), estimator.transform.forward(test.target))]
-    if estimator.features.search and estimator.features.spatial_index:
+    if estimator.features.market.search and estimator.features.market.spatial_index:
         some = test.take(np.arange(0, len(test), 5))
-        features = without_own_block(estimator.features, train, some.inputs)
+        features = without_own_cell(estimator.features, some.inputs)
         forward = ForwardPass(some.inputs, features, np.zeros((2, 0)), np.zeros(0))
         passes.append((forward, estimator.transform.forward(some.target)))
     return Fold(fit, test, passes)
@@ -140,9 +130,9 @@ def _with_choices(fit: Fit, folds: Sequence[Fold], imputation_error: Floats) -> 
     """The fit with the members' weights and the intervals that these folds support."""
     errors = [fold.by_member[0] - fold.passes[0][1][:, None] for fold in folds]
     # A fold's mean error is the market's surprise, which says little about any member.
-    centred = np.vstack([own - (own @ fit.weights).mean() for own in errors])
+    centred = np.vstack([by_member - (by_member @ fit.weights).mean() for by_member in errors])
     weights = blend_weights(centred, fit.weights) if len(fit.weights) > 1 else fit.weights
     refit = fit.refit
     fit = replace(fit, weights=weights, refit=lambda data: replace(refit(data), weights=weights))
-    unseen = [own for fold in folds for own in fold.errors(weights)]
+    unseen = [of_pass for fold in folds for of_pass in fold.errors(weights)]
     return replace(fit, intervals=calibrate(fit, unseen, imputation_error))

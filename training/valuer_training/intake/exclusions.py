@@ -27,6 +27,7 @@ class Reason(StrEnum):
     UNSCORABLE = "a field that cannot be read"
 
 
+SCREENED = Reason.NOMINAL, Reason.WILD, Reason.MANY_PARCELS  # Sales, but not at market.
 _KEEP = "To keep them, use [[keep_all_sales]]."
 _ADVICE = {Reason.BEYOND_LIMITS: "See [[min_target]] and [[max_target]].", Reason.NOMINAL: _KEEP}
 _ADVICE |= dict.fromkeys((Reason.WILD, Reason.REPEAT, Reason.MANY_PARCELS), _KEEP)

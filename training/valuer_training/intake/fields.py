@@ -19,7 +19,7 @@ from valuer_training.data.events import ColumnRole, Concern, Note, Role
 from valuer_training.data.spec import Spec
 from valuer_training.intake.coordinates import MAX_DEGREES
 from valuer_training.intake.kinds import category_levels
-from valuer_training.intake.names import known_only_after_sale
+from valuer_training.intake.names import COUNTS_YEARS, known_only_after_sale, says
 from valuer_training.intake.notes import format_bad_cells
 
 EXAMPLE_NEIGHBOURS = 8  # The example's place is the mean of so many, so that it is no one's home.
@@ -87,6 +87,7 @@ def read_field(
         "blanks": tuple(sorted({text_of(cells[row]) for row in [*refused, *stray]})),
         "percent": own.kind == "number"
         and any(text_of(cell).rstrip().endswith("%") for cell in cells[:200]),
+        "counts_years": own.role == Role.NUMBER and says(own.column, COUNTS_YEARS),
     }
     if own.role == Role.NUMBER and not field.unit and len(units := areas_in(cells)) == 1:
         seen["unit"] = units.pop()

@@ -8,12 +8,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from valuer.base.arrays import Floats, Ints
-from valuer.schemas.fields import level_key
-from valuer.tables.cells import is_blank, text_of
+from valuer.model.market.identity import NO_KEY, combine, is_row_number, text_keys
+from valuer.tables.cells import text_of
 from valuer.tables.table import Table
 from valuer_training.data.events import ColumnRole, Role
 from valuer_training.data.spec import Spec
-from valuer_training.intake.kinds import is_row_number
 from valuer_training.intake.names import ADDRESS, IDENTIFIER, PROPERTY, SALE, says
 
 MIN_REPEATS = 10
@@ -22,11 +21,10 @@ SAME_PROPERTY = 0.7  # The share of its other columns in which a property's resa
 MAX_COMPARED_COLUMNS = 40
 
 
-def id_codes(texts: Sequence[str]) -> Ints:
-    """A number for each identifier, however it is spelled. Each blank has a number of its own."""
-    by_text, distinct = pd.factorize(np.array(texts, object))
-    keys = np.array([None if is_blank(text) else level_key(text) for text in distinct], object)
-    codes = pd.factorize(keys)[0].astype(np.int64)[by_text]
+def id_codes(keys: Ints) -> Ints:
+    """A number from 0 up for each key. Each NO_KEY has a number of its own."""
+    codes = np.full(len(keys), -1)
+    codes[keys != NO_KEY] = pd.factorize(keys[keys != NO_KEY])[0]
     codes[codes < 0] = codes.max(initial=-1) + 1 + np.arange((codes < 0).sum())
     return codes
 
@@ -44,8 +42,7 @@ def linked(*codes: Ints) -> Ints:
 
 def row_codes(*columns: Floats | Ints) -> Ints:
     """A number for each distinct row."""
-    hashes = pd.util.hash_pandas_object(pd.DataFrame(np.column_stack(columns)), index=False)
-    return pd.factorize(hashes)[0].astype(np.int64)
+    return pd.factorize(combine(*columns))[0].astype(np.int64)
 
 
 def refine_identifiers(
@@ -61,7 +58,7 @@ def refine_identifiers(
     for position in candidates:
         name, codes = (
             roles[position].column,
-            id_codes([text_of(c) for c in table.columns[position]]),
+            id_codes(text_keys([text_of(c) for c in table.columns[position]])),
         )
         order = np.argsort(codes, kind="stable")
         pairs = np.c_[order[:-1], order[1:]][np.diff(codes[order]) == 0]

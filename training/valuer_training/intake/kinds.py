@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from valuer.model.market.identity import is_row_number
 from valuer.schemas.fields import level_key
 from valuer.tables.cells import Cell, is_blank, text_of
 from valuer.tables.dates import period_date, whole_date
@@ -131,14 +132,6 @@ def guess_role(name: str, cells: Sequence[Cell]) -> Guess:
 
 
 CONTACTS = "it holds e-mail addresses, telephone numbers or links"
-
-
-def is_row_number(texts: Collection[str]) -> bool:
-    """Whether the texts count the rows, from 0 or 1, in any order and with a few gaps."""
-    if len(texts) < 10 or not all(text.isdecimal() and len(text) < 10 for text in texts):
-        return False
-    numbers = set(map(int, texts))
-    return len(numbers) == len(texts) and min(numbers) <= 1 and max(numbers) <= 1.02 * len(texts)
 
 
 def _have_leading_zeros(texts: Collection[str]) -> bool:

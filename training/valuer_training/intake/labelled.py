@@ -1,6 +1,7 @@
 """Reads rows whose target is known by an existing schema, to test a model on them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,17 +9,18 @@ from valuer.base.arrays import Floats, Ints
 from valuer.base.text import format_rows
 from valuer.errors import InputError
 from valuer.inference.inputs import Inputs
-from valuer.inference.table_inputs import FieldColumns, read_inputs, require_columns
+from valuer.inference.table_inputs import FieldColumns, identifiers_in, read_inputs, require_columns
 from valuer.model.features.ratios import ratio_positions, with_ratios
 from valuer.model.inputs import NO_PROPERTY
+from valuer.model.market.identity import is_row_number
 from valuer.model.market.properties import PropertyIndex
+from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Schema
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.events import Concern, Note
 from valuer_training.data.spec import Spec
 from valuer_training.intake.exclusions import Exclusions, Reason
-from valuer_training.intake.kinds import is_row_number
 from valuer_training.intake.screening import is_price, nominal_rows, rough_errors, wild_rows
 from valuer_training.intake.target import read_amounts
 
@@ -28,8 +30,18 @@ class Labelled:
     """The usable rows of a table. `excluded.kept` are their numbers in it."""
 
     inputs: Inputs
-    target: Floats
+    sales: SalesTable
     excluded: Exclusions
+
+
+def sales_in(
+    table: Table, schema: Schema, values: Floats, amounts: Floats, shown: Sequence[str]
+) -> SalesTable:
+    """A table's rows as sales, given the values of their fields and their targets."""
+    raw_features = with_ratios(values, ratio_positions(schema))
+    sales = SalesTable.of(schema, raw_features, amounts, identifiers_in(table, schema.id))
+    texts = {name: identifiers_in(table, name) for name in shown}
+    return replace(sales, deeds=identifiers_in(table, schema.deed), shown=texts)
 
 
 def read_labelled(table: Table, schema: Schema, spec: Spec, options: ReadOptions) -> Labelled:
@@ -44,9 +56,10 @@ def read_labelled(table: Table, schema: Schema, spec: Spec, options: ReadOptions
     excluded.add(read.errors, Reason.UNSCORABLE, read.errors.__getitem__)
     if not len(excluded.kept):
         raise InputError(f"No row can be scored. {' '.join(n.template for n in excluded.notes())}")
-    rows, ids = np.searchsorted(read.good, excluded.kept), read.inputs.identifiers
-    inputs = Inputs(read.inputs.values[rows], [ids[row] for row in rows.tolist() if ids], {}, {})
-    return Labelled(inputs, amounts[excluded.kept], excluded)
+    values = read.inputs.values[np.searchsorted(read.good, excluded.kept)]
+    usable, amounts = table.take(excluded.kept.tolist()), amounts[excluded.kept]
+    sales = sales_in(usable, schema, values, amounts, spec.show)
+    return Labelled(Inputs(values, sales.ids, {}, {}), sales, excluded)
 
 
 def read_test_rows(
@@ -63,24 +76,25 @@ def read_test_rows(
     """
     schema = training.schema
     labelled = read_labelled(table, schema, spec, options)
-    found = [note.template for note in labelled.excluded.notes()]
-    raw_features = with_ratios(labelled.inputs.values, ratio_positions(schema))
-    properties = np.full(len(raw_features), NO_PROPERTY)
-    if index and labelled.inputs.identifiers and not is_row_number(training.ids):
-        properties = index.find(labelled.inputs.identifiers, raw_features)
-    test = Dataset(schema, raw_features, labelled.target, np.arange(len(properties)), properties)
-    latest = np.full(training.properties.max() + 2, -np.inf)  # The last is for NO_PROPERTY.
-    np.maximum.at(latest, training.properties, training.inputs.days)
+    remarks, sales = [note.template for note in labelled.excluded.notes()], labelled.sales
+    properties = np.full(len(sales), NO_PROPERTY)
+    if index and sales.ids and not is_row_number(training.sales.ids):
+        properties = index.find(sales.ids, sales.raw_features)
+    test = Dataset(schema, replace(sales, properties=properties), np.arange(len(sales)))
+    latest = np.full(training.sales.properties.max() + 2, -np.inf)  # The last is for NO_PROPERTY.
+    np.maximum.at(latest, training.sales.properties, training.inputs.days)
     fresh = np.flatnonzero(test.inputs.days > latest[properties])
     if not len(fresh):
-        found.append("Every tested property is in the training rows too, so the scores flatter it.")
+        remarks.append(
+            "Every tested property is in the training rows too, so the scores flatter it."
+        )
     elif len(fresh) < len(test):
-        found.append(
+        remarks.append(
             f"Did not test {format_rows(len(test) - len(fresh))} of properties that are in "
             "training too."
         )
         test = test.take(fresh)
-    notes += [Note(f"Test file: {text}", Concern.MEDIUM) for text in found]
+    notes += [Note(f"Test file: {text}", Concern.MEDIUM) for text in remarks]
     if spec.keep_all_sales or schema.target.labels or not is_price(spec.target, test.target):
         return test, None
     market = np.delete(np.arange(len(test)), nominal_rows(test.target))

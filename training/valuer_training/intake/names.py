@@ -14,6 +14,7 @@ IDENTIFIER = _set("id pid pin uuid guid key apn mls ref unnamed")
 PROPERTY = _set("parcel parcelle parid taxkey folio uprn bbl account property pin pinx pid apn lot")
 COUNTER = _set("no nr number order row rownames")
 MEASURE = _set("days count months years area price value size")
+COUNTS_YEARS = _set("age years remaining alter âge edad idade età ålder leeftijd wiek ikä 築年数")
 ADDRESS = _set("address adresse adress adres dirección indirizzo")
 POSTCODE = _set("zip zipcode postcode postal postalcode plz fips postnummer")
 PLACE = POSTCODE | _set(

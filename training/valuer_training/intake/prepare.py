@@ -6,22 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from valuer.base.arrays import Floats
+from valuer.base.arrays import Floats, Ints
 from valuer.base.text import format_number, format_rows, join_truncated, quote
 from valuer.errors import InputError
-from valuer.inference.table_inputs import identifiers_in
-from valuer.model.features.ratios import ratio_positions, with_ratios
+from valuer.inference.table_inputs import read_inputs
+from valuer.model.market.identity import IDENTIFIER, source_keys, text_keys
+from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Declaration, Field, Kind, Schema, Target
 from valuer.tables.conventions import collect_votes, infer_formats
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.events import ColumnRole, Concern, Note, Role
 from valuer_training.data.spec import Spec
-from valuer_training.intake.exclusions import Exclusions, Reason
+from valuer_training.intake.exclusions import SCREENED, Exclusions, Reason
 from valuer_training.intake.factors import with_factors
 from valuer_training.intake.fields import declared_ratios, read_field, with_examples, with_range
 from valuer_training.intake.identifiers import id_codes, linked, property_column, row_codes
 from valuer_training.intake.kinds import CONTACTS, filled_counts, shared_words
+from valuer_training.intake.labelled import sales_in
 from valuer_training.intake.leaks import is_relabelling, numeric_leaks
 from valuer_training.intake.names import PLACE, says, words
 from valuer_training.intake.notes import ambiguities
@@ -32,7 +34,6 @@ from valuer_training.intake.screening import (
     deeds,
     is_price,
     nominal_rows,
-    repeated_rows,
     rough_errors,
     wild_rows,
 )
@@ -52,10 +53,21 @@ class Prepared:
     roles: list[ColumnRole]
     notes: list[Note]
     excluded: Exclusions
+    screened: SalesTable  # The excluded rows that are sales, with their reasons.
 
 
-def prepare(table: Table, spec: Spec, options: ReadOptions, order: Sequence[str] = ()) -> Prepared:
-    """Tensors rely on the fields' order, so an earlier version's `order` is kept."""
+def prepare(
+    table: Table,
+    spec: Spec,
+    options: ReadOptions,
+    order: Sequence[str] = (),
+    *,
+    distinct: bool = False,
+) -> Prepared:
+    """Tensors rely on the fields' order, so an earlier version's `order` is kept.
+
+    With `distinct`, the caller has made sure that no row repeats another.
+    """
     table, spec, date_parts = with_joined_date(table, spec)
     spec, excluded = with_table_names(spec, table), Exclusions(table)
     target = infer_target(excluded, spec, options)
@@ -86,21 +98,12 @@ def prepare(table: Table, spec: Spec, options: ReadOptions, order: Sequence[str]
         notes.append(Note(f"Left out {quote(name)}: {reason}.", Concern.MEDIUM))
     reading = {"date_parts": date_parts, "columns": options.column_names}
     reading |= {"encoding": options.encoding or table.guessed_encoding}  # type: ignore[dict-item]
-    data = _dataset(
-        usable,
-        columns,
-        roles,
-        amounts,
-        _schema(usable, columns, roles, target.target, spec, reading),
-        spec,
-    )
+    schema = _schema(usable, columns, roles, target.target, spec, reading)
+    values = np.column_stack([column for _, column in columns.values()])
+    data = _grouped(schema, sales_in(usable, schema, values, amounts, spec.show))
     if screened:
-        sale_id = next(
-            (own.column for own in roles.values() if own.role == Role.SALE_IDENTIFIER), None
-        )
-        data = _screened(
-            data, identifiers_in(usable, sale_id), excluded, _priced(table, target), notes
-        )
+        repeats = data.sales.repeats(source_keys(usable.files, usable.lines)) & (not distinct)
+        data = _screened(data, np.flatnonzero(repeats), excluded, _priced(table, target), notes)
     data = _described(data, spec, notes)
     _check_monotone(data.schema, spec)
     notes = [
@@ -109,7 +112,9 @@ def prepare(table: Table, spec: Spec, options: ReadOptions, order: Sequence[str]
         *notes,
         *_table_notes(table, data.schema, roles, screened),
     ]
-    return Prepared(data, _resolved_spec(spec, data.schema), list(roles.values()), notes, excluded)
+    others = _screened_sales(excluded, data.schema, target.amounts, spec)
+    spec = _resolved_spec(spec, data.schema)
+    return Prepared(data, spec, list(roles.values()), notes, excluded, others)
 
 
 def _priced(table: Table, target: TargetColumn) -> Callable[[int], str]:
@@ -197,52 +202,44 @@ def _schema(
         xy_unit=(spec.xy_unit or "m") if Role.X in named else None,
         date=named.get(Role.SALE_DATE),
         id=spec.id or property_column(table, roles),
+        deed=next((c.column for c in roles.values() if c.role == Role.SALE_IDENTIFIER), None),
         **reading,
     )
 
 
-def _dataset(
-    table: Table,
-    columns: Columns,
-    roles: dict[int, ColumnRole],
-    amounts: Floats,
-    schema: Schema,
-    spec: Spec,
-) -> Dataset:
-    values = np.column_stack([column for _, column in columns.values()])
-    ids = identifiers_in(table, schema.id)
-    sales = [
-        identifiers_in(table, own.column)
-        for own in roles.values()
-        if own.role == Role.SALE_IDENTIFIER
-    ]
-    codes = [id_codes(texts) for texts in (ids, *sales) if texts]
-    groups = linked(row_codes(values, amounts), *codes)
+def _grouped(schema: Schema, sales: SalesTable) -> Dataset:
+    """The sales with their property numbers and the groups that no split may divide."""
+    named = id_codes(sales.keys[:, IDENTIFIER])
+    deeds = [id_codes(text_keys(sales.deeds))] if sales.deeds else []
+    groups = linked(row_codes(*sales.raw_features.T, sales.prices), named, *deeds)
     # Without dates, only leaving out a row's whole group keeps its copies from being its evidence.
-    properties = codes[0] if ids and schema.date else groups
-    shown = {name: identifiers_in(table, name) for name in spec.show}
-    return Dataset(
-        schema,
-        with_ratios(values, ratio_positions(schema)),
-        amounts,
-        groups,
-        properties,
-        ids,
-        shown,
+    properties = named if sales.ids and schema.date else groups
+    return Dataset(schema, replace(sales, properties=properties), groups)
+
+
+def _screened_sales(
+    excluded: Exclusions, schema: Schema, amounts: Floats, spec: Spec
+) -> SalesTable:
+    rows = [row for row, reason in sorted(excluded.reasons.items()) if reason in SCREENED]
+    formats = {field.name: field for field in schema.fields}
+    read = read_inputs(excluded.table.take(rows), schema, formats, allow_missing=True)
+    rows = [rows[row] for row in read.good.tolist()]
+    sales = sales_in(
+        excluded.table.take(rows), schema, read.inputs.values, amounts[rows], spec.show
     )
+    return sales.excluding(dict(enumerate(map(excluded.reasons.__getitem__, rows))))
 
 
 def _screened(
     data: Dataset,
-    sale_ids: Sequence[str],
+    repeats: Ints,
     excluded: Exclusions,
     priced: Callable[[int], str],
     notes: list[Note],
 ) -> Dataset:
     """Exclude repeats, wild prices and deeds of several parcels. Returns the other rows."""
     rows, (errors, spread) = excluded.kept, rough_errors(data)
-    repeats = repeated_rows(data)
-    deed = deeds(data, sale_ids, errors, spread)
+    deed = deeds(data, errors, spread)
     shared = np.flatnonzero(np.bincount(np.delete(deed, repeats), minlength=len(deed))[deed] > 1)
     excluded.add(rows[repeats], Reason.REPEAT)
     if len(shared) <= MAX_PARCELS_SHARE * len(data):
@@ -255,14 +252,7 @@ def _screened(
         )
         notes.append(Note(f"{many} {advice}", Concern.HIGH))
     excluded.add(rows[wild_rows(data, errors, spread)], Reason.WILD, priced)
-    kept = np.searchsorted(rows, excluded.kept)
-    return replace(
-        data.take(kept),
-        ids=tuple(data.ids[row] for row in kept.tolist()) if data.ids else (),
-        shown={
-            name: tuple(cells[row] for row in kept.tolist()) for name, cells in data.shown.items()
-        },
-    )
+    return data.take(np.searchsorted(rows, excluded.kept), with_texts=True)
 
 
 def _described(data: Dataset, spec: Spec, notes: list[Note]) -> Dataset:

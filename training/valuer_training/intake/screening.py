@@ -1,15 +1,14 @@
 """Finds sales that are plainly not at market, as assessors do before they fit."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from valuer.base.arrays import Floats, Ints
+from valuer.model.market.identity import text_keys
 from valuer_training.data.dataset import Dataset, median, non_missing, safe_std
 from valuer_training.intake.identifiers import id_codes, row_codes
-from valuer_training.intake.kinds import is_row_number
 from valuer_training.intake.names import NOT_A_PRICE, PRICE, says
 
 NOMINAL_RATIO = 50  # A price this many times below the median is a transfer, not a sale.
@@ -38,18 +37,6 @@ def nominal_rows(amounts: Floats) -> Ints:
     positive = amounts[amounts > 0]
     usual = np.median(positive[positive > np.quantile(positive, 0.75) / 1_000])
     return np.flatnonzero(amounts < usual / NOMINAL_RATIO)
-
-
-def repeated_rows(data: Dataset) -> Ints:
-    """Later copies of a row, where it says enough that two sales would hardly be alike."""
-    daily = data.dates is not None and len(np.unique(data.dates)) * 10 > np.ptp(data.dates) > 0
-    if data.ids and not is_row_number(data.ids):
-        codes = row_codes(data.raw_features, data.target, id_codes(data.ids))
-    elif not data.ids and daily and data.schema.coordinates:
-        codes = row_codes(data.raw_features, data.target)
-    else:
-        return np.zeros(0, np.int64)
-    return np.flatnonzero(pd.Series(codes).duplicated())
 
 
 def rough_errors(data: Dataset) -> tuple[Floats, float]:
@@ -88,14 +75,14 @@ def wild_rows(data: Dataset, errors: Floats, spread: float) -> Ints:
     return np.flatnonzero(far & (from_median * np.sign(errors) > math.log(WILD_FROM_MEDIAN)))
 
 
-def deeds(data: Dataset, sale_ids: Sequence[str], errors: Floats, spread: float) -> Ints:
+def deeds(data: Dataset, errors: Floats, spread: float) -> Ints:
     """A number for each row, shared by rows that carry one deed's price.
 
     With no sale identifier, those are sales of one day at one price, if that price is nearer to the
     sum of their estimates than to each.
     """
-    if sale_ids:
-        return row_codes(id_codes(sale_ids), data.target)
+    if data.sales.deeds:
+        return row_codes(id_codes(text_keys(data.sales.deeds)), data.target)
     alone = np.arange(len(data))
     if data.dates is None:
         return alone

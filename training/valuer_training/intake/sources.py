@@ -8,7 +8,8 @@ from typing import Any
 
 from valuer.errors import InputError, NoRowsError
 from valuer.inference.predictor import Predictor
-from valuer.schemas.fields import Field, Kind
+from valuer.model.market.sales_table import SalesTable
+from valuer.schemas.fields import Field, Kind, Schema
 from valuer.tables.cells import Cell
 from valuer.tables.conventions import Votes, collect_votes, infer_formats
 from valuer.tables.dates import read_dates
@@ -113,23 +114,24 @@ def _typed(table: Table, kind: Kind, votes: Votes, options: ReadOptions) -> Tabl
     return replace(table, columns=columns)
 
 
-def training_table(predictor: Predictor) -> Table:
-    """The rows that a version was trained on, with typed cells."""
-    schema, sales = predictor.schema, predictor.artifact.sales
-    if not sales or not sales.selection:
-        why = "is private" if not sales else "was stored by an earlier release"
+def kept_sales(predictor: Predictor) -> SalesTable:
+    """A version's table of sales, or InputError if it keeps none to train on again."""
+    artifact = predictor.artifact
+    if not artifact.selection:
+        why = "was stored by an earlier release" if artifact.sales else "is private"
         raise InputError(
             f"Version {predictor.version} of {predictor.name} {why}, so it does not keep its "
-            "training "
-            f"rows. Give the whole table: valuer train FILE --like {predictor.name}"
+            f"training rows. Give the whole table: valuer train FILE --like {predictor.name}"
         )
-    columns: dict[str, Sequence[Cell]] = {schema.id: sales.ids} if schema.id and sales.ids else {}
+    return artifact.market.sales
+
+
+def training_table(sales: SalesTable, schema: Schema) -> Table:
+    """Some sales as a table of typed cells, to train on."""
+    texts = (schema.id, sales.ids), (schema.deed, sales.deeds)
+    columns: dict[str, Sequence[Cell]] = {name: cells for name, cells in texts if name and cells}
     for field, values in zip(schema.fields, sales.raw_features.T, strict=False):
         columns[field.name] = list(map(field.decode, values.tolist()))
-    target, amounts = schema.target, sales.values.tolist()
-    is_label = target.labels and target.above is None
-    columns[target.name] = (
-        [target.labels[int(amount)] for amount in amounts] if is_label else amounts
-    )
+    columns[schema.target.name] = list(map(schema.target.decode, sales.prices.tolist()))
     columns |= sales.shown
-    return Table(tuple(columns), list(columns.values()), range(2, len(amounts) + 2))
+    return Table(tuple(columns), list(columns.values()), range(2, len(sales) + 2))

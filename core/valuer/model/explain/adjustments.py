@@ -5,9 +5,8 @@ import numpy as np
 from valuer.base.arrays import Floats, Ints
 from valuer.model.estimator import Estimator
 from valuer.model.explain.contributions import allocate
-from valuer.model.features.hedonic import TREND
 from valuer.model.features.ratios import ratio_positions, with_ratios
-from valuer.model.inputs import ModelInputs
+from valuer.model.inputs import ModelInputs, model_inputs
 from valuer.schemas.fields import Schema
 
 MARKET_CHANGE = "market change"
@@ -60,9 +59,9 @@ class Adjuster:
         features, moved = self._estimator.features, raw_features.copy()
         moved[:, position] = day
         then, now = (features.encoding.columns(rows) for rows in (raw_features, moved))
-        if features.hedonic:
-            change = features.hedonic.estimate(now) - features.hedonic.estimate(then)
-            return change[:, TREND]
+        if hedonic := features.hedonic:
+            _, trend = (hedonic.estimate(now) - hedonic.estimate(then)).T
+            return np.asarray(trend)
         return (self._estimator.raw_predictions(now) - self._estimator.raw_predictions(then))[:, 0]
 
     def _steps(self, subject: ModelInputs, raw_features: Floats, properties: Ints) -> Floats:
@@ -76,9 +75,8 @@ class Adjuster:
         forward = estimator.run(both)
         mixed = np.where(self._taken, both.raw_features[0, :fields], raw_features[:, None, :fields])
         held = np.repeat(forward.features[:count], len(self._taken), axis=0)
-        changed = estimator.features.with_fields(
-            held, with_ratios(mixed.reshape(-1, fields), self._ratios)
-        )
+        steps = model_inputs(with_ratios(mixed.reshape(-1, fields), self._ratios), self._schema)
+        changed = estimator.features.with_fields(held, steps)
         path = estimator.raw_predictions(changed).reshape(count, -1)
         by_factor, rest = np.diff(path, axis=1), path[:, 0] - forward.raw_predictions[count:, 0]
         rest[np.abs(rest) < 1e-12 * np.abs(path[:, 0])] = 0

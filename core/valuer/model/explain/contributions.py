@@ -4,7 +4,6 @@ import numpy as np
 
 from valuer.base.arrays import Floats
 from valuer.model.estimator import Estimator
-from valuer.model.market.comparables import ADJUSTED
 
 
 class Explainer:
@@ -17,33 +16,34 @@ class Explainer:
     def __init__(self, estimator: Estimator) -> None:
         self._estimator, features = estimator, estimator.features
         self.factors = list(dict.fromkeys(factor for factor in features.factors if factor))
-        self._slopes = features.estimate_slopes
-        self._unnamed = len(self.factors) + len(self._slopes)
+        self._followers = features.followers
+        self._unnamed = len(self.factors) + len(self._followers)
         self._groups = np.array(
             [self.factors.index(factor) if factor else self._unnamed for factor in features.factors]
         )
-        self._groups[list(self._slopes)] = len(self.factors) + np.arange(len(self._slopes))
+        self._groups[list(self._followers)] = len(self.factors) + np.arange(len(self._followers))
 
     def contributions(self, row: Floats, output: int = 0) -> tuple[float, Floats]:
         """The base and each factor's amount, on the fitted scale, for one row of features."""
         base, amounts = 0.0, np.zeros(self._unnamed + 1)
         for component in self._estimator.components:
-            own_base, own = component.contributions(row, self._groups, output)
-            base += own_base
-            amounts[: len(own)] += own
+            start, by_group = component.contributions(row, self._groups, output)
+            base += start
+            amounts[: len(by_group)] += by_group
         totals = amounts[: len(self.factors)].copy()
         features, linear = self._estimator.features, self._estimator.linear
-        if not features.hedonic:
+        if not (hedonic := features.hedonic):
             return base, totals
-        effects = features.hedonic.effects(row[None])[0]
+        effects = hedonic.effects(row[None])[0]
         in_estimate = np.zeros(len(self.factors))
         np.add.at(in_estimate, self._groups[: len(effects)], effects)
-        for group, (feature, slope) in enumerate(self._slopes.items(), len(self.factors)):
+        for group, (feature, (slope, mean)) in enumerate(
+            self._followers.items(), len(self.factors)
+        ):
             parts = slope * in_estimate
             if factor := features.factors[feature]:
-                parts[self.factors.index(factor)] += (
-                    row[feature] - self._usual(feature) - parts.sum()
-                )
+                usual = hedonic.base if mean is None else mean
+                parts[self.factors.index(factor)] += row[feature] - usual - parts.sum()
             weight = linear.weights[output, linear.terms[:, 0] == feature].sum()
             totals += weight * parts + allocate(amounts[group] - weight * parts.sum(), parts)
         return base, totals + allocate(amounts[self._unnamed], in_estimate)
@@ -54,14 +54,6 @@ class Explainer:
         base = float(self._estimator.transform.inverse(np.array([raw_base]))[0])
         total = amounts.sum()
         return base, amounts * ((estimate - base) / total if total else 1.0)
-
-    def _usual(self, feature: int) -> float:
-        """The training mean of a feature that follows the hedonic estimate."""
-        features = self._estimator.features
-        assert features.hedonic
-        if features.comparables and feature in features.blocks["comparables"]:
-            return float(features.comparables.fill[ADJUSTED])
-        return features.hedonic.base
 
 
 def allocate(amount: float, parts: Floats) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.jit import kernel
+from valuer.base.records import FLOATS, INTS, Record
 
 # What a column does with its field or ratio x.
 PLAIN = 0  # x
@@ -30,17 +31,17 @@ class Encoding:
     tables: Floats
 
     def columns(self, raw_features: Floats) -> Floats:
+        """A row of columns for each row of raw features."""
         return _encode(
-            raw_features,
-            self.operation,
-            self.source,
-            self.partner,
-            self.parameter,
-            self.fill,
-            self.low,
-            self.high,
-            self.tables,
-        )
+            raw_features, self.operation, self.source, self.partner, self.parameter, self.fill,
+            self.low, self.high, self.tables,
+        )  # fmt: skip
+
+
+ENCODING = Record(
+    Encoding, operation=INTS, source=INTS, partner=INTS, parameter=FLOATS, fill=FLOATS, low=FLOATS,
+    high=FLOATS, tables=FLOATS,
+)  # fmt: skip
 
 
 @kernel

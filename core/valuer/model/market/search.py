@@ -7,15 +7,16 @@ which two codes count 1 if they differ.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from valuer.base.arrays import Floats, Ints, Singles
+from valuer.base.arrays import Bools, Floats, Ints, Singles
 from valuer.base.jit import kernel
+from valuer.base.records import FLOAT, FLOATS, INTS, Record
 from valuer.model.features.encoding import Encoding
 from valuer.model.inputs import ModelInputs
+from valuer.model.market.kd_tree import tree_order
 from valuer.model.market.spatial_index import Coordinates
 
 DATE_AXIS = 3  # The axes before it are of place.
@@ -26,17 +27,41 @@ _ONE = np.uint64(1)  # An unsigned index spares numba its check for a negative o
 
 
 class Neighbours(NamedTuple):
-    """Each row's nearest sales, nearest first. Missing ones are point -1, at distance inf."""
+    """Each row's nearest sales, nearest first. Missing ones are row -1, at distance inf."""
 
-    queries: Floats
-    points: Ints
+    rows: Ints
     distances: Floats
 
 
-class _Tree(NamedTuple):
-    """The points, less `centre` and over `scale`, in 32 bits. The nodes come first, from the root
+@dataclass(frozen=True)
+class Embedding:
+    """Makes points of rows."""
+
+    coordinates: Coordinates | None
+    encoding: Encoding  # Gives the dimensions from FIRST_COLUMN on.
+    first_code: int
+    lead_days: float  # A valuation looks for neighbours as of at most so long after the last sale.
+
+    def points(self, raw_features: Floats, days: Floats) -> Floats:
+        """A point for each row. Those without a place lie together at zero, far from all others."""
+        points = np.zeros((len(days), FIRST_COLUMN + len(self.encoding.source)))
+        if self.coordinates:
+            places = self.coordinates.to_cartesian(raw_features)
+            np.copyto(points[:, :DATE_AXIS], places, where=places == places)
+        points[:, DATE_AXIS] = days
+        if len(self.encoding.source):
+            points[:, FIRST_COLUMN:] = self.encoding.columns(raw_features)
+        return points
+
+
+class Tree(NamedTuple):
+    """A k-d tree of points, less `centre` and over `scale`, in 32 bits. Each LEAF_POINTS of them
+    are a leaf, and each BRANCHES leaves or nodes are a node. The nodes come first, from the root
     down, and then the leaves."""
 
+    rows: Ints  # Each point's row in the table of sales.
+    properties: Ints  # Each point's property number.
+    first_code: int
     centre: Floats
     scale: Floats
     leaves: Singles  # By leaf, dimension and point.
@@ -44,43 +69,35 @@ class _Tree(NamedTuple):
     first_children: Ints
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SaleSearch:
-    """The points are in the order of a k-d tree: each LEAF_POINTS of them are a leaf, and each
-    BRANCHES leaves or nodes are a node."""
-
-    coordinates: Coordinates | None
-    encoding: Encoding  # Gives the dimensions from FIRST_COLUMN on.
-    first_code: int
-    last_query_day: float  # A later valuation looks for neighbours as if it were of this day.
     weights: Floats
-    points: Floats  # A row per sale, and a column per dimension.
-    rows: Ints  # The training row of each point.
-    properties: Ints  # The property number of each point.
+    order: Ints  # The table's first rows, in the order of the tree. Appended sales follow them.
     # A node is passed over unless its squared distance is this many times less than that of the
     # farthest neighbour so far. At 1 the search is exact.
     slack: float
 
-    def nearest(self, inputs: ModelInputs, count: int, weights: Floats | None = None) -> Neighbours:
-        """The sales up to each row's cutoff, of other properties than those it excludes.
+    def nearest(self, tree: Tree, queries: Floats, inputs: ModelInputs, count: int) -> Neighbours:
+        """The sales up to each row's cutoff, of other properties than those it excludes."""
+        weights, slack = self.weights, self.slack
+        nearest = _search(queries, inputs.cutoffs, inputs.excluded, count, weights, slack, *tree)
+        return Neighbours(*nearest)
 
-        With `weights` of the caller's own, the search is exact.
-        """
-        days = np.minimum(inputs.days, self.last_query_day)
-        queries = embed(inputs.raw_features, days, self.coordinates, self.encoding)
-        weights, slack = (self.weights, self.slack) if weights is None else (weights, 1.0)
-        found = _search(
-            queries, inputs.cutoffs, inputs.excluded, count, weights, slack, self.first_code,
-            self.properties, *self._tree,
-        )  # fmt: skip
-        return Neighbours(queries, *found)
+    def ordered(self, points: Floats, first_code: int, rows: Ints) -> Ints:
+        """Some rows of `points` in the order of a k-d tree for this search's weights."""
+        depth = (max(len(rows) - 1, 0) // LEAF_POINTS).bit_length()
+        levels = (np.arange(0, len(rows), LEAF_POINTS << level) for level in range(depth, 0, -1))
+        return rows[tree_order(points[rows], self.weights, first_code, levels)] if depth else rows
 
-    @cached_property
-    def _tree(self) -> _Tree:
-        centre, scale = np.median(self.points, axis=0), np.ptp(self.points, axis=0)
-        exact = [DATE_AXIS, *range(self.first_code, len(scale))]  # These are whole numbers.
+    def tree(self, points: Floats, first_code: int, usable: Bools, properties: Ints) -> Tree:
+        """The tree of the `usable` sales. `points` and `properties` have a row for each sale."""
+        appended = len(self.order) + np.flatnonzero(usable[len(self.order) :])
+        rows = np.r_[self.order[usable[self.order]], self.ordered(points, first_code, appended)]
+        points = points[rows]
+        centre, scale = np.median(points, axis=0), np.ptp(points, axis=0)
+        exact = [DATE_AXIS, *range(first_code, len(scale))]  # These are whole numbers.
         centre[exact], scale[exact], scale[scale == 0] = centre[exact].round(), 1.0, 1.0
-        leaves = _grouped(((self.points - centre) / scale).astype(np.float32), LEAF_POINTS)
+        leaves = _grouped(((points - centre) / scale).astype(np.float32), LEAF_POINTS)
         lows = highs = leaves
         levels: list[Singles] = []
         while not levels or len(levels[0]) > 1:
@@ -88,29 +105,18 @@ class SaleSearch:
             highs = _grouped(np.fmax.reduce(highs, axis=2), BRANCHES)
             levels.insert(0, np.stack([lows, highs], axis=2))
         ends = np.cumsum([len(level) for level in levels])
-        firsts = [
-            end + BRANCHES * np.arange(len(own)) for end, own in zip(ends, levels, strict=True)
-        ]
-        return _Tree(centre, scale, leaves, np.concatenate(levels), np.concatenate(firsts))
+        firsts = [end + BRANCHES * np.arange(len(n)) for end, n in zip(ends, levels, strict=True)]
+        nodes = np.concatenate(levels), np.concatenate(firsts)
+        return Tree(rows, properties[rows], first_code, centre, scale, leaves, *nodes)
+
+
+SEARCH = Record(SaleSearch, weights=FLOATS, order=INTS, slack=FLOAT)
 
 
 def _grouped(rows: Singles, size: int) -> Singles:
     """Rows in groups of `size`, by group, column and row. The last group is padded with NaN."""
     padded = np.pad(rows, ((0, -len(rows) % size), (0, 0)), constant_values=np.nan)
     return np.ascontiguousarray(padded.reshape(-1, size, rows.shape[1]).swapaxes(1, 2))
-
-
-def embed(
-    raw_features: Floats, days: Floats, coordinates: Coordinates | None, encoding: Encoding
-) -> Floats:
-    """Rows as points. Those without a place lie together, far from all others."""
-    points = np.zeros((len(days), FIRST_COLUMN + len(encoding.source)))
-    if coordinates:
-        places = coordinates.to_cartesian(raw_features)
-        np.copyto(points[:, :DATE_AXIS], places, where=places == places)
-    points[:, DATE_AXIS] = days
-    points[:, FIRST_COLUMN:] = encoding.columns(raw_features)
-    return points
 
 
 @kernel
@@ -121,8 +127,9 @@ def _search(
     count: int,
     weights: Floats,
     slack: float,
-    first_code: int,
+    rows: Ints,
     properties: Ints,
+    first_code: int,
     centre: Floats,
     scale: Floats,
     leaves: Singles,
@@ -153,12 +160,10 @@ def _search(
                 squares[slot] = 0
             if node < len(boxes):  # Stack the children that may be near enough, the nearest on top.
                 for axis in range(len(query)):
-                    own, weight, cap = query[axis], scaled[axis], caps[axis]
+                    here, weight, cap = query[axis], scaled[axis], caps[axis]
                     for slot in range(boxes.shape[3]):  # A constant would be unrolled instead.
-                        below, above = (
-                            boxes[node, axis, 0, slot] - own,
-                            own - boxes[node, axis, 1, slot],
-                        )
+                        below = boxes[node, axis, 0, slot] - here
+                        above = here - boxes[node, axis, 1, slot]
                         gap = max(max(below, above), np.float32(0))
                         squares[slot] += weight * min(gap * gap, cap)
                 bottom = waiting
@@ -167,19 +172,17 @@ def _search(
                     if least < worst and boxes[node, DATE_AXIS, 0, slot] <= cutoff:
                         place = waiting
                         while place > bottom and stack_gaps[place - 1] < least:
-                            stack[place], stack_gaps[place] = (
-                                stack[place - 1],
-                                stack_gaps[place - 1],
-                            )
+                            stack[place] = stack[place - 1]
+                            stack_gaps[place] = stack_gaps[place - 1]
                             place -= 1
                         stack[place], stack_gaps[place] = first_children[node] + slot, least
                         waiting += 1
                 continue
             leaf = node - len(boxes)
             for axis in range(len(query)):
-                own, weight, cap = query[axis], scaled[axis], caps[axis]
+                here, weight, cap = query[axis], scaled[axis], caps[axis]
                 for slot in range(LEAF_POINTS):
-                    gap = leaves[leaf, axis, slot] - own
+                    gap = leaves[leaf, axis, slot] - here
                     squares[slot] += weight * min(gap * gap, cap)
             for slot in range(LEAF_POINTS):
                 square, point = squares[slot], leaf * LEAF_POINTS + slot
@@ -192,7 +195,7 @@ def _search(
                     nearest[row, rank] = nearest[row, rank - _ONE]
                     distances[row, rank] = distances[row, rank - _ONE]
                     rank -= _ONE
-                nearest[row, rank], distances[row, rank] = point, square
+                nearest[row, rank], distances[row, rank] = rows[point], square
                 held, worst = held + 1, distances[row, count - 1]
         for slot in range(count):
             distances[row, slot] = math.sqrt(distances[row, slot])

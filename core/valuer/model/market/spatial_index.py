@@ -1,4 +1,4 @@
-"""Finds the training rows nearest to a place, in a k-d tree over points on the globe."""
+"""Finds the sales nearest to a place, in a k-d tree over points on the globe."""
 
 import math
 from dataclasses import dataclass
@@ -7,9 +7,10 @@ import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.jit import kernel
+from valuer.model.market.kd_tree import tree_order
 
 EARTH_RADIUS_KM = 6371.0088
-MAX_TREE_DEPTH = 64
+MAX_TREE_DEPTH, LEAF_POINTS = 64, 16
 
 
 @dataclass(frozen=True)
@@ -25,23 +26,31 @@ class Coordinates:
         return _to_cartesian(raw_features, self.north, self.east, self.km_per_unit)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SpatialIndex:
     """Node n has the children 2n + 1 and 2n + 2, and leaf l the points from `edges[l]` on."""
 
-    coordinates: Coordinates
-    points: Floats
-    rows: Ints  # The training row of each point.
-    boxes: Floats  # Per node, its points' least three coordinates, then their greatest three.
+    rows: Ints  # Each point's row in the table of sales.
     edges: Ints
     # Per point, how far from it a place may lie before it is far from the data. It is less where
     # the points are dense.
     max_neighbour_km: Floats
 
-    def nearest(self, raw_features: Floats, count: int) -> tuple[Ints, Floats]:
-        """Each row's nearest points and their straight-line distances, padded with -1 and inf."""
-        places = self.coordinates.to_cartesian(raw_features)
-        return _search(places, count, self.points, self.boxes, self.edges)
+    @classmethod
+    def of(cls, places: Floats, rows: Ints, max_neighbour_km: Floats) -> "SpatialIndex":
+        """An index of some rows of `places`, each with its limit."""
+        depth = max(math.ceil(math.log2(len(rows) / LEAF_POINTS)), 0)
+        levels = [(np.arange(1 << level) * len(rows)) >> level for level in range(depth + 1)]
+        order = tree_order(places[rows], np.ones(3), 3, levels[:-1])
+        return cls(rows[order], np.r_[levels[-1], len(rows)], max_neighbour_km[order])
+
+    def tree(self, places: Floats) -> tuple[Floats, Floats, Ints]:
+        """What `nearest_places` searches: the points, each node's least three coordinates and
+        greatest three, and the edges. `places` has a row for each sale."""
+        points, leaves = places[self.rows], len(self.edges) - 1
+        levels = (self.edges[: -1 : leaves >> level] for level in range(leaves.bit_length()))
+        boxes = [np.c_[np.fmin.reduceat(points, s), np.fmax.reduceat(points, s)] for s in levels]
+        return points, np.vstack(boxes), self.edges
 
 
 def arc_km(chord: float) -> float:
@@ -62,10 +71,9 @@ def _to_cartesian(values: Floats, latitude: int, longitude: int, km_per_unit: fl
             x = EARTH_RADIUS_KM * math.cos(north) * math.cos(east)
             y = EARTH_RADIUS_KM * math.cos(north) * math.sin(east)
             z = EARTH_RADIUS_KM * math.sin(north)
-        located = not math.isnan(north + east)
-        places[row, 0], places[row, 1], places[row, 2] = (
-            (x, y, z) if located else (np.nan, np.nan, np.nan)
-        )
+        if math.isnan(north + east):
+            x = y = z = np.nan
+        places[row, 0], places[row, 1], places[row, 2] = x, y, z
     return places
 
 
@@ -78,13 +86,13 @@ def _squared_gap(boxes: Floats, node: int, x: float, y: float, z: float) -> floa
 
 
 @kernel
-def _search(
-    places: Floats,
-    count: int,
-    points: Floats,
-    boxes: Floats,
-    edges: Ints,
+def nearest_places(
+    places: Floats, count: int, points: Floats, boxes: Floats, edges: Ints
 ) -> tuple[Ints, Floats]:
+    """The nearest points of a tree and their straight-line distances, padded with -1 and inf.
+
+    Each row of `places` starts with its three coordinates, which are all zero if it has no place.
+    """
     nearest = np.empty((len(places), count), np.int64)
     chord_km = np.empty((len(places), count))
     stack, gaps = np.empty(MAX_TREE_DEPTH, np.int64), np.empty(MAX_TREE_DEPTH)
@@ -95,7 +103,7 @@ def _search(
         for slot in range(count):
             best[slot], squares[slot] = -1, np.inf
         stack[0], gaps[0], held, worst = 0, 0.0, 0, np.inf
-        waiting = 0 if math.isnan(x) else 1
+        waiting = 1 if x or y or z else 0
         while waiting:
             waiting -= 1
             node = stack[waiting]

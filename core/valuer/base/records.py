@@ -49,6 +49,10 @@ class Value:
         return stored
 
 
+FLOAT, INT, TEXT = Value(float), Value(int), Value(str)
+FLOATS, INTS, TEXTS = Value(np.float64), Value(np.int64), Value(tuple)
+
+
 @dataclass(frozen=True)
 class Nullable:
     """A value that may be None."""

@@ -7,23 +7,35 @@ import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.jit import kernel
+from valuer.base.records import FLOAT, FLOATS, INT, INTS
+from valuer.model.blocks.columns import Columns
+from valuer.model.features.block import Context, FeatureBlock, Follower, block_record
 
 NO_TREND = -1
-ESTIMATE, TREND = 0, 1  # The columns of `Hedonic.estimate`.
+NAMES = ESTIMATE, TREND = "hedonic estimate", "market trend"
 
 
-@dataclass(frozen=True)
-class Hedonic:
+@dataclass(frozen=True, eq=False)
+class Hedonic(FeatureBlock):
     """Column c's curve joins `knots` to `heights` from `starts[c]` up to `starts[c + 1]`.
 
     The curve of `trend_column`, the sale date, is the market's trend and is kept apart.
     """
 
+    tag = "hedonic"
     base: float
     starts: Ints
     knots: Floats
     heights: Floats
     trend_column: int
+
+    def compute(self, context: Context) -> Floats:
+        """As `estimate`, from the context's columns."""
+        return self.estimate(context.features[Columns.tag])
+
+    def followers(self) -> dict[str, Follower]:
+        """The estimate itself."""
+        return {ESTIMATE: Follower(1.0)}
 
     def estimate(self, columns: Floats) -> Floats:
         """Two numbers a row: the estimate without the trend, and the trend."""
@@ -39,6 +51,11 @@ class Hedonic:
                 curve = self.knots[start:end], self.heights[start:end]
                 effects[:, column] = np.interp(columns[:, column], *curve)
         return effects
+
+
+RECORD = block_record(
+    Hedonic, base=FLOAT, starts=INTS, knots=FLOATS, heights=FLOATS, trend_column=INT
+)
 
 
 @kernel

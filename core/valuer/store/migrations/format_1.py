@@ -1,26 +1,13 @@
-"""Lifts what an earlier release stored to the current format, in memory.
-
-Each step renames keys, and fills in the constants that its release had in its code. A key that it
-does not know stays where it is, so that `format` refuses it.
-"""
+"""From format 1 to 2: renames keys, and fills in the constants that its release had in code."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from valuer.store.records import FormatError, check_keys
+from valuer.base.records import FormatError, check_keys
 
 Stored = dict[str, Any]
-
-
-def migrate_manifest(stored: Stored) -> Stored:
-    """`format` keeps the number that is on disk, by which the artifact is then migrated."""
-    return _manifest_1_to_2(stored) if stored["format"] == 1 else stored
-
-
-def migrate_artifact(stored: Stored, format: int) -> Stored:
-    return _artifact_1_to_2(stored) if format == 1 else stored
 
 
 def _renamed(stored: Any, path: str, **new_names: str) -> Stored:
@@ -31,17 +18,14 @@ def _renamed(stored: Any, path: str, **new_names: str) -> Stored:
     raise FormatError(f"{path} is not a mapping")
 
 
-def _manifest_1_to_2(old: Stored) -> Stored:
+def lift_manifest(old: Stored) -> Stored:
+    """The manifest with the keys of format 2."""
     schema, spec, evaluation = old["schema"], old["spec"], old["evaluation"]
     # The ratio study was made only where every target was positive.
     sign = "any" if old["train"].get("median_ratio") is None else "positive"
-    new_of_field: Stored = {
-        "label": None,
-        "factor": None,
-        "blanks": [],
-        "words": None,
-        "percent": False,
-    }
+    added: Stored = {"label": None, "factor": None, "blanks": [], "words": None, "percent": False}
+    fields = [f | added | {"typical": f["example"], "importance": 0.0} for f in schema["fields"]]
+    declared = {name: field | {"label": None} for name, field in spec["fields"].items()}
     fitted_all = evaluation["method"] in ("test_file", "cross_validation")
     return old | {
         "rows": evaluation["train_rows"] + (0 if fitted_all else evaluation["test_rows"]),
@@ -50,39 +34,30 @@ def _manifest_1_to_2(old: Stored) -> Stored:
         "schema": schema
         | {"xy_unit": None, "date_parts": [], "encoding": None, "columns": []}
         | {"target": schema["target"] | {"label": None, "sign": sign, "words": None}}
-        | {
-            "fields": [
-                f | new_of_field | {"typical": f["example"], "importance": 0.0}
-                for f in schema["fields"]
-            ]
-        },
+        | {"fields": fields},
         "spec": spec
         | {"x": None, "y": None, "xy_unit": None, "keep_all_sales": False}
-        | {"increasing": [], "decreasing": []}
-        | {
-            "fields": {
-                name: declared | {"label": None} for name, declared in spec["fields"].items()
-            }
-        },
+        | {"increasing": [], "decreasing": [], "fields": declared},
     }
 
 
-def _artifact_1_to_2(old: Stored) -> Stored:
+def lift_artifact(old: Stored) -> Stored:
+    """The artifact with the keys of format 2."""
     new = _renamed(
         old, "artifact", estimator="estimator", profile="drift_baseline", intervals="intervals",
         sales="sales",
     )  # fmt: skip
     return new | {
-        "estimator": _estimator_1_to_2(new["estimator"]),
-        "intervals": new["intervals"] and _intervals_1_to_2(new["intervals"]),
-        "sales": new["sales"] and _sales_1_to_2(new["sales"]),
+        "estimator": _estimator(new["estimator"]),
+        "intervals": new["intervals"] and _intervals(new["intervals"]),
+        "sales": new["sales"] and _sales(new["sales"]),
         "properties": None,
         "price_index": None,
         "consistency": None,
     }
 
 
-def _estimator_1_to_2(old: Stored) -> Stored:
+def _estimator(old: Stored) -> Stored:
     new = _renamed(old, "artifact.estimator", scale="transform")
     new["components"] = [
         ("linear", new.pop("linear")),
@@ -109,7 +84,7 @@ def _estimator_1_to_2(old: Stored) -> Stored:
     }
 
 
-def _intervals_1_to_2(old: Stored) -> Stored:
+def _intervals(old: Stored) -> Stored:
     new = _renamed(
         old, "artifact.intervals", gauge="difficulty", reach="max_neighbour_km",
         errors="conformity_scores", swings="imputation_error",
@@ -131,7 +106,7 @@ def _intervals_1_to_2(old: Stored) -> Stored:
     }
 
 
-def _sales_1_to_2(old: Stored) -> Stored:
+def _sales(old: Stored) -> Stored:
     new = _renamed(old, "artifact.sales", quantities="raw_features")
     ranking = {"importance": new.pop("importance"), "spreads": new.pop("deviations")}
     constants = {"candidates": 64, "max_gap": 3.0, "other_level_gap": 1.5}

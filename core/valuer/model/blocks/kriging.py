@@ -12,32 +12,56 @@ import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.jit import kernel
-from valuer.model.market.search import Neighbours, SaleSearch
+from valuer.base.records import FLOAT, FLOATS, INT
+from valuer.model.blocks.hedonic import Hedonic
+from valuer.model.features.block import Context, FeatureBlock, Follower, block_record
+from valuer.model.market.market import Market
 
-KRIGING_FEATURES = ("kriged estimate", "kriged premium", "log kriging variance")
-KRIGED_ESTIMATE, KRIGED_PREMIUM, KRIGING_VARIANCE = range(3)
+NAMES = "kriged estimate", "kriged premium", "log kriging variance"
+KRIGED_ESTIMATE, KRIGED_PREMIUM, KRIGING_VARIANCE = NAMES
 TERMS = 3
 WIDTH = 24  # Room for a row and its neighbours. It is fixed, so that the loops are vectorised.
 
 
-@dataclass(frozen=True)
-class Kriging:
+@dataclass(frozen=True, eq=False)
+class Kriging(FeatureBlock):
+    tag = "kriging"
     amplitudes: Floats
     weights: Floats  # A row per term, and a column per dimension.
     noise: float  # The variance that no other sale shares.
     slope_variance: float  # Of the local slope of premium on hedonic estimate.
     neighbours: int  # How many of the nearest are used: fewer than WIDTH.
-    records: Floats  # The value and the hedonic estimate of each point of the search.
+
+    def compute(self, context: Context) -> Floats:
+        """The features in NAMES, from the nearest sales of the market's search."""
+        assert context.market.search
+        nearest = context.nearest(context.market.search, self.neighbours).rows
+        return self.solve(context.market, context.points, nearest, context.features[Hedonic.tag])[0]
+
+    def followers(self) -> dict[str, Follower]:
+        """The kriged estimate."""
+        return {KRIGED_ESTIMATE: Follower(1.0)}
 
     def solve(
-        self, search: SaleSearch, found: Neighbours, estimates: Floats
+        self, market: Market, queries: Floats, nearest: Ints, estimates: Floats
     ) -> tuple[Floats, Floats]:
-        """KRIGING_FEATURES for each row, and the weight of each of its neighbours."""
+        """The features of some points, and the weight of each of their `nearest` sales."""
         return _krige(
-            found.queries, found.points, self.neighbours, estimates, search.points,
-            search.first_code, self.records, self.amplitudes, self.weights, self.noise,
+            queries, nearest, self.neighbours, estimates, market.points,
+            market.embedding.first_code, market.records, self.amplitudes, self.weights, self.noise,
             self.slope_variance,
         )  # fmt: skip
+
+
+def kriged_premiums(context: Context) -> Floats:
+    """Each row's kriged premium, or zero in a model without kriging."""
+    kriged = context.features.get(Kriging.tag, np.zeros((len(context.points), len(NAMES))))
+    return kriged[:, NAMES.index(KRIGED_PREMIUM)].copy()
+
+
+RECORD = block_record(
+    Kriging, amplitudes=FLOATS, weights=FLOATS, noise=FLOAT, slope_variance=FLOAT, neighbours=INT
+)
 
 
 @kernel
@@ -80,10 +104,10 @@ def _krige(
             for j in range(TERMS * WIDTH):
                 sums[j] = 1
             for axis in range(dimensions):
-                own, cap = local[axis, i], np.float32(np.inf if axis < first_code else 1.0)
+                place, cap = local[axis, i], np.float32(np.inf if axis < first_code else 1.0)
                 first, second, third = relative[0, axis], relative[1, axis], relative[2, axis]
                 for j in range(WIDTH):
-                    square = min((local[axis, j] - own) * (local[axis, j] - own), cap)
+                    square = min((local[axis, j] - place) * (local[axis, j] - place), cap)
                     sums[j] += first * square
                     sums[WIDTH + j] += second * square
                     sums[2 * WIDTH + j] += third * square
@@ -111,7 +135,6 @@ def _krige(
                 rest -= matrix[k, j] * shares[row, j]
             shares[row, k] = rest / matrix[k, k]
             premium += shares[row, k] * (records[nearest[row, k], 0] - records[nearest[row, k], 1])
-        features[row, KRIGED_ESTIMATE] = estimates[row, 0] + premium
-        features[row, KRIGED_PREMIUM] = premium
-        features[row, KRIGING_VARIANCE] = math.log(max(matrix[count, count], noise))
+        features[row, 0], features[row, 1] = estimates[row, 0] + premium, premium
+        features[row, 2] = math.log(max(matrix[count, count], noise))
     return features, shares

@@ -1,4 +1,4 @@
-"""Puts points in the order of a k-d tree, for the searches of `valuer.model.market`."""
+"""Puts points in the order of a k-d tree, for the two searches."""
 
 from collections.abc import Iterable
 

@@ -1,29 +1,39 @@
-"""How a model of format 1 ranks comparables. It knows no dates, and must keep its answers."""
+"""How the comparables that an answer shows are chosen."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
-from valuer.model.market.spatial_index import SpatialIndex
+from valuer.model.inputs import ModelInputs
+from valuer.model.market.market import Market
+
+
+@dataclass(frozen=True)
+class Selection:
+    weights: Floats  # Of the search's dimensions. These ask more of recency than the model does.
+    weak_distance: float  # Few training rows were this far from their third comparable.
 
 
 @dataclass(frozen=True)
 class Format1Ranking:
+    """How a model of format 1 ranks them. It knows no dates, and must keep its answers."""
+
     importance: Floats  # Each raw feature's weight in the distance. They sum to one.
     spreads: Floats  # Zero marks a category.
     candidates: int  # The nearest rows on the map, among which the most alike are chosen.
     max_gap: float  # In spreads: one odd field must not outweigh all the others.
     other_level_gap: float
 
-    def rank(self, row: Floats, training: Floats, spatial_index: SpatialIndex | None) -> Ints:
-        """Rows of `training`, best first, for one row of raw features."""
+    def rank(self, subject: ModelInputs, market: Market) -> Ints:
+        """The market's rows, best first, for one subject."""
+        row, training = subject.raw_features[0], market.sales.raw_features
         rows, remoteness = np.arange(len(training)), np.ones(len(training))
-        if spatial_index:
-            points, chord_km = spatial_index.nearest(row[None], self.candidates)
-            if (found := points >= 0).any():
-                rows = spatial_index.rows[points[found]]
-                remoteness = chord_km[found] + 0.5 * np.median(chord_km[found]) + 1e-6
+        if market.spatial_index:
+            nearest, chord_km = market.nearest_on_map(market.embed(subject), self.candidates)
+            if (present := nearest >= 0).any():
+                rows = nearest[present]
+                remoteness = chord_km[present] + 0.5 * np.median(chord_km[present]) + 1e-6
         total = np.zeros(len(rows))
         for position in np.flatnonzero((self.importance > 0) & ~np.isnan(row)):
             gaps = np.abs(training[rows, position] - row[position])

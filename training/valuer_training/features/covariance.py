@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
-from valuer.base.arrays import Floats
-from valuer.model.market.kriging import TERMS, Kriging
-from valuer.model.market.search import DATE_AXIS, FIRST_COLUMN, Neighbours, SaleSearch
+from valuer.base.arrays import Floats, Ints
+from valuer.model.blocks.kriging import NAMES, TERMS, Kriging
+from valuer.model.market.market import Market
+from valuer.model.market.search import DATE_AXIS, FIRST_COLUMN
 
 KRIGED_NEIGHBOURS = 20
 MIN_FITTED_ROWS = 20
@@ -19,44 +20,40 @@ START_SHARES = np.array([0.25, 0.25, 0.25])
 START_WEIGHTS = np.array([[12.0, 0.3, 0.3, 3.0], [1.0, 0.3, 3.0, 0.5], [0.1, 1.0, 0.05, 0.1]])
 
 
-def start_kriging(search: SaleSearch, records: Floats, *, with_slope: bool) -> Kriging:
-    variance = float(np.var(records[:, 0] - records[:, 1])) or 1e-12
-    kind = np.searchsorted(
-        [DATE_AXIS, FIRST_COLUMN, search.first_code], np.arange(len(search.weights)), "right"
-    )
-    weights = np.ascontiguousarray(START_WEIGHTS[:, kind] * search.weights)
+def prior_covariance(market: Market, *, with_slope: bool) -> Kriging:
+    """A first guess, from the premiums' variance and the search's weights. It has no factors."""
+    assert market.search
+    variance, axes = float(np.var(market.premiums)) or 1e-12, np.arange(market.points.shape[1])
+    kind = np.searchsorted([DATE_AXIS, FIRST_COLUMN, market.embedding.first_code], axes, "right")
+    weights = np.ascontiguousarray(START_WEIGHTS[:, kind] * market.search.weights)
     amplitudes, slope = variance * START_SHARES, 0.03 * with_slope
-    return Kriging(
-        amplitudes, weights, variance / 4, slope, KRIGED_NEIGHBOURS, records[search.rows]
-    )
+    return Kriging(NAMES, (), amplitudes, weights, variance / 4, slope, KRIGED_NEIGHBOURS)
 
 
-def fit_kriging(
-    start: Kriging,
-    prior: Kriging,
-    search: SaleSearch,
-    found: Neighbours,
-    own: Floats,
-    iterations: int,
+def fit_covariance(
+    start: Kriging, prior: Kriging, market: Market, rows: Ints, nearest: Ints, iterations: int
 ) -> tuple[Kriging, Floats]:
     """The likeliest covariance, and search weights that rank neighbours about as it does.
 
-    `own` holds the value and the hedonic estimate of each row of `found`.
+    It is fitted on these `rows` of the market, each with its `nearest` rows.
     """
-    count = min(start.neighbours, int(np.median((found.points >= 0).sum(axis=1))))
-    rows = np.flatnonzero(found.points[:, count - 1] >= 0)
-    if len(rows) < MIN_FITTED_ROWS or count < 3:
-        return start, search.weights
-    nearest = found.points[rows, :count]
-    local = np.concatenate([search.points[nearest], found.queries[rows, None]], axis=1)
-    sales = np.concatenate([start.records[nearest], own[rows, None]], axis=1)
-    likelihood = _Likelihood(local, sales, search)
+    assert market.search
+    count = min(start.neighbours, int(np.median((nearest >= 0).sum(axis=1))))
+    sets = np.c_[nearest[:, :count], rows][nearest[:, count - 1] >= 0]  # Each row comes last.
+    if len(sets) < MIN_FITTED_ROWS or count < 3:
+        return start, market.search.weights
+    likelihood = _Likelihood(
+        market.points[sets],
+        market.records[sets],
+        market.search.weights,
+        market.embedding.first_code,
+    )
     usual = likelihood.packed(prior)
 
     def loss(logs: Floats) -> tuple[float, Floats]:
         value, gradient = likelihood(logs, with_slope=start.slope_variance > 0)
         gaps = (logs - usual) / PRIOR_STD
-        return float(value + gaps @ gaps / 2) / len(rows), (gradient + gaps / PRIOR_STD) / len(rows)
+        return float(value + gaps @ gaps / 2) / len(sets), (gradient + gaps / PRIOR_STD) / len(sets)
 
     bounds = np.c_[usual - 7, usual + 7]
     bounds[TERMS, 0] = usual[TERMS] - 4.5  # Some noise keeps the matrices well conditioned.
@@ -69,17 +66,15 @@ class _Likelihood:
     """The parameters are the logarithms of: the amplitudes, the noise, the slope's variance, and
     each term's weights over the search's. The three axes of place share a weight."""
 
-    def __init__(self, local: Floats, sales: Floats, search: SaleSearch) -> None:
-        self._size, self._search_weights = local.shape[1], search.weights
+    def __init__(self, local: Floats, sales: Floats, weights: Floats, first_code: int) -> None:
+        self._size, self._search_weights = local.shape[1], weights
         self._pairs = i, j = np.triu_indices(self._size, 1)
         local = (local - local[:, -1:]).astype(np.float32)
         squares = np.square(local[:, i] - local[:, j])
-        np.minimum(squares[..., search.first_code :], 1, out=squares[..., search.first_code :])
-        squares *= search.weights.astype(np.float32)
+        np.minimum(squares[..., first_code:], 1, out=squares[..., first_code:])
+        squares *= weights.astype(np.float32)
         squares[..., DATE_AXIS - 1] = squares[..., :DATE_AXIS].sum(axis=2)
-        self._squares = np.ascontiguousarray(squares[..., DATE_AXIS - 1 :]).reshape(
-            len(local) * len(i), -1
-        )
+        self._squares = squares[..., DATE_AXIS - 1 :].reshape(len(local) * len(i), -1).copy()
         premiums = sales[..., 0] - sales[..., 1]
         self._scale = float(premiums.std()) or 1.0
         self._premiums = premiums / self._scale
@@ -91,9 +86,8 @@ class _Likelihood:
             kriging.weights, self._search_weights, np.ones_like(kriging.weights), where=used
         )
         sizes = np.r_[kriging.amplitudes, kriging.noise] / self._scale**2
-        return np.asarray(
-            np.log(np.r_[sizes, kriging.slope_variance or 1, relative[:, DATE_AXIS - 1 :].ravel()])
-        )
+        every = np.r_[sizes, kriging.slope_variance or 1, relative[:, DATE_AXIS - 1 :].ravel()]
+        return np.asarray(np.log(every))
 
     def unpacked(self, logs: Floats, start: Kriging) -> Kriging:
         amplitudes, noise, slope, weights = self._split(logs)
@@ -136,13 +130,11 @@ class _Likelihood:
         by_pair = (u[:, i] * v[:, j] + u[:, j] * v[:, i]).astype(np.float32).ravel()
         diagonal = (u * v).sum()
         by_slope = (u * self._gaps).sum(axis=1) @ (v * self._gaps).sum(axis=1)
-        by_weight = (
-            -((terms**2 * by_pair[:, None]).T @ self._squares) * amplitudes[:, None] * weights
-        )
-        by_amplitude = (by_pair @ terms + diagonal) * amplitudes
-        return float(value), np.r_[
-            by_amplitude, diagonal * noise, by_slope * slope, by_weight.ravel()
+        by_weight = -((terms**2 * by_pair[:, None]).T @ self._squares) * amplitudes[:, None]
+        by_size = np.r_[
+            (by_pair @ terms + diagonal) * amplitudes, diagonal * noise, by_slope * slope
         ]
+        return float(value), np.r_[by_size, (by_weight * weights).ravel()]
 
     def _split(self, logs: Floats) -> tuple[Floats, float, float, Floats]:
         sizes = np.exp(logs)

@@ -1,0 +1,151 @@
+"""From format 2 to 3: gathers the copies of the sales into one table, and names the blocks.
+
+Each search keeps its stored order of points, which decides ties.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from valuer.base.arrays import Ints
+from valuer.base.records import check_keys
+from valuer.model.blocks import kriging, own_sales, segments
+from valuer.model.market.sales_table import SalesTable
+from valuer.model.market.search import DATE_AXIS, FIRST_COLUMN
+from valuer.model.transform import TargetTransform
+from valuer.schemas.manifest import Manifest
+from valuer.store.format import SALES, TRANSFORM
+
+Stored = dict[str, Any]
+
+_SEARCH = "coordinates encoding first_code last_query_day weights points rows properties slack"
+_REPLACED_KEYS = {
+    "features": """names factors encoding spatial_index hedonic comparables search area_search
+        kriging past_sales""",
+    "spatial_index": "coordinates points rows boxes edges max_neighbour_km",
+    "coordinates": "north east km_per_unit",
+    "encoding": "operation source partner parameter fill low high tables",
+    "search": _SEARCH,
+    "area_search": _SEARCH,
+    "past_sales": """starts days amounts segments sources keys sums decay_days prior_rows last_day
+        own_sale_days own_decay_days""",
+    "sales": "raw_features values ids shown selection format1_ranking",
+    "selection": "search weights weak_distance properties",
+}
+
+
+def lift_manifest(old: Stored) -> Stored:
+    """The manifest with the keys of format 3."""
+    fields = [field | {"counts_years": False} for field in old["schema"]["fields"]]
+    return old | {"schema": old["schema"] | {"deed": None, "fields": fields}}
+
+
+def lift_artifact(old: Stored, manifest: Manifest) -> Stored:
+    """The artifact with the keys of format 3."""
+    _check_replaced_keys(old, "artifact")
+    features, sales = old["estimator"]["features"], old.pop("sales")
+    market, selection = _market(old["estimator"], sales, manifest), sales and sales["selection"]
+    old["estimator"]["features"] = {"blocks": list(_blocks(features)), "market": market}
+    if intervals := old["intervals"]:  # The trend followed the columns and the hedonic estimate.
+        trend = len(intervals["difficulty"]["column_means"]) + 1
+        intervals["difficulty"]["sources"] = np.r_[intervals["difficulty"]["sources"], trend]
+    return old | {
+        "selection": selection and {key: selection[key] for key in ("weights", "weak_distance")},
+        "format1_ranking": sales and sales["format1_ranking"],
+    }
+
+
+def _check_replaced_keys(stored: Stored, path: str) -> None:
+    for key, part in stored.items():
+        if isinstance(part, dict) and key != "shown":
+            if key in _REPLACED_KEYS:
+                check_keys(part, _REPLACED_KEYS[key].split(), f"{path}.{key}")
+            _check_replaced_keys(part, f"{path}.{key}")
+
+
+def _search(old: Stored | None) -> Stored | None:
+    return old and {"weights": old["weights"], "order": old["rows"], "slack": old["slack"]}
+
+
+def _blocks(old: Stored) -> Iterator[tuple[str, Stored]]:
+    """Takes the copies of sales out of `old`. Its features were in the order of these blocks."""
+    blocks = [("columns", len(old["encoding"]["source"]), {"encoding": old["encoding"]})]
+    if old["hedonic"]:
+        blocks.append(("hedonic", 2, old["hedonic"]))
+    if stored := old["comparables"]:
+        del stored["records"], stored["similarity_features"]
+        blocks.append(
+            ("rings", len(stored["fill"]), stored | {"search": _search(old["area_search"])})
+        )
+    if stored := old["kriging"]:
+        del stored["records"]
+        blocks.append(("kriging", len(kriging.NAMES), stored))
+    if past := old["past_sales"]:
+        kept = {key: past[key] for key in ("sources", "decay_days", "prior_rows")}
+        blocks.append(("segments", len(past["sources"]) * len(segments.SERIES), kept))
+        ages = {"least_age": past["own_sale_days"], "decay_days": past["own_decay_days"]}
+        blocks.append(("own_sales", len(own_sales.NAMES) * math.isfinite(ages["least_age"]), ages))
+    end = 0
+    for tag, width, stored in (block for block in blocks if block[1]):
+        span, end = slice(end, end + width), end + width
+        yield tag, stored | {"names": old["names"][span], "factors": old["factors"][span]}
+
+
+def _market(estimator: Stored, sales: Stored | None, manifest: Manifest) -> Stored:
+    old, selection = estimator["features"], sales and sales["selection"]
+    search, index = old["search"] or (selection and selection["search"]), old["spatial_index"]
+    count, comparables = manifest.rows, old["comparables"]
+    records, errors, properties = np.zeros((count, 2)), np.zeros(count), np.arange(count)
+    if search:
+        embedding = {key: search[key] for key in ("coordinates", "encoding", "first_code")}
+        points, properties = (
+            search[key][np.argsort(search["rows"])] for key in ("points", "properties")
+        )
+        embedding["lead_days"] = float(search["last_query_day"] - points[:, DATE_AXIS].max())
+    else:  # The points have only a place and, in format 1, the columns that judged likeness.
+        similar = comparables["similarity_features"] if comparables else np.zeros(0, np.int64)
+        encoding = {k: v if k == "tables" else v[similar] for k, v in old["encoding"].items()}
+        embedding = {"coordinates": index and index["coordinates"], "encoding": encoding}
+        embedding |= {"first_code": FIRST_COLUMN + len(similar), "lead_days": 0.0}
+        points = np.zeros((count, FIRST_COLUMN + len(similar)))
+        if index:
+            points[index["rows"], :DATE_AXIS] = index["points"]
+        if comparables:
+            records[index["rows"]], scaled = np.split(comparables["records"], [2], axis=1)
+            points[index["rows"], FIRST_COLUMN:] = scaled / comparables["similarity_scales"]
+    by_property = np.lexsort((points[:, DATE_AXIS], properties))
+    if old["kriging"]:
+        records[old["search"]["rows"]] = old["kriging"]["records"]
+        errors[by_property] = old["past_sales"]["amounts"][:, 2]
+    table = _table(sales, manifest, old["past_sales"], by_property)
+    in_logs = (manifest.schema_.target.above or 0) > 0 and bool((table.prices > 0).all())
+    return {
+        "sales": SALES.dump(table) | {"properties": properties},
+        "embedding": embedding,
+        "points": points,
+        "transform": TRANSFORM.dump(TargetTransform("log")) if in_logs else estimator["transform"],
+        "records": records,
+        "errors": errors,
+        "search": _search(search),
+        "spatial_index": index and {k: index[k] for k in ("rows", "edges", "max_neighbour_km")},
+    }
+
+
+def _table(
+    sales: Stored | None, manifest: Manifest, past: Stored | None, order: Ints
+) -> SalesTable:
+    schema = manifest.schema_
+    if sales:
+        table = SalesTable.of(schema, sales["raw_features"], sales["values"], sales["ids"])
+        return replace(table, shown=sales["shown"])
+    # Of a private model's fields, only those of its segments are known: from each sale's keys.
+    blanks = np.full((len(order), len(schema.fields)), np.nan)
+    sources = [s for s in (past["sources"].tolist() if past else ()) if s != segments.WHOLE_MARKET]
+    for slot, source in enumerate(sources):
+        assert past
+        levels = past["segments"][:, slot] // segments.DAY_SPAN % segments.LEVEL_SPAN
+        blanks[order, source] = np.where(levels, levels - 2, np.nan)
+    return SalesTable.of(schema, blanks, np.zeros(len(order))).redacted(sources)

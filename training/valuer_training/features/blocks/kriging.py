@@ -1,0 +1,47 @@
+"""Fits the kriging block, and lets it improve the search and then the curves."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from valuer.model.blocks.kriging import NAMES, Kriging
+from valuer.model.features.block import Context
+from valuer_training.features.context import TrainingContext
+from valuer_training.features.covariance import fit_covariance, prior_covariance
+from valuer_training.features.hedonic import MAX_HEDONIC_ROWS, Whitening
+from valuer_training.features.search import weighted_search
+
+# The rows and the iterations of the first fit, which weighs the search, and of the second.
+ROWS, ITERATIONS = (700, 2_500), (7, 9)
+MIN_REFITTED_ROWS = 250
+
+
+def fit(context: TrainingContext) -> Kriging:
+    """Fit the covariance on recent rows. It also gives the market each sale's kriging error."""
+    market, inputs, tuning = context.market, context.inputs, context.tuning
+    recent = context.by_recency[: tuning.max_learned_rows // 8]
+    few, more = (np.sort(recent[:count]) for count in ROWS)
+    prior = prior_covariance(market, with_slope=not context.directions)
+    prior = replace(prior, factors=(context.location_factor,) * len(NAMES))
+    assert market.search
+    nearest = Context(inputs.take(few), market).nearest(market.search, prior.neighbours).rows
+    kriging, weights = fit_covariance(prior, prior, market, few, nearest, ITERATIONS[0])
+    search = weighted_search(market, weights)
+    context.batch.market = market = replace(market, search=search)
+    nearest = Context(inputs, market).nearest(search, prior.neighbours).rows
+    refitted = MIN_REFITTED_ROWS <= len(nearest) <= MAX_HEDONIC_ROWS
+    if refitted and "neighbour_refit" not in tuning.left_out:
+        # Compared with its neighbours, a house shows what its size is worth apart from its place.
+        kriged, shares = kriging.solve(market, market.points, nearest, context.curves.estimates)
+        starts = np.arange(len(shares) + 1) * prior.neighbours
+        mix = csr_array((shares.ravel(), nearest.ravel().clip(0), starts), (len(shares),) * 2)
+        _, _, log_variances = kriged.T
+        context.refit_curves(Whitening(mix, np.exp(-log_variances)))
+        market = context.market
+    kriging, _ = fit_covariance(kriging, prior, market, more, nearest[more], ITERATIONS[1])
+    kriged, _ = kriging.solve(market, market.points, nearest, context.curves.estimates)
+    _, premiums, _ = kriged.T
+    context.batch.market = replace(market, errors=market.premiums - premiums)
+    context.batch.features[Kriging.tag] = kriged[context.rows]
+    return kriging

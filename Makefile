@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PEER := .venv-mlserver
 
-.PHONY: serve test lint bench bench-scaling bench-accuracy pins
+.PHONY: serve test lint bench bench-scaling bench-accuracy bench-ablation pins
 
 # Options go in ARGS, as in: make serve ARGS="--port 9000"
 serve: .venv/.valuer
@@ -31,6 +31,9 @@ bench-accuracy: .venv/.bench
 	$(BIN)/python -m benchmarks.small_tables
 	$(BIN)/python -m benchmarks.california
 	$(BIN)/python -m benchmarks.monthly_cycle
+
+bench-ablation: .venv/.bench
+	$(BIN)/python -m benchmarks.ablation $(ARGS)
 
 # Renews constraints.txt. Needs uv.
 pins:

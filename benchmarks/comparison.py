@@ -49,6 +49,8 @@ MARKETS = {
     "Singapore": Market("singapore.csv", "resale_price", "month", ()),
     "Milwaukee": Market("milwaukee.csv", "Sale_price", "Sale_date", ("Taxkey", "Address")),
     "King County": Market("king_county.csv", "price", "date", ("id",)),
+    "King County's crash": Market("king_crash.csv", "SalePrice", "DocumentDate", ("PropertyID",)),
+    "Recife": Market("recife.csv", "valor_avaliacao", "data_transacao", ("complemento",)),
     "Ames": Market("ames.csv", "SalePrice", None, ("Order", "PID")),
     "Taipei": Market("taipei.xlsx", "Y house price of unit area", None, ("No",)),
 }

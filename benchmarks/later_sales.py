@@ -22,6 +22,8 @@ CASES = {
     "Singapore": ("2021-01", "2024-01"),
     "Milwaukee": ("2016-04", "2021-07"),
     "King County": ("2015-02",),
+    "King County's crash": ("2008-10",),
+    "Recife": ("2024-10",),
 }
 SUBJECTS = 600  # Of each case, so many are given comparables.
 MILE_KM = 1.609
@@ -122,7 +124,7 @@ def inflated_prices() -> None:
 
 if __name__ == "__main__":
     found = [case(name, origin) for name, origins in CASES.items() for origin in origins]
-    heading("Geometric means of the eight cases, over CatBoost's")
+    heading("Geometric means of the ten cases, over CatBoost's")
     figure("RMSE of log price", geometric_mean(ratio for ratio, _ in found), most=0.95)
     figure("median error", geometric_mean(ratio for _, ratio in found), most=0.95)
     index()

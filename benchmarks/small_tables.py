@@ -1,9 +1,19 @@
 """Small tables, with and without dates and coordinates, tested on every fifth row."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
-from benchmarks.comparison import MARKETS, covered, geometric_mean, rmse_log, scored, trained
+from benchmarks.comparison import (
+    MARKETS,
+    Market,
+    covered,
+    geometric_mean,
+    rmse_log,
+    scored,
+    trained,
+)
 from benchmarks.figures import DATA, figure, heading
 
 PLACE, DATE = ("latitude", "longitude", "lat", "long"), ("sale_date", "Sale_date", "month", "date")
@@ -21,19 +31,24 @@ def every_fifth(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return table[~tested], table[tested]
 
 
+def samples() -> Iterator[tuple[str, Market, pd.DataFrame, pd.DataFrame]]:
+    """Each sample's title and market, its rows to fit, and its rows to test."""
+    for name, rows, dropped in SAMPLES:
+        market = MARKETS[name]
+        sample = market.table.sample(rows, random_state=1).drop(columns=[*dropped], errors="ignore")
+        without = f", no {'coordinates' if dropped == PLACE else 'dates'}" if dropped else ""
+        yield f"{name}, {rows:,} rows{without}", market, *every_fifth(sample)
+
+
 def regressions() -> None:
     heading("RMSE of log price over CatBoost's")
     ratios, coverages = [], []
-    for name, rows, dropped in SAMPLES:
-        market = MARKETS[name]
-        sample = market.table.sample(rows, random_state=1)
-        fitted, tested = every_fifth(sample.drop(columns=list(dropped), errors="ignore"))
+    for title, market, fitted, tested in samples():
         answers, prices = scored(trained(fitted, market.target), tested), tested[market.target]
         theirs = rmse_log(market.by_catboost(fitted, tested), prices)
         ratios.append(rmse_log(answers["prediction"], prices) / theirs)
         coverages.append(covered(answers, market.target).mean())
-        without = f", no {'coordinates' if dropped == PLACE else 'dates'}" if dropped else ""
-        figure(f"{name}, {rows:,} rows{without}", ratios[-1])
+        figure(title, ratios[-1])
     figure("geometric mean", geometric_mean(ratios), most=1)
     figure("mean coverage at 90%", float(np.mean(coverages)), 0.87, 0.93)
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from valuer_cli.terminal import aligned, print_out
 
 if TYPE_CHECKING:
+    from valuer.evaluation.comparison import Comparison
     from valuer.schemas.manifest import Manifest
     from valuer.schemas.results import Backtest, GroupScores, Scores
-    from valuer_training.update import Comparison
 
 
 def score_table(columns: Mapping[str, Mapping[str, Any]]) -> str:

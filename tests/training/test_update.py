@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from tests.support.fixtures import records, sales
+from valuer_training.promotion import judge, promote
 
 TOWN = sales(700)
 OLD, NEW = TOWN[TOWN.sold < "2023-10"], TOWN[TOWN.sold >= "2023-10"]
@@ -119,3 +120,31 @@ def test_a_deed_on_several_parcels_is_left_out_as_in_training(workspace):
     updated(workspace, month)
     sales = workspace.store.load("sales").artifact.sales
     assert (workspace.manifest().rows, sales.sale_ids[0]) == (697, f"D-{OLD.index[0]}")
+
+
+def test_activating_by_hand_warns_of_a_breaking_change_but_is_never_blocked(town):
+    town.train(OLD, "--method", "linear", "--features", "area")
+    done = town.run("models", "activate", "sales", 1)
+    assert (done.status, town.store.active("sales")) == (0, 1)
+    assert 'it requires "rooms", which is new' in done.err
+
+
+@pytest.mark.parametrize(
+    ("times", "active", "said"), [(1.2, 2, ""), (5, 2, "Check the unit"), (50, 1, "")]
+)
+def test_a_table_of_larger_prices_warns_and_then_blocks(town, times, active, said):
+    done = town.train(OLD.assign(price=OLD.price * times), "--like", "sales", target=None)
+    assert (town.store.active("sales"), "WARNING" in done.err) == (active, bool(said))
+    assert said in done.err
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_no_verdict_outlives_another_activation(town, force):
+    verdict = judge(town.store, "sales", town.manifest(), active=1)
+    for options in ([], ["--no-activate"]):
+        town.train(OLD, "--like", "sales", *options, target=None)
+    held_back = promote(town.store, "sales", 3, verdict, "trained", force=force)
+    assert (held_back, town.store.active("sales")) == (
+        ["another version was activated meanwhile"],
+        2,
+    )

@@ -3,7 +3,6 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
@@ -37,7 +36,7 @@ from valuer_training.intake.labelled import read_test_rows
 from valuer_training.intake.prepare import Prepared, prepare
 from valuer_training.intake.sources import kept_sales, training_table
 from valuer_training.learners.parallel import in_parallel, single_threaded
-from valuer_training.promotion import breaking_changes, signs_of_harm
+from valuer_training.promotion import active_version, judge, promote
 
 LIBRARIES = ("valuer", "scikit-learn", "lightgbm", "numpy", "scipy", "numba", "joblib")
 
@@ -138,22 +137,14 @@ def add_version(store: Store, trained: Trained) -> int:
 
 def store_version(store: Store, trained: Trained, *, activate: bool) -> VersionStored:
     """Add a version, and activate it unless that would break the active one's callers."""
-    name, manifest, version = (
-        trained.predictor.name,
-        trained.predictor.manifest,
-        add_version(store, trained),
-    )
-    breaks, doubts = list[str](), list[str]()
-    with suppress(StoreError):  # No version is active, or the active one serves nobody.
-        if activate and (before := store.active(name)) is not None:
-            breaks = breaking_changes(old := store.manifest(name, before), manifest)
-            back = f"To go back, run: valuer models activate {name} {before}"
-            doubts = [f"{doubt} {back}" for doubt in signs_of_harm(old, manifest) if not breaks]
-    if activate and not breaks:
-        store.activate(name, version, "trained")
-    return VersionStored(
-        name, version, manifest, activate and not breaks, breaks, doubts, trained.notes
-    )
+    name, manifest = trained.predictor.name, trained.predictor.manifest
+    version = add_version(store, trained)
+    if not activate:
+        return VersionStored(name, version, manifest, False, [], [], trained.notes)
+    verdict = judge(store, name, manifest, active_version(store, name))
+    held_back = promote(store, name, version, verdict, "trained")
+    warnings = [] if held_back else verdict.warnings
+    return VersionStored(name, version, manifest, not held_back, held_back, warnings, trained.notes)
 
 
 def add_report(store: Store, version: int, trained: Trained, emit: Listener) -> None:

@@ -1,28 +1,97 @@
-"""Tells whether a new version would fail the active one's callers, or serve them worse."""
+"""Decides whether a version is activated: after training, after an update, or by hand."""
 
+import math
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
+import numpy as np
+
+from valuer.base.arrays import Floats
 from valuer.base.text import join_truncated, quote
+from valuer.errors import StoreError
+from valuer.evaluation.comparison import Comparison
+from valuer.evaluation.segments import Outcomes
 from valuer.inference.parsers import bounds
 from valuer.schemas.display import SCORE_NAMES, format_metric
-from valuer.schemas.fields import Field, Target
+from valuer.schemas.fields import Field, Schema, Target
 from valuer.schemas.manifest import Manifest
+from valuer.store.versions import Store
 from valuer.tables.table import loose_key
+from valuer_training.data.dataset import median, non_missing
 
-OTHER_UNIT = 30  # No market moves so many times between two trainings.
-
+# Prices so many times larger or smaller suggest another unit. That is proof where the same homes
+# are compared. Two whole tables may hold different homes, so there proof takes the second figure.
+OTHER_UNIT, OTHER_UNIT_OF_TABLES = 2.0, 30.0
+OTHER_UNIT_SHARE = 0.3  # No such share of a month's prices is five times off its estimates.
+OTHER_UNIT_FIELD = 3.0  # Nor is a field so many times its usual size, with that share out of range.
 FEWER_ROWS = 0.5  # A version with less than this share of the active one's rows draws a warning.
 WORSE = 1.25  # So does one whose own test error is this many times the active one's.
 
 
-def breaking_changes(old: Manifest, new: Manifest) -> list[str]:
+class NewSales(NamedTuple):
+    """What an update knows besides the two manifests."""
+
+    values: Floats  # The fields of the added sales.
+    outcomes: Outcomes  # The active version's predictions for them.
+    comparison: Comparison | None  # Of the two versions, on some that neither was fitted on.
+
+
+class Verdict(NamedTuple):
+    """`blocks` keep a candidate from replacing version `active`. `warnings` do not."""
+
+    active: int | None
+    blocks: list[str]
+    warnings: list[str]
+
+
+def judge(
+    store: Store, name: str, candidate: Manifest, active: int | None, new: NewSales | None = None
+) -> Verdict:
+    """Set a candidate against version `active`. One that is absent or damaged serves nobody."""
+    with suppress(StoreError):
+        if active is not None:
+            old = store.manifest(name, active)
+            blocks = [*_faults_of_new_sales(old.schema_, new), *_breaking_changes(old, candidate)]
+            back = f"To go back, run: valuer models activate {name} {active}"
+            return Verdict(active, blocks, [f"{s} {back}" for s in _signs_of_harm(old, candidate)])
+    return Verdict(None, [], [])
+
+
+def promote(
+    store: Store, name: str, version: int, verdict: Verdict, reason: str, *, force: bool = False
+) -> list[str]:
+    """Activate a version, and record the `reason`. Returns why not, if it was held back.
+
+    `force` overrules the verdict, but not an activation by someone else since it was reached.
+    """
+    if verdict.blocks and not force:
+        return verdict.blocks
+    activated = store.activate(name, version, reason, replacing=verdict.active)
+    return [] if activated else ["another version was activated meanwhile"]
+
+
+def activate_by_hand(store: Store, name: str, version: int) -> list[str]:
+    """Roll back or forward, which nothing blocks. Returns how the change may fail callers."""
+    verdict = judge(store, name, store.manifest(name, version), active_version(store, name))
+    promote(store, name, version, verdict._replace(active=None), "by hand", force=True)
+    return verdict.blocks
+
+
+def active_version(store: Store, name: str) -> int | None:
+    """The version that is served, or None if there is none or its record is damaged."""
+    with suppress(StoreError):
+        return store.active(name)
+    return None
+
+
+def _breaking_changes(old: Manifest, new: Manifest) -> list[str]:
     before = {field.name: field for field in old.schema_.fields}
     changes = list(_target_changes(old.schema_.target, new.schema_.target))
     for field in new.schema_.fields:
         changes += _field_changes(before.get(field.name), field)
-    before_spread, spread = (m.baselines["naive"].get("mae") for m in (old, new))
-    if before_spread and spread and not 1 / OTHER_UNIT < spread / before_spread < OTHER_UNIT:
-        changes.append(f"its target is about {spread / before_spread:.2g} times as large")
+    if abs(math.log(ratio := _target_ratio(old, new))) >= math.log(OTHER_UNIT_OF_TABLES):
+        changes.append(f"its target is about {ratio:.2g} times as large")
     names = list(new.schema_.positions)
     takes_matrix = all(field.kind == "number" for field in (*before.values(), *new.schema_.fields))
     if all(f.kind == "number" for f in before.values()) and (
@@ -36,14 +105,21 @@ def breaking_changes(old: Manifest, new: Manifest) -> list[str]:
     return changes
 
 
-def signs_of_harm(old: Manifest, new: Manifest) -> Iterator[str]:
+def _target_ratio(old: Manifest, new: Manifest) -> float:
+    before, now = (manifest.baselines["naive"].get("mae") for manifest in (old, new))
+    return float(now / before) if before and now else 1.0
+
+
+def _signs_of_harm(old: Manifest, new: Manifest) -> Iterator[str]:
     """What suggests that a compatible version is a mistake. Each was tested on its own rows."""
     if new.rows < FEWER_ROWS * old.rows:
         yield (
             f"It was trained on {new.rows:,} rows, and the version before on {old.rows:,}. "
             "To add sales to a model, use `valuer update`."
         )
-    score = "log_loss" if new.schema_.target.labels else "median_ape"
+    if abs(math.log(ratio := _target_ratio(old, new))) >= math.log(OTHER_UNIT):
+        yield f"Its target varies {ratio:.2g} times as much as before. Check the unit."
+    score = "log_loss" if new.schema_.target.is_class else "median_ape"
     if (before := old.test.get(score)) and (now := new.test.get(score)) and now > WORSE * before:
         figures = f"{format_metric(score, now)}, against {format_metric(score, before)} before"
         yield f"It tests worse: its {SCORE_NAMES[score].lower()} is {figures}."
@@ -52,17 +128,15 @@ def signs_of_harm(old: Manifest, new: Manifest) -> Iterator[str]:
 def _target_changes(old: Target, new: Target) -> Iterator[str]:
     if loose_key(old.name) != loose_key(new.name):
         yield f"it predicts {quote(new.name)}, not {quote(old.name)}"
-    elif bool(old.labels) != bool(new.labels):
-        yield f"it answers with {'a class' if new.labels else 'a number'} instead"
+    elif old.is_class != new.is_class:
+        yield f"it answers with {'a class' if new.is_class else 'a number'} instead"
     elif lost := [label for label in old.labels if label not in new.labels]:
         yield f"it lacks the classes {join_truncated(map(quote, lost))}"
     elif old.above != new.above:
         yield f"its classes are divided at {new.above}, not at {old.above}"
     elif old.positive != new.positive:
-        yield (
-            f"its positive class is {quote(new.positive or 'none')}, not "
-            f"{quote(old.positive or 'none')}"
-        )
+        now, before = (quote(target.positive or "none") for target in (new, old))
+        yield f"its positive class is {now}, not {before}"
 
 
 def _field_changes(old: Field | None, new: Field) -> Iterator[str]:
@@ -77,3 +151,32 @@ def _field_changes(old: Field | None, new: Field) -> Iterator[str]:
         yield f"{name} has tighter bounds"
     elif old.day_first is not None and new.day_first != old.day_first:
         yield f"{name} no longer takes the {'day' if old.day_first else 'month'} first"
+
+
+def _faults_of_new_sales(schema: Schema, new: NewSales | None) -> Iterator[str]:
+    if new is None:
+        return
+    if schema.target.is_price and (ratio := _price_unit_ratio(new.outcomes)):
+        estimates = "the active version's estimates"
+        yield f"the new prices are about {ratio:.2g} times {estimates}, as if in another unit"
+    for field, column in zip(schema.fields, new.values.T, strict=True):
+        if isinstance(field.typical, float) and field.typical > 0 and median(column) > 0:
+            ratio, known = median(column) / field.typical, non_missing(column)
+            outside = known != np.clip(known, field.low, field.high)
+            if max(ratio, 1 / ratio) > OTHER_UNIT_FIELD and outside.mean() >= OTHER_UNIT_SHARE:
+                size = f"about {ratio:.2g} times its usual size"
+                yield f"{quote(field.name)} is {size}, as if in another unit"
+    if new.comparison and new.comparison.verdict == "worse":
+        yield f"it is clearly worse on {new.comparison.rows:,} sales that neither version has seen"
+
+
+def _price_unit_ratio(outcomes: Outcomes) -> float | None:
+    """The prices over their estimates, if that is as another unit would make it."""
+    estimates, prices = outcomes.predictions.monitored, outcomes.y_true
+    real = (estimates > 0) & (prices > 1)  # A transfer for 0 or 1 says nothing of units.
+    if not real.any():
+        return None
+    logs = np.log(prices[real] / estimates[real])
+    if (far := np.abs(logs) > math.log(5)).mean() >= OTHER_UNIT_SHARE:
+        return math.exp(np.median(logs[far]))
+    return math.exp(np.median(logs)) if abs(np.median(logs)) >= math.log(OTHER_UNIT) else None

@@ -77,8 +77,10 @@ def activate(
 ) -> None:
     """Roll back or forward. A running service follows within seconds."""
     from valuer.store.versions import Store
+    from valuer_training.promotion import activate_by_hand
 
-    Store(models).activate(name, version)
+    for change in activate_by_hand(Store(models), name, version):
+        print_err(f"WARNING: This may fail callers of the version before, since {change}.")
     print_out(f"Version {version} of {name} is active at /predict/{name}")
 
 
@@ -99,7 +101,7 @@ def compare(
 ) -> None:
     """Score two versions on the same rows, and say whether the second is clearly different."""
     from valuer.store.versions import Store
-    from valuer_training.update import compare_versions
+    from valuer_training.evaluation.stored import compare_versions
 
     one, other = (Store(models).load(name, version) for version in (first, second))
     found, notes = compare_versions(one, other, file, options.reading(context.params))

@@ -108,6 +108,16 @@ class Target(ColumnFormat):
         return self.label or self.name
 
     @property
+    def is_class(self) -> bool:
+        """Whether the model is a classifier."""
+        return bool(self.labels)
+
+    @property
+    def is_price(self) -> bool:
+        """Whether it is an amount that was always above zero, so that errors can be shares of it."""
+        return self.sign == "positive" and not self.labels
+
+    @property
     def has_amounts(self) -> bool:
         """Whether a table gives it as a number. Classes may still be cut from that."""
         return not self.labels or self.above is not None

@@ -6,13 +6,15 @@ import numpy as np
 
 from valuer.base.arrays import Bools, Ints
 from valuer.base.text import format_rows
+from valuer.errors import InputError
+from valuer.evaluation.comparison import Comparison, compare
 from valuer.evaluation.metrics import LEVEL
 from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictor import BatchResult, Predictor
 from valuer.model.inputs import NO_PROPERTY
 from valuer.schemas.options import Options
 from valuer.schemas.results import Scores
-from valuer.tables.table import Expected, ReadOptions, Table
+from valuer.tables.table import Expected, ReadOptions, Table, loose_key
 from valuer_training.data.spec import make_spec
 from valuer_training.evaluation.holdout import resale_scores
 from valuer_training.intake.labelled import Labelled, read_labelled
@@ -83,3 +85,24 @@ def evaluate_stored(
     return Scores(
         rows=len(labelled.sales.prices), scores=scores, groups=groups, alerts=alerts, notes=notes
     )
+
+
+def compare_versions(
+    one: Predictor, other: Predictor, sources: Any, reading: ReadOptions
+) -> tuple[Comparison, list[str]]:
+    """Compare two versions on the rows of a file that both can score, with notes on those rows."""
+    both = one, other
+    if len({(loose_key(p.schema.target.name), p.schema.target.labels) for p in both}) > 1:
+        raise InputError("The two versions predict different things, so they cannot be compared.")
+    table = read_sources(sources, Expected.by(other.schema), reading)
+    read = [read_labelled(table, p.schema, make_spec(p.manifest.spec), reading) for p in both]
+    if not len(common := np.intersect1d(read[0].excluded.kept, read[1].excluded.kept)):
+        raise InputError("No row can be scored by both versions.")
+    outcomes, notes = [], []
+    for predictor, labelled in zip(both, read, strict=True):
+        rows = np.searchsorted(labelled.excluded.kept, common)
+        outcomes.append(predict_labelled(predictor, labelled)[0].take(rows))
+        if seen := int(trained_on(predictor, labelled).sum()):
+            trained = f"Version {predictor.version} was trained on {seen:,} of these rows"
+            notes.append(f"{trained}, which flatters it.")
+    return compare(*outcomes), notes

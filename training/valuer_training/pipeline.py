@@ -1,7 +1,6 @@
 """The one training pipeline: from a table to a stored version, with its report."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -79,12 +78,7 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
         request.table, request.spec, request.reading, order, distinct=request.distinct
     )
     data, spec, notes = prepared.data, prepared.spec, list(prepared.notes)
-    counts = Counter(data.classes.tolist()) if data.schema.target.labels else {}
-    emit(
-        RolesChosen(
-            prepared.roles, {data.schema.target.labels[k]: counts[k] for k in sorted(counts)}
-        )
-    )
+    emit(RolesChosen(prepared.roles, data.class_counts))
     properties = make_property_index(data)
     test = at_market = None
     if request.test_table is not None:

@@ -143,7 +143,7 @@ def _line(store: "Store", name: str, version: int) -> tuple[str, ...]:
         manifest, active = store.manifest(name, version), store.active(name) == version
     except StoreError as error:
         return name, str(version), "", "", "", str(error)
-    score = "accuracy" if manifest.schema_.target.labels else "rmse"
+    score = "accuracy" if manifest.schema_.target.is_class else "rmse"
     scored = f"{SCORE_NAMES[score]} {format_metric(score, manifest.test[score])}"
     return (
         name,

@@ -24,7 +24,7 @@ class Evidence:
     def __init__(self, artifact: Artifact, schema: Schema) -> None:
         self._artifact, self._schema = artifact, schema
         self._market, self._sales = artifact.market, artifact.market.sales
-        adjustable = artifact.selection and not schema.target.labels
+        adjustable = artifact.selection and not schema.target.is_class
         self._adjuster = Adjuster(artifact.estimator, schema) if adjustable else None
         blocks = artifact.estimator.features.blocks
         self._own_sale_age = next((b.least_age for b in blocks if isinstance(b, OwnSales)), np.inf)
@@ -45,7 +45,7 @@ class Evidence:
         if (selection := self._artifact.selection) and len(rows):
             weak |= bool(distances[:3].max() > selection.weak_distance)
             self._adjust(comparables, subject, rows, distances)
-        if self._schema.target.labels:
+        if self._schema.target.is_class:
             return keys, weak
         adjusted = [c["weight"] * c["adjusted_value"] for c in comparables if "adjusted_value" in c]
         return keys | {"indicated_value": sum(adjusted) if adjusted else None}, weak

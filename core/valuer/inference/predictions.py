@@ -1,4 +1,4 @@
-"""From a model's raw predictions to the numbers that a caller sees, with one object a batch."""
+"""The numbers that a caller sees, with one object a batch."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,9 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
-from valuer.model.estimator import ForwardPass
-from valuer.model.intervals import Intervals
-from valuer.model.transform import TargetTransform, class_probabilities
 from valuer.schemas.fields import Target
 from valuer.schemas.results import Grade
 
@@ -30,13 +27,26 @@ class RegressionPredictions(NamedTuple):
         """The number whose drift is followed."""
         return self.estimate
 
+    def grades(self) -> list[Grade] | None:
+        """Each row's grade by its fsd alone, if it has one."""
+        if self.fsd is None:
+            return None
+        high, medium = GRADE_LIMITS
+        return [
+            "high" if d <= high else "medium" if d <= medium else "low" for d in self.fsd.tolist()
+        ]
+
 
 class ClassPredictions(NamedTuple):
     probabilities: Floats  # A column per label.
 
     @property
     def monitored(self) -> Floats:
+        """The number whose drift is followed."""
         return np.ascontiguousarray(self.probabilities[:, 0])
+
+    def grades(self) -> None:
+        """A class has no grade."""
 
     def choices(self, target: Target, threshold: float = 0.5) -> Ints:
         """The index of the label that each row is given."""
@@ -49,25 +59,6 @@ class ClassPredictions(NamedTuple):
 Predictions = RegressionPredictions | ClassPredictions
 
 
-def to_predictions(
-    forward: ForwardPass,
-    target: Target,
-    transform: TargetTransform,
-    intervals: Intervals | None,
-    level: float,
-) -> Predictions:
-    if target.labels:
-        return ClassPredictions(class_probabilities(forward.raw_predictions, target.positive_index))
-    if intervals and (found := intervals.predict(forward, transform, level)) is not None:
-        return RegressionPredictions(*(found if target.sign == "positive" else found[:3]))
-    return RegressionPredictions(transform.inverse(forward.raw_predictions[:, 0]))
-
-
-def grades_of(fsd: Floats) -> list[Grade]:
-    high, medium = GRADE_LIMITS
-    return ["high" if d <= high else "medium" if d <= medium else "low" for d in fsd.tolist()]
-
-
 def take_rows(predictions: Predictions, rows: Ints) -> Predictions:
     return type(predictions)(*(None if part is None else part[rows] for part in predictions))  # type: ignore[arg-type]
 
@@ -75,7 +66,7 @@ def take_rows(predictions: Predictions, rows: Ints) -> Predictions:
 def concatenate(batches: Sequence[Predictions]) -> Predictions:
     """One object for several batches. What any of them lacks, the whole lacks."""
     parts = (
-        None if any(part is None for part in same) else np.concatenate(same)
+        None if any(p is None for p in same) else np.concatenate(same)
         for same in zip(*batches, strict=True)
     )
     return type(batches[0])(*parts)  # type: ignore[arg-type]

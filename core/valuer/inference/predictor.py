@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import date
 from functools import cached_property, lru_cache
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +11,9 @@ from valuer.base.arrays import Ints
 from valuer.errors import InputError, Problem, UnknownModelError
 from valuer.inference.evidence import Evidence
 from valuer.inference.inputs import Inputs, RowChecker
-from valuer.inference.predictions import (
-    ClassPredictions,
-    Predictions,
-    RegressionPredictions,
-    grades_of,
-    to_predictions,
-)
+from valuer.inference.predictions import Predictions, RegressionPredictions
 from valuer.inference.reasons import Reasons
+from valuer.inference.tasks import Answer, task_of
 from valuer.inference.warnings import (
     LOW_GRADE_CODES,
     WarningChecker,
@@ -33,10 +27,7 @@ from valuer.model.features.ratios import ratio_positions, with_ratios
 from valuer.model.inputs import ModelInputs, model_inputs
 from valuer.schemas.manifest import Manifest
 from valuer.schemas.options import Options
-from valuer.schemas.outputs import PROBABILITY
 from valuer.schemas.results import Grade, PriceIndex
-
-Answer = dict[str, Any]  # A result as it is sent: `valuer.schemas.results` describes it.
 
 
 class BatchResult(NamedTuple):
@@ -49,15 +40,15 @@ class BatchResult(NamedTuple):
 
     @property
     def codes(self) -> list[str]:
-        return [warning["code"] for found in self.warnings.values() for warning in found]
+        """The code of every warning in the batch."""
+        return [warning["code"] for drawn in self.warnings.values() for warning in drawn]
 
     def grades(self) -> list[Grade] | None:
-        if isinstance(self.predictions, ClassPredictions) or self.predictions.fsd is None:
-            return None
-        grades = grades_of(self.predictions.fsd)
-        for row, found in self.warnings.items():
-            if any(warning["code"] in LOW_GRADE_CODES for warning in found):
-                grades[row] = "low"
+        """Each row's grade, which some warnings make low. None if there are no grades."""
+        if grades := self.predictions.grades():
+            for row, drawn in self.warnings.items():
+                if any(warning["code"] in LOW_GRADE_CODES for warning in drawn):
+                    grades[row] = "low"
         return grades
 
 
@@ -67,7 +58,7 @@ class Predictor:
     def __init__(self, name: str, version: int, manifest: Manifest, artifact: Artifact) -> None:
         self.name, self.version, self.manifest, self.artifact = name, version, manifest, artifact
         self.schema = schema = manifest.schema_
-        self.labels = schema.target.labels
+        self.task = task_of(schema.target)
         self._ratios = ratio_positions(schema)
         self._warning_checker = WarningChecker(schema, artifact)
         self._row_checkers = [RowChecker(schema, allow_missing=allow) for allow in (False, True)]
@@ -85,33 +76,28 @@ class Predictor:
         self.check_options(options)
         artifact, estimator, target = self.artifact, self.artifact.estimator, self.schema.target
         forward = estimator.run(self._model_inputs(inputs, options))
-        predictions = to_predictions(
-            forward, target, estimator.transform, artifact.intervals, options.level
+        predictions = self.task.predict(
+            forward, estimator.transform, artifact.intervals, options.level
         )
         warnings = self._warning_checker.check(forward, predictions)
         if isinstance(predictions, RegressionPredictions) and predictions.low is None:
             for row in range(len(inputs.values)):
                 warnings.setdefault(row, []).append(no_interval(target.name, options.level))
-        for row, found in inputs.warnings.items():
-            warnings.setdefault(row, []).extend(found)
+        for row, drawn in inputs.warnings.items():
+            warnings.setdefault(row, []).extend(drawn)
         batch = BatchResult(forward, predictions, warnings, [])
-        if options.detailed:
-            batch.details.extend(
-                self._details(batch, r, options) for r in range(len(inputs.values))
-            )
+        for row in range(len(inputs.values) if options.detailed else 0):
+            batch.details.append(self._details(batch, row, options))
         return batch
 
     def answers(self, inputs: Inputs, batch: BatchResult, options: Options) -> list[Answer]:
         """A batch's results as JSON has them."""
-        if isinstance(batch.predictions, ClassPredictions):
-            results = self._classifications(batch.predictions, options)
-        else:
-            results = self._valuations(batch.predictions, batch.grades(), options)
+        results = self.task.answers(batch.predictions, batch.grades(), options, self._signature)
         if self.schema.date:
             for result, day in zip(results, self.valuation_dates(batch), strict=True):
                 result["as_of"] = day
-        for row, found in batch.warnings.items():
-            results[row]["warnings"] = found
+        for row, drawn in batch.warnings.items():
+            results[row]["warnings"] = drawn
         for row, identifier in inputs.echoed.items():
             results[row]["id"] = identifier
         for result, details in zip(results, batch.details, strict=False):
@@ -126,27 +112,16 @@ class Predictor:
 
     def columns(self, batch: BatchResult, options: Options) -> dict[str, list[Any]]:
         """A batch's results as the columns of `valuer.schemas.outputs`, all but `error`."""
-        predictions, count = batch.predictions, len(batch.forward.features)
-        columns: dict[str, list[Any]] = {"model_version": [self.version] * count}
-        if isinstance(predictions, ClassPredictions):
-            columns["prediction"] = self._labels(predictions, options)
-            for label, column in zip(self.labels, predictions.probabilities.T, strict=True):
-                columns[PROBABILITY + label] = column.tolist()
-        else:
-            names = ["prediction", "low", "high"]
-            if self.schema.target.sign == "positive":
-                names += ["confidence", "fsd"]
-                columns["grade"] = batch.grades() or [None] * count
-            for name, part in zip(names, predictions, strict=False):
-                columns[name] = [None] * count if part is None else part.tolist()
+        count = len(batch.forward.features)
+        columns = self.task.columns(batch.predictions, batch.grades(), options)
+        columns["model_version"] = [self.version] * count
         columns["warnings"] = [None] * count
-        for row, found in batch.warnings.items():
-            columns["warnings"][row] = " | ".join([f"{w['code']}: {w['message']}" for w in found])
+        for row, drawn in batch.warnings.items():
+            columns["warnings"][row] = " | ".join([f"{w['code']}: {w['message']}" for w in drawn])
         if self.schema.date:
             columns["as_of"] = self.valuation_dates(batch)
         details = ["explanation"] * options.explain
-        if options.comparables:
-            details += ["comparables", "history", *["indicated_value"] * (not self.labels)]
+        details += self.task.evidence_columns if options.comparables else ()
         return columns | {name: [row[name] for row in batch.details] for name in details}
 
     def valuation_dates(self, batch: BatchResult) -> list[str]:
@@ -162,7 +137,7 @@ class Predictor:
             return self.artifact.price_index.published()
         if not self.schema.date:
             why = "its table had no sale dates"
-        elif self.labels or self.schema.target.sign != "positive":
+        elif not self.schema.target.is_price:
             why = "its target is not a price"
         else:
             why = "it was stored by an earlier release. Train it again"
@@ -199,42 +174,6 @@ class Predictor:
             properties = self.artifact.properties.find(inputs.identifiers, raw_features)
         return model_inputs(raw_features, self.schema, properties, own_sales=options.own_sales)
 
-    def _labels(self, predictions: ClassPredictions, options: Options) -> list[str]:
-        choices = predictions.choices(self.schema.target, options.threshold)
-        return [self.labels[choice] for choice in choices.tolist()]
-
-    def _valuations(
-        self, predictions: RegressionPredictions, grades: list[Grade] | None, options: Options
-    ) -> list[Answer]:
-        level, signature, nothing = options.level, self._signature, repeat(None)
-        parts = (nothing if part is None else part.tolist() for part in predictions)
-        return [
-            {
-                "prediction": estimate,
-                "interval": None if low is None else {"low": low, "high": high, "level": level},
-                "confidence": grade and {"score": score, "fsd": fsd, "grade": grade},
-                "warnings": (),
-                "model": signature,
-            }
-            for estimate, low, high, score, fsd, grade in zip(
-                *parts, grades or nothing, strict=False
-            )
-        ]
-
-    def _classifications(self, predictions: ClassPredictions, options: Options) -> list[Answer]:
-        positive, labels = self.schema.target.positive, self._labels(predictions, options)
-        return [
-            {
-                "prediction": label,
-                "probabilities": dict(zip(self.labels, probabilities, strict=True)),
-                "positive": positive,
-                "threshold": options.threshold if positive else None,
-                "warnings": (),
-                "model": self._signature,
-            }
-            for label, probabilities in zip(labels, predictions.probabilities.tolist(), strict=True)
-        ]
-
     @cached_property
     def _reasons(self) -> Reasons:
         return Reasons(self.artifact.estimator, self.schema)
@@ -245,20 +184,18 @@ class Predictor:
 
     def _details(self, batch: BatchResult, row: int, options: Options) -> Answer:
         details: Answer = {}
-        forward, predictions, target = batch.forward, batch.predictions, self.schema.target
-        if options.explain and isinstance(predictions, ClassPredictions):
-            output = 0 if target.positive else int(predictions.probabilities[row].argmax())
-            label = target.positive or self.labels[output]
-            details["explanation"] = self._reasons.of_label(forward, row, output, label)
-        elif options.explain:
-            estimate = float(predictions.monitored[row])
-            details["explanation"] = self._reasons.of_estimate(forward, row, estimate)
+        forward = batch.forward
+        if options.explain:
+            details["explanation"] = self.task.explain(
+                self._reasons, forward, batch.predictions, row
+            )
         if options.comparables:
-            found, weak = self._evidence.of(forward.inputs.take(np.array([row])), options)
-            details |= found
+            evidence, weak = self._evidence.of(forward.inputs.take(np.array([row])), options)
+            details |= evidence
             if weak:
-                counts = len(found["comparables"]), options.comparables
-                batch.warnings.setdefault(row, []).append(weak_comparables(target.name, *counts))
+                counts = len(evidence["comparables"]), options.comparables
+                warning = weak_comparables(self.schema.target.name, *counts)
+                batch.warnings.setdefault(row, []).append(warning)
         return details
 
 

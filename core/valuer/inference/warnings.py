@@ -61,11 +61,11 @@ class WarningChecker:
         self._schema, self._consistency = schema, artifact.consistency
         self._described: list[Field | Ratio] = [*schema.fields, *schema.ratios]
         target, self._coordinates = schema.target, artifact.market.embedding.coordinates
-        self._cap = math.inf if target.cap is None or target.labels else target.cap
+        self._cap = math.inf if target.cap is None else target.cap
         self._limits = (
             np.array([self._valid_range(described) for described in self._described]),
             np.array([isinstance(d, Field) and not d.optional for d in self._described]),
-            -math.inf if target.labels else _LEAST_ESTIMATE[target.sign],
+            _LEAST_ESTIMATE[target.sign],
             self._cap,
         )
         self._at_cap = warning(

@@ -85,7 +85,7 @@ def format_value(field: Field, value: float | str | None) -> str:
 
 
 def warning_if_useless(manifest: Manifest) -> str:
-    score = "log_loss" if manifest.schema_.target.labels else "rmse"
+    score = manifest.schema_.target.loss
     if manifest.test[score] > manifest.baselines["naive"][score] * (1 - TIE_TOLERANCE):
         return "Do not rely on this model: it is no better than a guess."
     return ""

@@ -8,8 +8,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from valuer.base.arrays import Floats
+
 Kind = Literal["number", "category", "date"]
-Task = Literal["regression", "classification"]
+TaskName = Literal["regression", "classification"]
 Sign = Literal["positive", "non_negative", "any"]
 LengthUnit = Literal["m", "ft", "km"]
 Mark = Literal[".", ","]
@@ -114,13 +116,22 @@ class Target(ColumnFormat):
 
     @property
     def is_price(self) -> bool:
-        """Whether it is an amount that was always above zero, so that errors can be shares of it."""
+        """Whether it is an amount that was always above zero, so errors can be shares of it."""
         return self.sign == "positive" and not self.labels
 
     @property
     def has_amounts(self) -> bool:
         """Whether a table gives it as a number. Classes may still be cut from that."""
         return not self.labels or self.above is not None
+
+    @property
+    def loss(self) -> str:
+        """The name of the score that fitting makes small."""
+        return "log_loss" if self.labels else "rmse"
+
+    def y_true(self, values: Floats) -> Floats:
+        """What is predicted of a table's values: the amount, or the index of the class."""
+        return values if self.above is None else (values > self.above).astype(float)
 
     def decode(self, value: float) -> float | str:
         """Turn an amount, or a label's index, back into what a table would give."""
@@ -171,8 +182,8 @@ class Schema(Frozen):
         return [*self.positions, *self.date_parts]
 
     @property
-    def kind(self) -> Task:
-        return "classification" if self.target.labels else "regression"
+    def kind(self) -> TaskName:
+        return "classification" if self.target.is_class else "regression"
 
     @property
     def example(self) -> dict[str, float | str | None]:

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
-from valuer.base.text import join_truncated, quote, spell_options
+from valuer.base.text import quote, spell_options
 from valuer.errors import InputError
 from valuer.evaluation.metrics import LEVEL
-from valuer.inference.parsers import InvalidValueError, parser
-from valuer.inference.predictor import Answer, Predictor
+from valuer.inference.predictor import Predictor
 from valuer.inference.table_inputs import FieldColumns, identifiers_in, read_column
+from valuer.inference.tasks import Answer
 from valuer.model.market.sales_table import SalesTable
-from valuer.schemas.fields import UNKNOWN_LEVEL, Field, Schema, Target, level_key
+from valuer.schemas.fields import UNKNOWN_LEVEL, Field, Kind, Schema
 from valuer.schemas.options import Options
 from valuer.schemas.results import SalesReceipt
-from valuer.tables.cells import Cell, is_blank, text_of
+from valuer.tables.cells import Cell, text_of
 from valuer.tables.table import ReadOptions, Table
 from valuer.valuation_log.entries import property_key
 from valuer.valuation_log.repository import StoredSale, ValuationLog
@@ -74,13 +74,8 @@ def table_sales(
     """A table's rows as JSON would give them, by line; and why some cannot be read."""
     table, target = table.with_date(schema.date, schema.date_parts), schema.target
     table.require(target.name, "the target")
-    is_number = not target.labels or target.above is not None
-    price = Field(
-        name=target.name,
-        kind="number" if is_number else "category",
-        words=target.words,
-        decimal=target.decimal,
-    )
+    kind: Kind = "number" if target.has_amounts else "category"
+    price = Field(name=target.name, kind=kind, words=target.words, decimal=target.decimal)
     whole = Schema(fields=(*schema.fields, price), target=target)
     found, columns = FieldColumns(table, whole), dict[str, Sequence[Cell]]()
     formats = found.formats(table, options, found.votes(table))
@@ -108,11 +103,8 @@ def _read(
     schema = predictor.schema
     if not isinstance(sent, Mapping):
         raise InputError(f"a sale must be an object with {quote(schema.target.name)}")
-    value, valuation, options = (
-        _target_value(schema.target, sent.get(schema.target.name)),
-        None,
-        Options(),
-    )
+    value = predictor.task.read_target(sent.get(schema.target.name))
+    valuation, options = None, Options()
     if text := text_of(sent.get("valuation_id")).strip():
         valuation = logged.get(text)
         if not valuation or valuation["model"]["name"] != predictor.name:
@@ -140,26 +132,6 @@ def canonical_row(
         unknown = field.kind == "category" and value == UNKNOWN_LEVEL
         row[field.name] = text_of(sent[field.name]).strip() if unknown else field.decode(value)
     return row
-
-
-def _target_value(target: Target, sent: Any) -> float | str:
-    name = quote(target.name)
-    if is_blank(sent):
-        raise InputError(f"{name} is required")
-    if label := next(
-        (own for own in target.labels if level_key(own) == level_key(text_of(sent))), None
-    ):
-        return label
-    if target.labels and target.above is None:
-        raise InputError(
-            f"{name}: {quote(sent)} is not one of {join_truncated(map(quote, target.labels))}"
-        )
-    least = 0.0 if target.sign == "positive" else None
-    field = Field(name=target.name, kind="number", greater_than=least, words=target.words)
-    try:
-        return parser(field, allow_missing=False)(sent)
-    except InvalidValueError as error:
-        raise InputError(str(error)) from None
 
 
 def _with_earlier_valuations(

@@ -37,9 +37,9 @@ def live_accuracy(
         )
         raise InputError([Problem(("query", "by"), message, "value_error")])
     found = log.sales(name, (*_COLUMNS, *["row"] * bool(field)), limit, scored=True)
-    of_kind = [s for s in found if (s.probabilities is not None) == bool(schema.target.labels)]
+    of_kind = [s for s in found if (s.probabilities is not None) == schema.target.is_class]
     sales, notes = of_kind, []
-    if schema.target.sign == "positive" and not schema.target.labels:
+    if schema.target.is_price:
         sales = [sale for sale in of_kind if float(sale.value) * NOMINAL_RATIO > sale.estimate]
     if nominal := len(of_kind) - len(sales):
         notes.append(
@@ -67,7 +67,7 @@ def _outcomes(target: Target, sales: Sequence[Any]) -> Outcomes:
         : len(_COLUMNS)
     ]
     y_true, predictions = from_json(f"[{','.join(values)}]"), None
-    if target.labels:
+    if target.is_class:
         y_true = [_class_of(target, value) for value in y_true]
         given = from_json(f"[{','.join(probabilities)}]")
         predictions = ClassPredictions(

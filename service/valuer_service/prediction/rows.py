@@ -7,7 +7,8 @@ from pydantic_core import to_json
 
 from valuer.errors import InputError
 from valuer.inference.inputs import Inputs
-from valuer.inference.predictor import Answer, BatchResult, Predictor
+from valuer.inference.predictor import BatchResult, Predictor
+from valuer.inference.tasks import Answer
 from valuer.schemas.options import Options
 from valuer.valuation_log.entries import Entry, make_entries
 from valuer_service.prediction.messages import (

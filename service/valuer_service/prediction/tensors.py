@@ -81,9 +81,7 @@ def wanted_outputs(inference: Inference, schema: Schema, *, logs: bool) -> list[
     name."""
     usual = {tensor["name"]: tensor for tensor in output_tensors(schema)}
     later = ["model_version", *["as_of"] * bool(schema.date), *["valuation_id"] * logs]
-    later += ["confidence", "fsd", "grade"] * (
-        schema.target.sign == "positive" and not schema.target.labels
-    )
+    later += ["confidence", "fsd", "grade"] * schema.target.is_price
     datatypes = {"number": "FP64", "integer": "INT64", "text": "BYTES"}
     known = usual | {name: _describe(name, datatypes[OUTPUTS[name]]) for name in later}
     wanted = dict.fromkeys(output.name for output in inference.request.outputs or ()) or usual
@@ -120,7 +118,7 @@ def write_inference(
     ]
     parameters = {  # The protocol allows no list here.
         "warnings": join_truncated(warnings, WARNINGS_SHOWN, " | "),
-        "labels": predictor.labels and json.dumps(predictor.labels),
+        "labels": (labels := predictor.schema.target.labels) and json.dumps(labels),
     }
     return {
         **({} if request.id is None else {"id": request.id}),

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from valuer.schemas.fields import Kind, Sign, Task
+from valuer.schemas.fields import Kind, Sign, TaskName
 from valuer.schemas.manifest import Evaluation, Method
 from valuer.schemas.results import Scores
 from valuer_service.monitoring.drift import Drift
@@ -47,7 +47,7 @@ class TargetDescription(_Open):
 
 class ModelScores(_Open):
     version: int
-    kind: Task
+    kind: TaskName
     evaluation: Evaluation
     train: dict[str, Any]
     test: dict[str, Any]

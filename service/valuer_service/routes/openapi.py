@@ -102,7 +102,7 @@ def _operations(predictor: Predictor) -> dict[str, Node]:
 def _operation(predictor: Predictor) -> Node:
     name, schema = predictor.name, predictor.schema
     row = {"$ref": f"#/components/schemas/{name}.row"}
-    result = reference(Classification if predictor.labels else Valuation)
+    result = reference(Classification if schema.target.is_class else Valuation)
     text = {"schema": {"type": "string"}}
     form = {
         "type": "object",
@@ -118,7 +118,7 @@ def _operation(predictor: Predictor) -> Node:
     return {
         "tags": ["Predict"],
         "operationId": f"predict_{name}",
-        "summary": f"{'Classify by' if predictor.labels else 'Predict'} {schema.target.name}",
+        "summary": f"{'Classify by' if schema.target.is_class else 'Predict'} {schema.target.name}",
         "description": _description(predictor),
         "parameters": list(_parameters(schema)),
         "requestBody": {"required": True, "content": bodies},
@@ -160,7 +160,7 @@ def _description(predictor: Predictor) -> str:
 
 
 def _parameters(schema: Schema) -> Iterator[Node]:
-    unused = {"level" if schema.target.labels else "threshold"}
+    unused = {"level" if schema.target.is_class else "threshold"}
     unused |= set() if schema.date else {"as_of", "max_age_days", "own_sales"}
     unused |= set() if schema.coordinates else {"max_km"}
     for options in (Options, RouteQuery):

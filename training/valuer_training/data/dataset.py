@@ -38,12 +38,17 @@ class Dataset:
     @property
     def y_true(self) -> Floats:
         """What is predicted: the amount, or the index of the class."""
-        cut = self.schema.target.above
-        return self.target if cut is None else np.where(self.target > cut, 1.0, 0.0)
+        return self.schema.target.y_true(self.target)
 
     @property
     def classes(self) -> Ints:
         return self.y_true.astype(np.int64)
+
+    @property
+    def class_counts(self) -> dict[str, int]:
+        """The rows of each class, by label. A regression has none."""
+        labels = self.schema.target.labels
+        return {label: int((self.y_true == code).sum()) for code, label in enumerate(labels)}
 
     @cached_property
     def dates(self) -> Floats | None:

@@ -45,7 +45,7 @@ def random_folds(data: Dataset, count: int, seed: int) -> list[Split]:
     """Folds that never divide a group, with each class spread over them where it is large
     enough."""
     count = min(count, len(np.unique(data.groups)))
-    stratified = data.schema.target.labels and np.bincount(data.classes).max() >= count
+    stratified = data.schema.target.is_class and np.bincount(data.classes).max() >= count
     folds = (StratifiedGroupKFold if stratified else GroupKFold)(
         count, shuffle=True, random_state=seed
     )

@@ -50,7 +50,9 @@ def run_backtest(
         test = data.take(tested)
         with single_threaded():
             check_enough_rows(train, spec)
-            splits = [] if data.schema.target.labels else validation_splits(train, spec.seed).splits
+            splits = (
+                [] if data.schema.target.is_class else validation_splits(train, spec.seed).splits
+            )
             batches.append(fit_model(train, spec, splits).final.predict(test))
         scores = outcomes_of(test, batches[-1]).metrics(bootstrap=True)
         scored.append(

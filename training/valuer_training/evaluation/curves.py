@@ -117,7 +117,7 @@ def _curve(axis: str, steps: Sequence[float], family: Family, data: Dataset, see
     losses = np.hstack(unseen)
     training, validation = np.mean(seen, axis=0), losses.mean(axis=1)
     errors = losses.std(axis=1) / np.sqrt(losses.shape[1])
-    if data.schema.target.labels:
+    if data.schema.target.is_class:
         return Curve(axis, steps, training, validation, errors)
     roots = np.sqrt(validation)
     return Curve(axis, steps, np.sqrt(training), roots, errors / np.maximum(2 * roots, 1e-300))

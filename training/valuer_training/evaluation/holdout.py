@@ -12,7 +12,6 @@ from valuer.inference.predictions import (
     Predictions,
     RegressionPredictions,
     concatenate,
-    grades_of,
 )
 from valuer.schemas.manifest import Evaluation, Method, Metrics
 from valuer_training.data.dataset import Dataset
@@ -54,9 +53,9 @@ class HoldoutResult:
 
 
 def outcomes_of(tested: Dataset, predictions: Predictions) -> Outcomes:
-    fsd = predictions.fsd if isinstance(predictions, RegressionPredictions) else None
-    grades = None if fsd is None else grades_of(fsd)
-    return Outcomes(tested.schema.target, tested.y_true, predictions, tested.dates, grades)
+    """Predictions for a dataset, beside its truth."""
+    target, grades = tested.schema.target, predictions.grades()
+    return Outcomes(target, tested.y_true, predictions, tested.dates, grades)
 
 
 def resale_scores(outcomes: Outcomes, resold: Bools) -> dict[str, Metrics]:
@@ -72,7 +71,7 @@ def evaluate(
 ) -> HoldoutResult:
     """Fit all of `data`, and test on `test`; without that, on the splits of `validation_splits`."""
     method, splits, count = validation_splits(data, spec.seed)
-    if data.schema.target.labels:  # A classifier makes no choice, so it needs only tested splits.
+    if data.schema.target.is_class:  # It makes no choice, so it needs only the tested splits.
         splits = splits[: count * (test is None)]
     validating = f", and validating on {len(splits)} splits" * bool(splits)
     emit(Step(f"fitting {len(data):,} rows{validating}"))
@@ -108,7 +107,7 @@ def evaluate(
 
 def baseline_spec(data: Dataset, spec: Spec) -> Spec:
     """Plain least squares or logistic regression; a ridge where terms crowd the rows."""
-    method: Method = "logistic" if data.schema.target.labels else "linear"
+    method: Method = "logistic" if data.schema.target.is_class else "linear"
     plain = Spec(target=spec.target, seed=spec.seed, method=method)
     crowded = (
         spec.method == "auto"
@@ -126,8 +125,8 @@ def fields_only(data: Dataset) -> Dataset:
 
 def _naive(train: Dataset, test: Dataset, _: Spec) -> Predictions:
     """The mean of the target, or each class's share, whatever the row."""
-    if labels := train.schema.target.labels:
-        shares = np.bincount(train.classes, minlength=len(labels)) / len(train)
+    if counts := train.class_counts:
+        shares = np.array(list(counts.values())) / len(train)
         return ClassPredictions(np.tile(shares, (len(test), 1)))
     return RegressionPredictions(np.full(len(test), train.target.mean()))
 

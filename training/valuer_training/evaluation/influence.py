@@ -22,7 +22,7 @@ def term_deviations(fit: Fit) -> Floats:
 
 def standardised(fit: Fit) -> Floats:
     """Per standard deviation of each term; for a regression, in those of the target too."""
-    unit = 1.0 if fit.data.schema.target.labels else float(safe_std(fit.data.target))
+    unit = 1.0 if fit.data.schema.target.is_class else float(safe_std(fit.data.target))
     return fit.estimator.linear.weights * term_deviations(fit) / unit
 
 

@@ -23,17 +23,13 @@ from valuer_training.intake.sources import read_sources
 
 
 def predict_labelled(predictor: Predictor, labelled: Labelled) -> tuple[Outcomes, BatchResult]:
-    batch, target = (
-        predictor.predict_arrays(labelled.inputs, Options(level=LEVEL)),
-        predictor.schema.target,
-    )
-    y_true = (
-        labelled.sales.prices
-        if target.above is None
-        else np.where(labelled.sales.prices > target.above, 1.0, 0.0)
-    )
+    """A version's predictions for some rows: beside their truth, and as they were made."""
+    batch = predictor.predict_arrays(labelled.inputs, Options(level=LEVEL))
+    target = predictor.schema.target
     days = batch.forward.inputs.days if predictor.schema.date else None
-    return Outcomes(target, y_true, batch.predictions, days, batch.grades()), batch
+    return Outcomes(
+        target, target.y_true(labelled.sales.prices), batch.predictions, days, batch.grades()
+    ), batch
 
 
 def trained_on(predictor: Predictor, labelled: Labelled) -> Bools:
@@ -52,7 +48,7 @@ def groups_by(outcomes: Outcomes, by: str, table: Table, rows: Ints) -> dict[str
     own = {
         "month": outcomes.days is not None,
         "grade": bool(outcomes.grades),
-        "band": not outcomes.target.labels,
+        "band": not outcomes.target.is_class,
     }
     if position is None or own.get(by):
         return outcomes.groups(by)
@@ -68,7 +64,7 @@ def evaluate_stored(
     notes = [note.template for note in labelled.excluded.notes()] + table.encoding_notes
     if seen := int(trained_on(predictor, labelled).sum()):
         notes.append(f"The model was trained on {seen:,} of these rows, so the scores flatter it.")
-    if predictor.schema.target.sign == "positive" and is_price(
+    if predictor.schema.target.is_price and is_price(
         predictor.schema.target.name, labelled.sales.prices
     ):
         nominal = len(nominal_rows(labelled.sales.prices))

@@ -82,7 +82,7 @@ def _plain(data: Dataset) -> tuple[FeaturePipeline, Floats]:
 
 def _market(data: Dataset, spec: Spec) -> tuple[FeaturePipeline, Floats]:
     target, amounts = data.schema.target, data.target
-    if not data.schema.coordinates or len(target.labels) > 2:
+    if not data.schema.coordinates or (target.is_class and not target.positive):
         raise InputError("Comparables need coordinates, and a target of numbers or of two classes.")
     in_logs = target.above is not None and target.above > 0 and amounts.min() > 0
     scale, unit = (TargetTransform("log"), 1.0) if in_logs else (TargetTransform(), amounts.std())

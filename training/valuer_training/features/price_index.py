@@ -18,7 +18,7 @@ _EPOCH = date(1970, 1, 1).toordinal()
 
 def fit_price_index(data: Dataset) -> IndexSeries | None:
     """The trend of a hedonic regression of log price, in which all years count alike."""
-    if data.schema.date_position is None or data.schema.target.labels or data.target.min() <= 0:
+    if data.schema.date_position is None or not data.schema.target.is_price:
         return None
     data = data.take(np.flatnonzero(~np.isnan(data.sales.days)))
     trend = fit_curves(data, np.log(data.target), 1.0, {}, Tuning(recency_days=np.inf)).hedonic

@@ -36,7 +36,7 @@ def fit_selection(data: Dataset, market: Market) -> tuple[Selection, Market]:
     """The selection, and the market with a search, if the model's features needed none."""
     fitted = data.sample(MAX_WEIGHING_ROWS, 0) if market.search else data
     y = fitted.target
-    if len(data.schema.target.labels) > 2:
+    if data.schema.target.is_class and not data.schema.target.positive:
         y = (y == np.bincount(data.classes).argmax()) * 1.0
     y, unit = (np.log(y), 1.0) if y.min() > 0 else (y, float(y.std()))
     curves = fit_curves(fitted, y, unit, {})

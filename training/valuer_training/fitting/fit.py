@@ -9,7 +9,8 @@ import numpy as np
 
 from valuer.base.arrays import Floats
 from valuer.evaluation.metrics import LEVEL
-from valuer.inference.predictions import Predictions, to_predictions
+from valuer.inference.predictions import Predictions
+from valuer.inference.tasks import task_of
 from valuer.model.estimator import Estimator, ForwardPass
 from valuer.model.intervals import Intervals
 from valuer_training.data.dataset import Dataset
@@ -55,8 +56,10 @@ class Fit:
         return self.predictions(self.estimator.run(data.inputs), level)
 
     def predictions(self, forward: ForwardPass, level: float = LEVEL) -> Predictions:
-        target, transform = self.data.schema.target, self.estimator.transform
-        return to_predictions(forward, target, transform, self.intervals, level)
+        """What a caller would see of a forward pass."""
+        task = task_of(self.data.schema.target)
+        made: Predictions = task.predict(forward, self.estimator.transform, self.intervals, level)
+        return made
 
     def fitted(self) -> Predictions:
         """For the training rows, none of which is its own comparable. With no interval."""

@@ -37,7 +37,7 @@ _COLLINEAR = (
 
 def fit_linear(data: Dataset, spec: Spec, design: Design | None = None) -> Fit:
     design = design or make_design(data, spec)
-    solve = _logistic if data.schema.target.labels else _least_squares
+    solve = _logistic if data.schema.target.is_class else _least_squares
     weights, base, details, notes = solve(design, data, spec)
     estimator = Estimator(design.features, (design.linear(weights, base),))
     details = _coefficients(estimator, design, data) | details

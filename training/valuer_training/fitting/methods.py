@@ -101,7 +101,7 @@ def fit_model(
 
     def whole() -> tuple[Fit, Floats | None]:
         fit = fitter(data, quick=False)
-        return fit, None if data.schema.target.labels else imputation_errors(fit.estimator, data)
+        return fit, None if data.schema.target.is_class else imputation_errors(fit.estimator, data)
 
     def fold(split: Split) -> Fold:
         return _fold(fitter(data.take(split.train), quick=True), data.take(split.test))

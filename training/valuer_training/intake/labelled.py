@@ -95,7 +95,7 @@ def read_test_rows(
         )
         test = test.take(fresh)
     notes += [Note(f"Test file: {text}", Concern.MEDIUM) for text in remarks]
-    if spec.keep_all_sales or schema.target.labels or not is_price(spec.target, test.target):
+    if spec.keep_all_sales or schema.target.is_class or not is_price(spec.target, test.target):
         return test, None
     market = np.delete(np.arange(len(test)), nominal_rows(test.target))
     sold = test.take(market)

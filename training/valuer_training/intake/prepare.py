@@ -73,7 +73,7 @@ def prepare(
     target = infer_target(excluded, spec, options)
     spec = spec.changed(method=target.method)
     spec.check_method()
-    screened = not (spec.keep_all_sales or target.target.labels) and is_price(
+    screened = not (spec.keep_all_sales or target.target.is_class) and is_price(
         spec.target, target.amounts[excluded.kept]
     )
     if screened:
@@ -169,7 +169,7 @@ def _leaks(
     if spec.features:
         return {}
     plain = {p: column for p, column in columns.items() if roles[p].role == column[0].kind}
-    if target.labels and target.above is None:
+    if not target.has_amounts:
         how = "it is the target under other labels"
         found = {f.name: how for f, values in plain.values() if is_relabelling(values, amounts)}
     else:
@@ -304,7 +304,7 @@ def _resolved_spec(spec: Spec, schema: Schema) -> Spec:
         )
         for field in schema.fields
     }
-    kind: Kind = "category" if target.labels and target.above is None else "number"
+    kind: Kind = "number" if target.has_amounts else "category"
     fields[target.name] = Declaration(
         kind=kind, **target.model_dump(include={"label", "unit", "decimal"})
     )

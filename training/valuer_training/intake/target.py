@@ -50,7 +50,7 @@ def read_amounts(
     table = excluded.table
     position = table.require(target.name, "the target")
     cells, column_format = table.columns[position], ColumnFormat()
-    if target.labels and target.above is None:
+    if not target.has_amounts:
         codes = {level_key(label): float(code) for code, label in enumerate(target.labels)}
         known = {text: codes.get(level_key(text), np.nan) for text in set(map(text_of, cells))}
         amounts, wanted = np.array([known[text_of(cell)] for cell in cells]), "a known label"
@@ -122,7 +122,7 @@ def infer_target(excluded: Exclusions, spec: Spec, options: ReadOptions) -> Targ
 
 def with_limits(target: Target, amounts: Floats, spec: Spec, notes: list[Note]) -> Target:
     """A regression's target with the sign and the cap that the fitted amounts show."""
-    if target.labels:
+    if target.is_class:
         return target
     sign = "positive" if amounts.min() > 0 else "non_negative" if amounts.min() == 0 else "any"
     return target.model_copy(update={"sign": sign, "cap": _cap(amounts, spec, notes)})

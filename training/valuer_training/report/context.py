@@ -37,11 +37,6 @@ class ReportContext:
     def target(self) -> Target:
         return self.data.schema.target
 
-    @property
-    def has_amounts(self) -> bool:
-        """Whether the target is a number, or classes that were cut from one."""
-        return not self.target.labels or self.target.above is not None
-
     @cached_property
     def sample(self) -> Dataset:
         return self.data.sample(curves.MAX_CURVE_ROWS, self.spec.seed)

@@ -28,14 +28,14 @@ def render(predictor: Predictor, holdout: HoldoutResult, spec: Spec) -> str:
     with style(), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         first = (
             [classes_section(context)]
-            if context.target.labels
+            if context.target.is_class
             else [accuracy_section(context), *over_time_section(context)]
         )
         sections = [
             *first,
             *(draw(context) for draw in (drivers_section, data_section, curves_section)),
         ]
-        sections += [] if context.target.labels else [assumptions_section(context)]
+        sections += [] if context.target.is_class else [assumptions_section(context)]
         opening = verdict(context, sections[-1])
     about = spec.description or f"Predicts {context.target.title}."
     about += (

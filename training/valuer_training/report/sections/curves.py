@@ -15,7 +15,7 @@ def curves_section(context: ReportContext) -> Section:
             TITLE, [Text(f"These curves take {MIN_CURVE_ROWS} different rows, to hold some out.")]
         )
     unit = f" ({label(context.target.unit)})" if context.target.unit else ""
-    measure = "log loss" if context.target.labels else f"RMSE{unit}"
+    measure = "log loss" if context.target.is_class else f"RMSE{unit}"
     learning = _draw(learning_curve(fit, sample, context.spec.seed), measure).picture(
         "Learning curve",
         "If the validation error is still falling, more rows will help. If both curves have met "

@@ -16,7 +16,7 @@ from valuer_training.intake.names import words
 from valuer_training.report.blocks import Block, FigureBlock, Section, TableBlock, Text
 from valuer_training.report.canvas import Canvas, as_dates, label, with_unit
 from valuer_training.report.context import MIN_GROUP_SIZE, ReportContext
-from valuer_training.report.sections.maps import maps
+from valuer_training.report.sections.maps import averaged_target, maps
 
 STRONGEST = 4
 MAX_BARS = 10
@@ -34,7 +34,7 @@ def data_section(context: ReportContext) -> Section:
 def _summary(context: ReportContext) -> TableBlock:
     data, private = context.data, context.spec.private
     columns = list(zip(data.described, data.raw_features.T, strict=True))
-    labels = () if context.has_amounts else context.target.labels
+    labels = () if context.target.has_amounts else context.target.labels
     target = Field(
         name=context.target.title,
         unit=context.target.unit,
@@ -71,18 +71,9 @@ def _decimal(number: float) -> str:
     return f"{number:,.2f}".removesuffix(".00") if 1 <= abs(number) < 1e12 else f"{number:.4g}"
 
 
-def _outcome(context: ReportContext) -> tuple[str, Floats]:
-    """The target as a number to average: its amount, or 1 for the positive or the first class."""
-    target, data = context.target, context.data
-    if context.has_amounts:
-        return with_unit(target), data.target
-    index = target.positive_index
-    return f"share of {label(target.labels[index])}", (data.classes == index) * 1.0
-
-
 def _against_target(context: ReportContext, position: int) -> FigureBlock:
     field, values = context.data.schema.fields[position], context.data.raw_features[:, position]
-    title, (name, outcome) = f"{context.target.name} by {field.name}", _outcome(context)
+    title, (name, outcome) = f"{context.target.name} by {field.name}", averaged_target(context)
     if field.kind == "category":
         caption = (
             "The mean in each of the commonest levels. Unequal bars are what the model learns from."
@@ -101,11 +92,11 @@ def _against_target(context: ReportContext, position: int) -> FigureBlock:
 
 
 def _means(context: ReportContext, groups: Floats, names: dict[int, str], field: Field) -> Canvas:
-    name, outcome = _outcome(context)
+    name, outcome = averaged_target(context)
     found = pd.Series(outcome).groupby(groups).agg(["mean", "size"])
     found = found[found["size"] >= (MIN_GROUP_SIZE if context.spec.private else 1)]
     found = found.nlargest(MAX_BARS, "size").sort_index()
-    canvas = Canvas(f"mean {name}" if context.has_amounts else name, with_unit(field))
+    canvas = Canvas(f"mean {name}" if context.target.has_amounts else name, with_unit(field))
     means = found["mean"].tolist()
     canvas.bars([names[int(group)] for group in found.index], means, [*map(format_number, means)])
     return canvas
@@ -151,7 +142,7 @@ def _correlations(context: ReportContext) -> Iterator[Block]:
     if not kept:
         yield Text("There is no number field, so there are no correlations.")
         return
-    name, outcome = _outcome(context)
+    name, outcome = averaged_target(context)
     names = [name, *(label(data.described[p].name) for p in kept)]
     matrix = pd.DataFrame(np.c_[outcome, data.raw_features[:, kept]]).corr().to_numpy()
     canvas = Canvas("field", "field", wide=True, height=1.8 + 0.27 * len(names))

@@ -13,19 +13,25 @@ from valuer_training.report.canvas import Canvas, label, short, with_unit
 from valuer_training.report.context import MIN_GROUP_SIZE, ReportContext
 
 
+def averaged_target(context: ReportContext) -> tuple[str, Floats]:
+    """The target as a number to average: its amount, or 1 for the positive or the first class."""
+    target, data = context.target, context.data
+    if context.target.has_amounts:
+        return with_unit(target), data.target
+    index = target.positive_index
+    return f"share of {label(target.labels[index])}", (data.classes == index) * 1.0
+
+
 def maps(context: ReportContext) -> Iterator[Block]:
     data, holdout, target = context.data, context.holdout, context.target
     if not data.schema.coordinates:
         yield Text("The table has no coordinates, so there are no maps.")
         return
-    values, name = data.target, with_unit(target)
-    if not context.has_amounts:
-        index = target.positive_index
-        values, name = (data.classes == index) * 1.0, f"share of {label(target.labels[index])}"
+    name, values = averaged_target(context)
     canvas = _map(context, data, values, name, "viridis", np.quantile(values, [0.02, 0.98]))
     caption = "The mean in each cell. Patches of one colour show how much the place matters."
     yield canvas.picture(f"{target.name} on the map", caption)
-    if target.labels:
+    if target.is_class:
         index = target.positive_index
         errors = context.predicted[:, index] - (holdout.tested.classes == index)
         name = "probability − outcome"

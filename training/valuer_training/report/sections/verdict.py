@@ -38,7 +38,7 @@ USES = (
 
 def verdict(context: ReportContext, assumptions: Section) -> Verdict:
     manifest, target = context.manifest, context.target
-    weaknesses = list((_class_weaknesses if target.labels else _price_weaknesses)(context))
+    weaknesses = list((_class_weaknesses if target.is_class else _price_weaknesses)(context))
     failed = [
         block.title.lower()
         for block in assumptions.blocks
@@ -59,7 +59,7 @@ def verdict(context: ReportContext, assumptions: Section) -> Verdict:
 
 
 def _how_wrong(context: ReportContext) -> Iterator[str]:
-    manifest, test, is_class = context.manifest, context.manifest.test, bool(context.target.labels)
+    manifest, test, is_class = context.manifest, context.manifest.test, context.target.is_class
     if test.get("median_ratio") is not None:
         yield (
             f"{test['within_10']:.0%} are within 10% and {test['within_20']:.0%} within 20%, and "

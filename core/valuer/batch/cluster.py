@@ -9,7 +9,7 @@ from typing import Any
 
 from valuer.batch.executors import ChunkExecutor, Pending, inline_executor
 from valuer.batch.run import BatchSummary
-from valuer.batch.scoring import ChunkTask, Scored, score
+from valuer.batch.scoring import ChunkTask, ScoredChunk, score
 from valuer.errors import ValuerError
 from valuer.inference.predictor import Predictor
 
@@ -78,7 +78,7 @@ def _predictor(name: str) -> Predictor:
     return plugin.predictor
 
 
-def _score(name: str, task: _Opaque) -> Scored:
+def _score(name: str, task: _Opaque) -> ScoredChunk:
     return score(_predictor(name), task.content)
 
 

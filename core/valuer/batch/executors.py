@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from valuer.base.threads import tuned_for_threads
-from valuer.batch.scoring import ChunkTask, Scored, format_results, read_chunk, score
+from valuer.batch.scoring import ChunkTask, ScoredChunk, format_results, read_chunk, score
 from valuer.inference.predictor import Predictor
 
 MAX_THREADS = 4  # One thread reads and writes for them all, and cannot feed more.
 
-Pending = Callable[[], Scored]  # Waits for a chunk's results.
+Pending = Callable[[], ScoredChunk]  # Waits for a chunk's results.
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class ChunkExecutor:
     submit: Callable[[ChunkTask], Pending]
     max_pending: int
 
-    def score(self, tasks: Iterable[ChunkTask]) -> Iterator[tuple[ChunkTask, Scored]]:
+    def score(self, tasks: Iterable[ChunkTask]) -> Iterator[tuple[ChunkTask, ScoredChunk]]:
         """In order, and reading no further ahead than keeps every worker busy."""
         pending: deque[tuple[ChunkTask, Pending]] = deque()
         for task in tasks:
@@ -44,7 +44,9 @@ def thread_executor(predictor: Predictor) -> Iterator[ChunkExecutor]:
     def submit(task: ChunkTask) -> Pending:
         read = read_chunk(predictor.schema, task)
         batch = pool.submit(predictor.predict_arrays, read.inputs, task.options)
-        return lambda: format_results(predictor, task, read, batch.result())
+        return lambda: format_results(
+            predictor.schema, task, read, predictor.columns(batch.result(), task.options)
+        )
 
     threads = min(os.cpu_count() or 1, MAX_THREADS)
     with tuned_for_threads(), ThreadPoolExecutor(threads) as pool:

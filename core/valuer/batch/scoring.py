@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from pydantic_core import to_json
 
 from valuer.base.text import nearest_name
-from valuer.inference.predictor import BatchResult, Predictor
+from valuer.inference.predictor import Predictor
 from valuer.inference.table_inputs import FieldColumns, TableInputs, read_inputs, require_columns
 from valuer.inference.warnings import WarningDict, unknown_field
 from valuer.schemas.fields import ColumnFormat, Field, Schema
@@ -36,7 +37,7 @@ class ChunkTask:
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredChunk:
     """A chunk's result columns by name, in their order, and the errors of its bad rows."""
 
     columns: dict[str, list[Cell]]
@@ -104,27 +105,26 @@ def read_chunk(schema: Schema, task: ChunkTask) -> TableInputs:
     return read
 
 
-def score(predictor: Predictor, task: ChunkTask) -> Scored:
+def score(predictor: Predictor, task: ChunkTask) -> ScoredChunk:
     read = read_chunk(predictor.schema, task)
-    return format_results(
-        predictor, task, read, predictor.predict_arrays(read.inputs, task.options)
-    )
+    batch = predictor.predict_arrays(read.inputs, task.options)
+    return format_results(predictor.schema, task, read, predictor.columns(batch, task.options))
 
 
 def format_results(
-    predictor: Predictor, task: ChunkTask, read: TableInputs, batch: BatchResult
-) -> Scored:
-    """Lay out `batch`, the result for the good rows, as columns over all of a chunk's rows."""
-    columns, count = predictor.columns(batch, task.options), len(task.table)
+    schema: Schema, task: ChunkTask, read: TableInputs, columns: dict[str, list[Any]]
+) -> ScoredChunk:
+    """Spread `columns`, the results of the good rows, over all of a chunk's rows."""
+    count = len(task.table)
     for name, cells in columns.items():
         if dtype_of(name, columns) == "json":
             columns[name] = [to_json(cell).decode() for cell in cells]
     if read.errors:
         columns = {name: spread(cells, read.good, count) for name, cells in columns.items()}
     columns["error"] = spread(list(read.errors.values()), read.errors, count)
-    position = None if task.options.as_of else predictor.schema.date_position
+    position = None if task.options.as_of else schema.date_position
     undated = 0 if position is None else int(np.isnan(read.inputs.values[:, position]).sum())
-    return Scored(
+    return ScoredChunk(
         dict(sorted(columns.items(), key=lambda c: position_of(c[0]))), read.errors, undated
     )
 

@@ -10,15 +10,12 @@ from typing import Any, NamedTuple
 
 from valuer.inference.predictor import Predictor
 from valuer.schemas.options import Options
-from valuer.valuation_log.entries import Entry
-from valuer_service.monitoring.usage import UsageCounts
-from valuer_service.prediction.messages import JSON, PredictResponse, usage_of
-from valuer_service.prediction.rows import predict_rows
+from valuer_service.prediction.messages import JSON, PredictResponse
+from valuer_service.prediction.score import Scored
 from valuer_service.settings import Settings
 
-# Counts a batch and logs its entries. It then calls back with whether they are in the log.
-OnPredictions = Callable[[Predictor, UsageCounts, list[Entry], Callable[[bool | None], None]], None]
-
+# Logs and counts some scored rows, and then calls back.
+OnScored = Callable[[list[Scored], Callable[[], None]], None]
 
 FULL_BATCH = 64
 
@@ -29,8 +26,8 @@ class _Waiting(NamedTuple):
 
 
 class Batcher:
-    def __init__(self, settings: Settings, on_predictions: OnPredictions) -> None:
-        self._settings, self._on_predictions = settings, on_predictions
+    def __init__(self, settings: Settings, on_scored: OnScored) -> None:
+        self._logs, self._on_scored = bool(settings.database), on_scored
         self._batches: dict[tuple[Predictor, int], list[_Waiting]] = {}
 
     def submit(
@@ -56,7 +53,7 @@ class Batcher:
         rows = [waiting.row for waiting in batch]
         try:
             inputs = predictor.check_rows(rows, options, numbered=False)
-            found = predict_rows(predictor, rows, inputs, options, self._settings)
+            scored = Scored(predictor, inputs, lambda: rows, options, logs=self._logs)
         except Exception as error:
             for waiting in batch:  # So that a bad row fails alone.
                 if len(batch) > 1:
@@ -65,9 +62,9 @@ class Batcher:
                     waiting.reply.set_exception(error)
             return
 
-        def reply(logged: bool | None) -> None:
-            for waiting, body in zip(batch, found.bodies(logged), strict=True):
+        def reply() -> None:
+            for waiting, body in zip(batch, scored.bodies(), strict=True):
                 if not waiting.reply.done():
                     waiting.reply.set_result(PredictResponse(body, JSON))
 
-        self._on_predictions(predictor, usage_of(predictor, found.batch), found.entries, reply)
+        self._on_scored([scored], reply)

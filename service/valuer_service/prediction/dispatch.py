@@ -7,14 +7,13 @@ from functools import partial
 
 from valuer.errors import LogError
 from valuer.inference.predictor import Predictor
-from valuer.schemas.outputs import WarningCode
-from valuer.valuation_log.entries import Entry
 from valuer_service.monitoring.log_writer import LogWriter, open_log
 from valuer_service.monitoring.usage import Usage, UsageCounts
 from valuer_service.prediction.batching import Batcher
-from valuer_service.prediction.messages import Handler, PredictRequest, PredictResponse
+from valuer_service.prediction.messages import Handler, PredictRequest, PredictResponse, score
 from valuer_service.prediction.offload import OffloadPool
-from valuer_service.prediction.rows import JSON_HANDLER
+from valuer_service.prediction.rows import decode_json
+from valuer_service.prediction.score import Scored
 from valuer_service.protocol.body import BodyReader
 from valuer_service.protocol.parsing import parse_json
 from valuer_service.protocol.query import Query
@@ -26,76 +25,62 @@ class Dispatcher:
     def __init__(
         self, settings: Settings, registry: Registry, usage: Usage, writer: LogWriter | None
     ) -> None:
-        self._settings, self._registry, self._usage, self._writer = (
-            settings,
-            registry,
-            usage,
-            writer,
-        )
-        self._batcher, self.offload = Batcher(settings, self.on_predictions), OffloadPool(settings)
+        self._settings, self._registry = settings, registry
+        self._usage, self._writer = usage, writer
+        self._batcher, self.offload = Batcher(settings, self._on_scored), OffloadPool(settings)
 
     async def dispatch(
         self, name: str, handler: Handler, reader: BodyReader, query: Query
     ) -> PredictResponse:
+        """The answer of the model `name` to a request that `handler` decodes."""
         if query.version is None:
             predictor = self._registry.get(name)
         else:
             predictor = await self._registry.get_version(name, query.version)
         if (body := await reader.read_if_small()) is not None:
-            if handler is JSON_HANDLER and body.startswith(b"{") and not query.options.detailed:
+            if handler is decode_json and body.startswith(b"{") and not query.options.detailed:
                 return await self._batcher.submit(predictor, query.options, parse_json(body))
             request = PredictRequest(body, reader.content_type, query, self._settings, inline=True)
-            if (parsed := handler.parse(predictor, request)) is not None:
-                answered = handler.predict(predictor, request, parsed)
-                logged: asyncio.Future[bool | None] = asyncio.Future()
-                self.on_predictions(
-                    predictor, answered.usage, answered.entries,
-                    lambda done: None if logged.done() else logged.set_result(done),
-                )  # fmt: skip
-                return answered.write(await logged)
-        response, usage, was_logged = await self.offload.run(
-            partial(_offloaded, handler), predictor, reader, query
-        )
-        self._count(predictor, usage, was_logged)
+            if decoded := handler(predictor, request):
+                parts, settled = score(predictor, decoded, self._settings), asyncio.Event()
+                self._on_scored(parts, settled.set)
+                await settled.wait()
+                return decoded.encode(parts)
+        job = partial(_offloaded, handler)
+        response, counts = await self.offload.run(job, predictor, reader, query)
+        for usage in counts:
+            self._count(predictor, usage)
         return response
 
-    def on_predictions(
-        self,
-        predictor: Predictor,
-        usage: UsageCounts,
-        entries: list[Entry],
-        then: Callable[[bool | None], None],
-    ) -> None:
-        """Log a batch and count it. `then` gets whether it is in the log, or None if that is
-        off."""
+    def _on_scored(self, parts: list[Scored], then: Callable[[], None]) -> None:
+        """Wait for the log, if it is on; count the rows; and call `then`."""
 
-        def finish(logged: bool | None) -> None:
-            self._count(predictor, usage, logged)
-            then(logged)
+        def settle(logged: bool | None) -> None:
+            for scored in parts:
+                self._count(scored.predictor, scored.settle(logged))
+            then()
 
         if self._writer:
-            self._writer.submit(entries, finish)
+            self._writer.submit([entry for scored in parts for entry in scored.entries], settle)
         else:
-            finish(None)
+            settle(None)
 
-    def _count(self, predictor: Predictor, usage: UsageCounts, logged: bool | None) -> None:
-        if logged is False:
-            usage.codes.extend([WarningCode.NOT_LOGGED] * usage.rows)
+    def _count(self, predictor: Predictor, usage: UsageCounts) -> None:
         active = self._registry.snapshot.predictors.get(predictor.name) is predictor
         self._usage.count(predictor, usage, active=active)
 
 
 def _offloaded(
     handler: Handler, predictor: Predictor, request: PredictRequest
-) -> tuple[PredictResponse, UsageCounts, bool | None]:
+) -> tuple[PredictResponse, list[UsageCounts]]:
     """A large request's whole work. The second process has its own connection to the log."""
-    answered, logged = (
-        handler.predict(predictor, request, handler.parse(predictor, request)),
-        None,
-    )
+    decoded = handler(predictor, request)
+    assert decoded, "Only an inline request is too large."
+    parts, logged = score(predictor, decoded, request.settings), None
     if url := request.settings.database:
         logged = False
         with suppress(LogError):
-            open_log(url).record(answered.entries)
+            open_log(url).record([entry for scored in parts for entry in scored.entries])
             logged = True
-    return answered.write(logged), answered.usage, logged
+    counts = [scored.settle(logged) for scored in parts]
+    return decoded.encode(parts), counts

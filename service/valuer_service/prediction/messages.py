@@ -1,15 +1,13 @@
-"""Picklable request and response types, and the limits on what a worker does itself."""
+"""What a handler takes and gives, and the limits on what a worker does itself."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from valuer.errors import LimitError
-from valuer.inference.predictor import BatchResult, Predictor
-from valuer.inference.warnings import warning
+from valuer.inference.inputs import Inputs
+from valuer.inference.predictor import Predictor
 from valuer.schemas.options import Options
-from valuer.schemas.outputs import WarningCode
-from valuer.valuation_log.entries import Entry
-from valuer_service.monitoring.usage import UsageCounts
+from valuer_service.prediction.score import Rows, Scored
 from valuer_service.protocol.query import Query
 from valuer_service.settings import Settings
 
@@ -32,27 +30,22 @@ class PredictResponse(NamedTuple):
     media_type: bytes
 
 
-class Answered(NamedTuple):
-    """A request's predictions, before its body is written.
+class Decoded(NamedTuple):
+    """A request's validated rows, in one part or more, and how to answer once they are scored."""
 
-    `entries` is empty while the log is off. `write` takes whether they are in the log, or None
-    while it is off.
-    """
-
-    usage: UsageCounts
-    entries: list[Entry]
-    write: Callable[[bool | None], PredictResponse]
+    parts: Sequence[tuple[Inputs, Rows]]
+    options: Options
+    encode: Callable[[list[Scored]], PredictResponse]
 
 
-class Handler(NamedTuple):
-    """One kind of request. `parse` gives None for an `inline` one that is too large."""
-
-    parse: Callable[[Predictor, PredictRequest], Any]
-    predict: Callable[[Predictor, PredictRequest, Any], Answered]
+# Decodes one kind of request. It gives None for an `inline` one that is too large.
+Handler = Callable[[Predictor, PredictRequest], Decoded | None]
 
 
-def usage_of(predictor: Predictor, batch: BatchResult) -> UsageCounts:
-    return UsageCounts(len(batch.forward.features), batch.codes, predictor.drift_counts(batch))
+def score(predictor: Predictor, decoded: Decoded, settings: Settings) -> list[Scored]:
+    """Score each part of a request."""
+    logs = bool(settings.database)
+    return [Scored(predictor, *part, decoded.options, logs=logs) for part in decoded.parts]
 
 
 def check_size(rows: int, settings: Settings, options: Options, most: int) -> None:
@@ -66,10 +59,3 @@ def check_size(rows: int, settings: Settings, options: Options, most: int) -> No
 def is_small(rows: int, columns: int, options: Options) -> bool:
     most = INLINE_MAX_DETAILED_ROWS if options.detailed else INLINE_MAX_ROWS
     return rows <= most and rows * columns <= INLINE_MAX_CELLS
-
-
-NOT_LOGGED = warning(
-    WarningCode.NOT_LOGGED,
-    "valuation_id",
-    "The valuation log is not available, so this answer has no id and is not in it.",
-)

@@ -3,18 +3,30 @@
 import json
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, NonNegativeInt, ValidationError
+from pydantic_core import to_json
 
 from valuer.base.text import join_truncated, quote
 from valuer.errors import InputError
 from valuer.inference.predictions import ClassPredictions
-from valuer.inference.predictor import BatchResult, Predictor
+from valuer.inference.predictor import Predictor
 from valuer.schemas.fields import Schema
 from valuer.schemas.options import Options, as_input_error, options_from
 from valuer.schemas.outputs import OUTPUTS
 from valuer.tables.layout import MAX_COLUMNS
+from valuer_service.prediction.messages import (
+    JSON,
+    Decoded,
+    PredictRequest,
+    PredictResponse,
+    check_size,
+    is_small,
+)
+from valuer_service.prediction.score import NOT_LOGGED, Scored
+from valuer_service.protocol.parsing import parse_json
 
 # The protocol's tensors are flat, so they cannot hold explanations or comparables.
 OPTIONS = set(Options.model_fields) - {"explain", "comparables", "max_km", "max_age_days"}
@@ -55,7 +67,25 @@ class Inference:
         return [dict(zip(self.columns, row, strict=True)) for row in rows]
 
 
-def read_inference(sent: Any, schema: Schema) -> Inference:
+def decode_tensors(predictor: Predictor, request: PredictRequest) -> Decoded | None:
+    """The handler of an inference request."""
+    schema, settings = predictor.schema, request.settings
+    inference = _read(parse_json(request.body), schema)
+    check_size(inference.row_count, settings, inference.options, settings.max_json_rows)
+    if request.inline and not is_small(inference.row_count, len(schema.fields), inference.options):
+        return None
+    rows, wanted = (
+        inference.rows(),
+        _wanted_outputs(inference, schema, logs=bool(settings.database)),
+    )
+    try:
+        inputs = predictor.check_rows(rows, inference.options)
+    except InputError as error:
+        raise InputError(error.template) from None  # The protocol has room for one message only.
+    return Decoded([(inputs, lambda: rows)], inference.options, partial(_encode, inference, wanted))
+
+
+def _read(sent: Any, schema: Schema) -> Inference:
     for key in ("inputs", "outputs") if isinstance(sent, dict) else ():
         if isinstance(sent.get(key), list) and len(sent[key]) > MAX_COLUMNS:
             raise InputError(f"A request has at most {MAX_COLUMNS:,} {key}.")
@@ -76,7 +106,7 @@ def read_inference(sent: Any, schema: Schema) -> Inference:
     return Inference(request, columns, counts.pop(), options_from(asked), warnings)
 
 
-def wanted_outputs(inference: Inference, schema: Schema, *, logs: bool) -> list[dict[str, Any]]:
+def _wanted_outputs(inference: Inference, schema: Schema, *, logs: bool) -> list[dict[str, Any]]:
     """The tensors to answer with. Those beyond `output_tensors` come only when asked for by
     name."""
     usual = {tensor["name"]: tensor for tensor in output_tensors(schema)}
@@ -92,17 +122,12 @@ def wanted_outputs(inference: Inference, schema: Schema, *, logs: bool) -> list[
     return [known[name] for name in wanted]
 
 
-def write_inference(
-    inference: Inference,
-    predictor: Predictor,
-    batch: BatchResult,
-    wanted: list[dict[str, Any]],
-    valuation_ids: list[str],
-    notes: list[str],
-) -> dict[str, Any]:
+def _encode(
+    inference: Inference, wanted: list[dict[str, Any]], parts: list[Scored]
+) -> PredictResponse:
     """An output that the model cannot give at this level is left out."""
-    data, request = predictor.columns(batch, inference.options), inference.request
-    data["valuation_id"] = valuation_ids
+    data, predictor, batch = parts[0].columns(), parts[0].predictor, parts[0].batch
+    data["valuation_id"] = [text or "" for text in data.get("valuation_id", ())]
     if isinstance(batch.predictions, ClassPredictions):
         data["probabilities"] = batch.predictions.probabilities.ravel().tolist()
     outputs = [
@@ -111,22 +136,24 @@ def write_inference(
         for tensor in wanted
         if None not in data[tensor["name"]][:1]
     ]
-    warnings = [*notes, *inference.warnings] + [
+    warnings = inference.warnings + [
         f"row {row}: {warning['code']}: {warning['message']}"
-        for row, found in sorted(batch.warnings.items())
-        for warning in found
+        for row, drawn in sorted(batch.warnings.items())
+        for warning in drawn
+        if not (row and warning is NOT_LOGGED)  # It holds for every row, so once is enough.
     ]
     parameters = {  # The protocol allows no list here.
         "warnings": join_truncated(warnings, WARNINGS_SHOWN, " | "),
         "labels": (labels := predictor.schema.target.labels) and json.dumps(labels),
     }
-    return {
-        **({} if request.id is None else {"id": request.id}),
+    answer = {
+        **({} if inference.request.id is None else {"id": inference.request.id}),
         "model_name": predictor.name,
         "model_version": str(predictor.version),
         "parameters": {name: text for name, text in parameters.items() if text},
         "outputs": outputs,
     }
+    return PredictResponse(to_json(answer), JSON)
 
 
 def input_tensors(schema: Schema) -> list[dict[str, Any]]:

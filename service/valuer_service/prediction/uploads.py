@@ -11,32 +11,27 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 from pydantic import BaseModel
-from pydantic_core import to_json
 
 from valuer.base.processes import memory_cap
 from valuer.base.text import spell_options
-from valuer.batch.scoring import Scored, chunk_tasks, format_results, join, read_chunk, spread
+from valuer.batch.scoring import ScoredChunk, chunk_tasks, format_results, join, read_chunk
 from valuer.errors import LimitError
 from valuer.inference.predictor import Predictor
 from valuer.inference.table_inputs import TableInputs, identifiers_in
 from valuer.schemas.fields import Schema
-from valuer.schemas.outputs import follows_error, position_of
+from valuer.schemas.outputs import follows_error
 from valuer.tables.table import Expected, ReadOptions, Table
-from valuer.valuation_log.entries import make_entries
-from valuer_service.monitoring.usage import UsageCounts
 from valuer_service.prediction.messages import (
     CSV,
     JSON,
-    NOT_LOGGED,
-    Answered,
-    Handler,
+    Decoded,
     PredictRequest,
     PredictResponse,
     check_size,
     is_small,
 )
+from valuer_service.prediction.score import Scored
 from valuer_service.protocol.parsing import posted_file
 from valuer_service.settings import Settings
 
@@ -116,49 +111,30 @@ def _within_limits(chunks: Iterable[Table], request: PredictRequest) -> Iterator
         yield chunk
 
 
-def _predict(
-    respond: Callable[[Upload, list[Table], list[Scored]], PredictResponse],
+def _decode(
+    respond: Callable[[Upload, list[Table], list[ScoredChunk]], PredictResponse],
     predictor: Predictor,
     request: PredictRequest,
-    upload: Upload,
-) -> Answered:
+) -> Decoded | None:
+    if not (upload := read_upload(predictor, request)):
+        return None
     options, schema = request.query.options, predictor.schema
-    bins, codes = np.zeros_like(predictor.artifact.drift_baseline.counts), list[str]()
-    scored, logged_rows = [], []
-    for task in chunk_tasks(lambda: upload.chunks, schema, options, upload.reading):
-        read = read_chunk(schema, task)
-        batch = predictor.predict_arrays(read.inputs, options)
-        bins, codes = bins + predictor.drift_counts(batch), codes + batch.codes
-        scored.append(format_results(predictor, task, read, batch))
-        if request.settings.database:
-            results = list(map(to_json, predictor.answers(read.inputs, batch, options)))
-            rows = _rows_of(task.table, read, schema)
-            logged_rows.append(
-                (read.good, make_entries(predictor, rows, read.inputs, results, options))
-            )
+    tasks = chunk_tasks(lambda: upload.chunks, schema, options, upload.reading)
+    chunks = [(task, read_chunk(schema, task)) for task in tasks]
 
-    def write(logged: bool | None) -> PredictResponse:
-        for own, (good, entries) in zip(scored, logged_rows, strict=False):
-            ids, warnings = (
-                [entry.id if logged else None for entry in entries],
-                own.columns["warnings"],
-            )
-            own.columns["valuation_id"] = spread(ids, good, len(warnings))
-            for row in () if logged else good:
-                warnings[row] = " | ".join(
-                    filter(None, [warnings[row], f"not_logged: {NOT_LOGGED['message']}"])
-                )
+    def encode(parts: list[Scored]) -> PredictResponse:
+        pairs = zip(chunks, parts, strict=True)
+        scored = [format_results(schema, *chunk, part.columns()) for chunk, part in pairs]
         is_old = upload.chunks[0].names[0] == FIRST_CLIENT_COLUMN
         names = [name for name in scored[0].columns if not (is_old and follows_error(name))]
-        names.sort(key=position_of)
         tables = [
-            join(table, {n: own.columns[n] for n in names})
-            for table, own in zip(upload.chunks, scored, strict=True)
+            join(table, {name: chunk.columns[name] for name in names})
+            for table, chunk in zip(upload.chunks, scored, strict=True)
         ]
         return respond(upload, tables, scored)
 
-    entries = [entry for _, own in logged_rows for entry in own]
-    return Answered(UsageCounts(int(bins[-1].sum()), codes, bins), entries, write)
+    parts = [(read.inputs, partial(_rows_of, task.table, read, schema)) for task, read in chunks]
+    return Decoded(parts, options, encode)
 
 
 def _rows_of(table: Table, read: TableInputs, schema: Schema) -> list[dict[str, Any]]:
@@ -174,7 +150,7 @@ def _rows_of(table: Table, read: TableInputs, schema: Schema) -> list[dict[str, 
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _as_csv(_: Upload, tables: list[Table], __: list[Scored]) -> PredictResponse:
+def _as_csv(_: Upload, tables: list[Table], __: list[ScoredChunk]) -> PredictResponse:
     from valuer.tables.formats.writing import csv_text
 
     return PredictResponse(
@@ -182,7 +158,7 @@ def _as_csv(_: Upload, tables: list[Table], __: list[Scored]) -> PredictResponse
     )
 
 
-def _as_summary(upload: Upload, tables: list[Table], scored: list[Scored]) -> PredictResponse:
+def _as_summary(upload: Upload, tables: list[Table], scored: list[ScoredChunk]) -> PredictResponse:
     from valuer.tables.formats.writing import csv_text, write_table
 
     if upload.format == "csv":  # Excel needs the byte order mark to know UTF-8.
@@ -195,7 +171,9 @@ def _as_summary(upload: Upload, tables: list[Table], scored: list[Scored]) -> Pr
             content = path.read_bytes()
 
     def filled(name: str) -> list[Any]:
-        return [cell for own in scored for cell in own.columns.get(name, ()) if cell is not None]
+        return [
+            cell for chunk in scored for cell in chunk.columns.get(name, ()) if cell is not None
+        ]
 
     is_price, errors = "low" in scored[0].columns, filled("error")
     summary = FileSummary(
@@ -204,7 +182,7 @@ def _as_summary(upload: Upload, tables: list[Table], scored: list[Scored]) -> Pr
         content=base64.b64encode(content).decode(),
         rows=sum(map(len, tables)),
         scored=len(filled("prediction")),
-        undated=sum(own.undated for own in scored),
+        undated=sum(chunk.undated for chunk in scored),
         total=sum(filled("prediction")) if is_price else None,
         counts=Counter(filled("grade" if is_price else "prediction")),
         errors=errors[:MAX_LISTED_ERRORS],
@@ -213,5 +191,4 @@ def _as_summary(upload: Upload, tables: list[Table], scored: list[Scored]) -> Pr
     return PredictResponse(summary.model_dump_json().encode(), JSON)
 
 
-TABLE_HANDLER = Handler(read_upload, partial(_predict, _as_csv))
-FILE_HANDLER = Handler(read_upload, partial(_predict, _as_summary))
+decode_table, decode_file = partial(_decode, _as_csv), partial(_decode, _as_summary)

@@ -8,8 +8,12 @@ from fastapi import FastAPI, Request, Response
 from valuer.base.text import quote
 from valuer.errors import InputError, UnknownModelError
 from valuer.inference.predictor import Predictor
-from valuer_service.prediction.rows import TENSOR_HANDLER
-from valuer_service.prediction.tensors import InferenceRequest, input_tensors, output_tensors
+from valuer_service.prediction.tensors import (
+    InferenceRequest,
+    decode_tensors,
+    input_tensors,
+    output_tensors,
+)
 from valuer_service.protocol.body import BodyReader
 from valuer_service.protocol.query import parse_query
 from valuer_service.protocol.shapes import ProtocolFailure, documented, reference
@@ -67,7 +71,7 @@ def add_routes(app: FastAPI, state: AppState) -> None:
         if "inference-header-content-length" in request.headers:
             raise InputError("Binary tensors are not read. Send JSON ones: pass binary_data=False.")
         reader = BodyReader(request.scope, request.receive, state.settings)
-        reply = await state.dispatcher.dispatch(name, TENSOR_HANDLER, reader, query)
+        reply = await state.dispatcher.dispatch(name, decode_tensors, reader, query)
         return Response(reply.body, media_type="application/json")
 
 

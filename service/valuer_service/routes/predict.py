@@ -1,14 +1,15 @@
 """`/predict/{name}`: the one hot route."""
 
 import re
+from functools import partial
 
 from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from valuer_service.prediction.messages import CSV
-from valuer_service.prediction.rows import ARRAY_HANDLER, JSON_HANDLER
-from valuer_service.prediction.uploads import FILE_HANDLER, TABLE_HANDLER
+from valuer_service.prediction.rows import decode_json
+from valuer_service.prediction.uploads import decode_file, decode_table
 from valuer_service.protocol.body import BodyReader
 from valuer_service.protocol.errors import ANSWERED, error_response, route_path
 from valuer_service.protocol.query import parse_query
@@ -16,7 +17,7 @@ from valuer_service.state import AppState
 
 DOWNLOAD_BYTES = 300_000  # The docs page freezes on showing a longer answer, so it is a download.
 
-_HANDLERS = {"/rows": ARRAY_HANDLER, "/file": FILE_HANDLER}
+_HANDLERS = {"/rows": partial(decode_json, array_only=True), "/file": decode_file}
 _PATH = re.compile(r"/predict/([^/]+)(/rows|/file)?")
 # The router knows the paths, and refuses other methods. `openapi` documents each model.
 ROUTES = {
@@ -41,9 +42,7 @@ class Predict:
         name, ending = found.groups()
         scope["route"] = ROUTES[ending]
         reader = BodyReader(scope, receive, self._state.settings)
-        handler = (
-            _HANDLERS[ending] if ending else TABLE_HANDLER if reader.is_table else JSON_HANDLER
-        )
+        handler = _HANDLERS[ending] if ending else decode_table if reader.is_table else decode_json
         try:
             query = parse_query(scope["query_string"])
             body, media_type = await self._state.dispatcher.dispatch(name, handler, reader, query)

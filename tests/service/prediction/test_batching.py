@@ -9,9 +9,9 @@ from valuer_service.settings import Settings
 
 
 def answered(predictor, asked, counts=None):
-    def count(predictor, usage, entries, then):
-        ([] if counts is None else counts).append(usage.rows)
-        then(None)
+    def count(parts, then):
+        ([] if counts is None else counts).extend(scored.settle(None).rows for scored in parts)
+        then()
 
     async def at_once():
         batcher = Batcher(Settings(), count)

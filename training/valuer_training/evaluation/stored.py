@@ -18,7 +18,7 @@ from valuer.tables.table import Expected, ReadOptions, Table, loose_key
 from valuer_training.data.spec import make_spec
 from valuer_training.evaluation.holdout import resale_scores
 from valuer_training.intake.labelled import Labelled, read_labelled
-from valuer_training.intake.screening import is_price, nominal_rows
+from valuer_training.intake.screening import is_sale_price, nominal_rows
 from valuer_training.intake.sources import read_sources
 
 
@@ -64,7 +64,7 @@ def evaluate_stored(
     notes = [note.template for note in labelled.excluded.notes()] + table.encoding_notes
     if seen := int(trained_on(predictor, labelled).sum()):
         notes.append(f"The model was trained on {seen:,} of these rows, so the scores flatter it.")
-    if predictor.schema.target.is_price and is_price(
+    if predictor.schema.target.is_price and is_sale_price(
         predictor.schema.target.name, labelled.sales.prices
     ):
         nominal = len(nominal_rows(labelled.sales.prices))

@@ -12,6 +12,7 @@ from valuer.tables.cells import Cell, is_blank, text_of
 from valuer.tables.formats.writing import csv_text
 from valuer.tables.table import Table, name_key
 from valuer_training.data.events import Concern, Note
+from valuer_training.intake.vocabulary import WORDS
 
 
 class Reason(StrEnum):
@@ -31,9 +32,8 @@ SCREENED = Reason.NOMINAL, Reason.WILD, Reason.MANY_PARCELS  # Sales, but not at
 _KEEP = "To keep them, use [[keep_all_sales]]."
 _ADVICE = {Reason.BEYOND_LIMITS: "See [[min_target]] and [[max_target]].", Reason.NOMINAL: _KEEP}
 _ADVICE |= dict.fromkeys((Reason.WILD, Reason.REPEAT, Reason.MANY_PARCELS), _KEEP)
-_TOTAL = re.compile(
-    r"\s*(grand |sub)?(totals?|sum|summe|summa|average|mean|gesamt|razem|合計)\b", re.IGNORECASE
-)
+_BEFORE, _TOTALS = ("|".join(WORDS[topic]) for topic in ("before_total", "total"))
+_TOTAL = re.compile(rf"\s*(({_BEFORE}) ?)?({_TOTALS})\b", re.IGNORECASE)
 
 
 class Exclusions:
@@ -59,30 +59,27 @@ class Exclusions:
 
     def notes(self) -> Iterator[Note]:
         for reason in Reason:
-            if rows := sorted(row for row, own in self.reasons.items() if own == reason):
+            if rows := sorted(row for row in self.reasons if self.reasons[row] == reason):
                 examples = join_truncated((self._details[row] for row in rows), 3, "; ")
                 text = f"Left out {format_rows(len(rows))} with {reason}: {examples}."
-                concern = (
-                    Concern.NONE
-                    if reason == Reason.BEYOND_LIMITS
-                    else Concern.of_share(len(rows) / len(self.table))
-                )
+                share, asked = len(rows) / len(self.table), reason == Reason.BEYOND_LIMITS
+                concern = Concern.NONE if asked else Concern.of_share(share)
                 yield Note(f"{text} {_ADVICE.get(reason, '')}".rstrip(), concern)
 
     def as_csv(self, *, with_cells: bool) -> str:
         """Each row's file, line and reason, and then its own cells."""
         rows = sorted(self.reasons)
         table = self.table.take(rows)
-        own: dict[str, Sequence[Cell]] = {"file": table.files} if self.table.files else {}
-        own |= {"line": table.lines, "reason": [self.reasons[row].value for row in rows]}
-        names = [f"{name}_input" if name_key(name) in own else name for name in table.names]
-        columns = [*own.values(), *(table.columns if with_cells else ())]
-        return "".join(csv_text([Table((*own, *names)[: len(columns)], columns, table.lines)]))
+        first: dict[str, Sequence[Cell]] = {"file": table.files} if self.table.files else {}
+        first |= {"line": table.lines, "reason": [self.reasons[row].value for row in rows]}
+        names = [f"{name}_input" if name_key(name) in first else name for name in table.names]
+        columns = [*first.values(), *(table.columns if with_cells else ())]
+        return "".join(csv_text([Table((*first, *names)[: len(columns)], columns, table.lines)]))
 
 
 def _totals_rows(table: Table) -> list[int]:
     """Rows whose first filled cell is a word such as Total, if few rows start so."""
-    found, undecided = list[int](), range(len(table))
+    totals, undecided = list[int](), range(len(table))
     for cells in table.columns:
         texts = {row: text_of(cells[row]) for row in undecided}
         matching = {text for text in set(texts.values()) if _TOTAL.match(text)}
@@ -93,7 +90,7 @@ def _totals_rows(table: Table) -> list[int]:
         ]
         last = len(table) - 1
         alone = last in rows and last > 0 and sum(texts[row] == texts[last] for row in rows) == 1
-        found += sparse + [last] * alone
+        totals += sparse + [last] * alone
         if not (undecided := [row for row, text in texts.items() if not text.strip()]):  # type: ignore[assignment]
             break
-    return found
+    return totals

@@ -7,7 +7,7 @@ from valuer.base.arrays import Floats
 from valuer.schemas.fields import LOCATION, Field, Schema
 from valuer_training.data.codes import explained_share
 from valuer_training.data.dataset import non_missing, safe_std, sample_rows
-from valuer_training.intake.names import MEASURE, PLACE, says
+from valuer_training.intake.vocabulary import says
 
 OF_PLACE = 0.8  # The share of the spread on the map that a field's values must explain.
 SAME_THING = 0.85  # The rank correlation from which two number fields are one factor.
@@ -20,13 +20,8 @@ def with_factors(schema: Schema, values: Floats, amounts: Floats) -> tuple[Field
     one's name."""
     rows = sample_rows(len(values), MAX_COMPARED_ROWS, 0)
     values, amounts, factors = values[rows], amounts[rows], dict[int, str]()
-    free = [
-        position
-        for position, field in enumerate(schema.fields)
-        if field.kind != "date"
-        and field.name != LOCATION
-        and position not in (schema.coordinates or ())
-    ]
+    apart = {p for p, f in enumerate(schema.fields) if f.kind == "date" or f.name == LOCATION}
+    free = sorted({*range(len(schema.fields))} - apart - {*(schema.coordinates or ())})
     for position in free:
         if _is_of_place(schema, position, values):
             factors[position] = schema.location_factor
@@ -43,13 +38,9 @@ def with_factors(schema: Schema, values: Floats, amounts: Floats) -> tuple[Field
                 leaders.append(slot)
             else:
                 factors[numbers[slot]] = schema.fields[numbers[leader]].name
+    importances = [_importance(f, values[:, p], amounts) for p, f in enumerate(schema.fields)]
     return tuple(
-        field.model_copy(
-            update={
-                "factor": factors.get(p),
-                "importance": _importance(field, values[:, p], amounts),
-            }
-        )
+        field.model_copy(update={"factor": factors.get(p), "importance": importances[p]})
         for p, field in enumerate(schema.fields)
     )
 
@@ -62,15 +53,12 @@ def _importance(field: Field, values: Floats, amounts: Floats) -> float:
 
 def _is_of_place(schema: Schema, position: int, values: Floats) -> bool:
     field, column = schema.fields[position], values[:, position]
-    if field.kind == "number" and (
-        (non_missing(column) % 1).any() or len(np.unique(column)) > MAX_PLACE_NUMBERS
-    ):
+    is_measure = (non_missing(column) % 1).any() or len(np.unique(column)) > MAX_PLACE_NUMBERS
+    if field.kind == "number" and is_measure:
         return False
     if not schema.coordinates:
-        return says(field.name, PLACE) and not says(field.name, MEASURE)
+        return says(field.name, "postcode", "district") and not says(field.name, "measure")
     place = values[:, schema.coordinates]
     located = ~np.isnan(place).any(axis=1)
-    return (
-        bool(located.any())
-        and min(explained_share(column[located], axis) for axis in place[located].T) >= OF_PLACE
-    )
+    shares = (explained_share(column[located], axis) for axis in place[located].T)
+    return bool(located.any()) and min(shares) >= OF_PLACE

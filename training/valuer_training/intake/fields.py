@@ -1,6 +1,6 @@
 """Describes the fitted columns as a schema's fields, and reads their values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Any
 
@@ -11,71 +11,81 @@ from valuer.base.text import format_rows, quote
 from valuer.errors import InputError
 from valuer.inference.parsers import KM_PER_DEGREE
 from valuer.inference.table_inputs import areas_in, read_column
-from valuer.schemas.fields import KM_PER_UNIT, ColumnFormat, Declaration, Field, Ratio, Schema
+from valuer.schemas.fields import KM_PER_UNIT, ColumnFormat, Declaration, Field
 from valuer.tables.cells import text_of
-from valuer.tables.table import Table
-from valuer_training.data.dataset import median, non_missing
+from valuer.tables.conventions import collect_votes, infer_formats
+from valuer.tables.table import ReadOptions, Table
+from valuer_training.data.dataset import non_missing
 from valuer_training.data.events import ColumnRole, Concern, Note, Role
 from valuer_training.data.spec import Spec
 from valuer_training.intake.coordinates import MAX_DEGREES
-from valuer_training.intake.kinds import category_levels
-from valuer_training.intake.names import COUNTS_YEARS, known_only_after_sale, says
-from valuer_training.intake.notes import format_bad_cells
+from valuer_training.intake.notes import ambiguities, format_bad_cells
+from valuer_training.intake.profile import category_levels
+from valuer_training.intake.rules import Column
+from valuer_training.intake.vocabulary import known_only_after_sale, says
 
-EXAMPLE_NEIGHBOURS = 8  # The example's place is the mean of so many, so that it is no one's home.
 DATE_OUTLIER_DAYS = 5 * 365  # So long beyond the other sales, and twice their span, is an error.
 PLACE_OUTLIER_KM = 500.0  # Likewise for a coordinate, beyond twenty times the span of the rest.
 MAX_WILD_SHARE = 0.005
 MIN_WILD_ROWS = 30
 
 
-def read_field(
+def read_fields(
+    table: Table,
+    columns: Mapping[int, Column],
+    roles: Mapping[int, ColumnRole],
+    spec: Spec,
+    options: ReadOptions,
+) -> tuple[dict[int, tuple[Field, Floats]], list[Note]]:
+    """Each fitted column's field and values by its position in the table, and notes on them."""
+    kinds = {position: chosen.kind for position, chosen in roles.items() if chosen.kind}
+    declared = {p: spec.fields[name] for name, p in table.match(list(spec.fields)).items()}
+    words = {p: columns[p].shared_words for p in kinds if kinds[p] == "number"}
+    votes = collect_votes(table, kinds, [p for p in words if words[p] is not None])
+    fields, notes = {}, []
+    for p, column_format in infer_formats(table, kinds, declared, options, votes).items():
+        field, values, remarks = _read_field(table, p, roles[p], spec, column_format, words.get(p))
+        fields[p] = field, values
+        notes += [*remarks, *ambiguities(table, p, field.kind, column_format, options)]
+    return fields, notes
+
+
+def _read_field(
     table: Table,
     position: int,
-    own: ColumnRole,
+    chosen: ColumnRole,
     spec: Spec,
     column_format: ColumnFormat,
     words: tuple[str, ...] | None,
 ) -> tuple[Field, Floats, list[Note]]:
     """A column's field and values. A cell that the field refuses is a blank, and gets a note."""
-    cells, name = table.columns[position], quote(own.column)
-    declared = spec.fields.get(own.column, Declaration()).model_dump(exclude_defaults=True)
-    if limit := MAX_DEGREES.get(own.role):
+    cells, name = table.columns[position], quote(chosen.column)
+    declared = spec.fields.get(chosen.column, Declaration()).model_dump(exclude_defaults=True)
+    if limit := MAX_DEGREES.get(chosen.role):
         declared = {"minimum": -limit, "maximum": limit, "unit": "degrees", **declared}
-    levels = category_levels(cells) if own.kind == "category" else ()
-    inferred = {"name": own.column, "kind": own.kind, "levels": levels, "words": words}
+    levels = category_levels(cells) if chosen.kind == "category" else ()
+    inferred = {"name": chosen.column, "kind": chosen.kind, "levels": levels, "words": words}
     field = Field.model_validate(declared | column_format.model_dump() | inferred)
     values, refusals = read_column(cells, field, column_format, allow_missing=True)
-    blanks, refused, notes = (
-        int(np.isnan(np.delete(values, list(refusals))).sum()),
-        sorted(refusals),
-        [],
-    )
+    refused, notes = sorted(refusals), []
+    blanks = int(np.isnan(np.delete(values, refused)).sum())
     values[refused] = np.nan
     if refused:
         bounded = {"minimum", "maximum", "greater_than"} & declared.keys()
-        found = format_bad_cells(
-            table, position, refused, f"a {field.kind}{' within bounds' * bool(bounded)}"
-        )
+        wanted = f"a {field.kind}{' within bounds' * bool(bounded)}"
+        text = f"Read as blank: {format_bad_cells(table, position, refused, wanted)}."
         advice = "If the column holds categories, use [[categorical]]."
-        notes.append(
-            Note(f"Read as blank: {found}. {advice}", Concern.of_share(len(refused) / len(cells)))
-        )
+        notes.append(Note(f"{text} {advice}", Concern.of_share(len(refused) / len(cells))))
     if np.isnan(values).all():
         why = "".join(note.template for note in notes)
         raise InputError(f"{name} was asked for, but has no {field.kind} in any row. {why}")
-    if len(stray := _stray_rows(values, own.role, spec)):
-        values[stray], kind = np.nan, "dates" if own.kind == "date" else "places"
-        notes.append(
-            Note(
-                "Read as blank: "
-                f"{format_bad_cells(table, position, stray, f'near the other {kind}')}."
-            )
-        )
+    if len(stray := _stray_rows(values, chosen.role, spec)):
+        values[stray], kind = np.nan, "dates" if chosen.kind == "date" else "places"
+        cited = format_bad_cells(table, position, stray, f"near the other {kind}")
+        notes.append(Note(f"Read as blank: {cited}."))
     if declared.get("optional") is False and blanks:
         notes.append(Note(f"{name} stays required, though it is blank in {format_rows(blanks)}."))
-    late = own.role != Role.SALE_DATE and known_only_after_sale(own.column)
-    if late:
+    if late := chosen.role != Role.SALE_DATE and known_only_after_sale(chosen.column):
         unknown = (
             f"{name} may be unknown at valuation, so it is optional, and may flatter the scores."
         )
@@ -83,17 +93,17 @@ def read_field(
     # A word such as "Included" in many rows is a kind of blank. A typing error is not.
     often_blank = blanks > 0 or len(refused) > max(0.02 * len(cells), 2)
     seen: dict[str, Any] = {
-        "optional": own.role == Role.SALE_DATE or declared.get("optional", often_blank or late),
+        "optional": chosen.role == Role.SALE_DATE or declared.get("optional", often_blank or late),
         "blanks": tuple(sorted({text_of(cells[row]) for row in [*refused, *stray]})),
-        "percent": own.kind == "number"
+        "percent": chosen.kind == "number"
         and any(text_of(cell).rstrip().endswith("%") for cell in cells[:200]),
-        "counts_years": own.role == Role.NUMBER and says(own.column, COUNTS_YEARS),
+        "counts_years": chosen.role == Role.NUMBER and says(chosen.column, "counts_years"),
     }
-    if own.role == Role.NUMBER and not field.unit and len(units := areas_in(cells)) == 1:
+    if chosen.role == Role.NUMBER and not field.unit and len(units := areas_in(cells)) == 1:
         seen["unit"] = units.pop()
     if not levels:
-        seen["low"], seen["high"] = _usual_range(values, own.role)
-        notes += _range_notes(table, position, values, own, seen["low"], seen["high"])
+        seen["low"], seen["high"] = _usual_range(values, chosen.role)
+        notes += _range_notes(table, position, values, chosen, seen["low"], seen["high"])
     return field.model_copy(update=seen), values, notes
 
 
@@ -115,99 +125,34 @@ def _stray_rows(values: Floats, role: Role, spec: Spec) -> list[int]:
 def _usual_range(values: Floats, role: Role) -> tuple[float, float]:
     """The range, less a few values that are further from the rest than the rest are wide."""
     ordered = np.sort(non_missing(values))
-    few = max(int(MAX_WILD_SHARE * len(ordered)), 2) * (
-        role == Role.NUMBER and len(ordered) >= MIN_WILD_ROWS
-    )
+    trimmed = role == Role.NUMBER and len(ordered) >= MIN_WILD_ROWS
+    few = max(int(MAX_WILD_SHARE * len(ordered)), 2) * trimmed
     low, high = few, len(ordered) - 1 - few
     if ordered[low] == ordered[high]:  # A field that is nearly always the same has no wild values.
         return float(ordered[0]), float(ordered[-1])
-    while high + 1 < len(ordered) and ordered[high + 1] - ordered[high] <= 1.5 * (
-        ordered[high] - ordered[low]
-    ):
+    gaps = np.diff(ordered)
+    while high < len(gaps) and gaps[high] <= 1.5 * (ordered[high] - ordered[low]):
         high += 1
-    while low and ordered[low] - ordered[low - 1] <= 1.5 * (ordered[high] - ordered[low]):
+    while low and gaps[low - 1] <= 1.5 * (ordered[high] - ordered[low]):
         low -= 1
     return float(ordered[low]), float(ordered[high])
 
 
 def _range_notes(
-    table: Table, position: int, values: Floats, own: ColumnRole, low: float, high: float
+    table: Table, position: int, values: Floats, chosen: ColumnRole, low: float, high: float
 ) -> Iterator[Note]:
     if len(wild := np.flatnonzero((values < low) | (values > high))):
-        found = format_bad_cells(table, position, wild, "near the other values")
+        cited = format_bad_cells(table, position, wild, "near the other values")
         yield Note(
-            f"Fitted, but left out of the accepted range: {found}. Correct it, or declare bounds "
+            f"Fitted, but left out of the accepted range: {cited}. Correct it, or declare bounds "
             "in [[spec]]."
         )
-    others = non_missing(np.where(values == 0, np.nan, values))
-    if (
-        own.role == Role.NUMBER
-        and (values == 0).any()
-        and 1500 < np.median(others) < 2100
-        and np.ptp(others) < 500
-    ):
-        zeros = (
-            f"{quote(own.column)} is 0 in {format_rows(int((values == 0).sum()))}, and else a year."
-        )
-        yield Note(f'{zeros} The 0 is fitted as a value of its own, such as "never".', Concern.NONE)
-    if own.role == Role.SALE_DATE and len(
-        future := np.flatnonzero(values > date.today().toordinal() + 366)
-    ):
-        yield Note(
-            f"Check the years: {format_bad_cells(table, position, future, 'a past date')}.",
-            Concern.HIGH,
-        )
-
-
-def declared_ratios(spec: Spec, fields: Sequence[Field]) -> list[Ratio]:
-    numbers = {field.name for field in fields if field.kind == "number"}
-    for name, parts in spec.ratios.items():
-        if not numbers.issuperset(parts) or name in {field.name for field in fields}:
-            raise InputError(
-                f"The ratio {quote(name)} needs a new name and two fitted number fields."
-            )
-    return [
-        Ratio(
-            name=name, numerator=top, denominator=bottom, fitted=name in (spec.features or [name])
-        )
-        for name, (top, bottom) in spec.ratios.items()
-    ]
-
-
-def with_range(ratio: Ratio, values: Floats) -> Ratio:
-    return ratio.model_copy(
-        update={"low": float(non_missing(values).min()), "high": float(non_missing(values).max())}
-    )
-
-
-def with_examples(schema: Schema, values: Floats) -> tuple[Field, ...]:
-    """The fields with their typical values, and examples that together are no real row."""
-    fields = schema.fields
-    typical = np.array([_typical(f, column) for f, column in zip(fields, values.T, strict=True)])
-    example = typical.copy()
-    if place := list(schema.coordinates or ()):
-        away = np.abs(values[:, place] - example[place]).sum(axis=1)
-        nearest = values[np.argsort(away, kind="stable")[:EXAMPLE_NEIGHBOURS]]
-        for position, field in enumerate(fields):
-            if field.factor == schema.location_factor and not np.isnan(nearest[:, position]).all():
-                example[position] = _typical(field, nearest[:, position])
-        example[place] = np.nanmean(nearest[:, place], axis=0).round(3)
-    if schema.date_position is not None:
-        example[schema.date_position] = np.nanmax(values[:, schema.date_position])
-    for position, field in enumerate(fields):
-        if field.kind == "number" and (values == example).all(axis=1).any():
-            distinct = np.unique(non_missing(values[:, position]))
-            example[position] = distinct[max(len(distinct) // 2 - 1, 0) :][:2].mean()
-    return tuple(
-        field.model_copy(
-            update={"typical": field.decode(usual)}
-            | ({"example": field.decode(value)} if field.example is None else {})
-        )
-        for field, usual, value in zip(fields, typical.tolist(), example.tolist(), strict=True)
-    )
-
-
-def _typical(field: Field, values: Floats) -> float:
-    if field.kind == "category":
-        return float(np.bincount(non_missing(values).astype(np.int64)).argmax())
-    return float(np.clip(float(f"{median(values):.7g}"), field.low, field.high))
+    others, zeros = non_missing(np.where(values == 0, np.nan, values)), int((values == 0).sum())
+    is_year = 1500 < np.median(others) < 2100 and np.ptp(others) < 500
+    if chosen.role == Role.NUMBER and zeros and is_year:
+        text = f"{quote(chosen.column)} is 0 in {format_rows(zeros)}, and else a year."
+        yield Note(f'{text} The 0 is fitted as a value of its own, such as "never".', Concern.NONE)
+    future = np.flatnonzero(values > date.today().toordinal() + 366)
+    if chosen.role == Role.SALE_DATE and len(future):
+        cited = format_bad_cells(table, position, future, "a past date")
+        yield Note(f"Check the years: {cited}.", Concern.HIGH)

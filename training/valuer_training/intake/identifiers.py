@@ -1,6 +1,7 @@
 """Tells a property's identifier from a sale's and from a building's, and links rows by them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,15 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from valuer.base.arrays import Floats, Ints
-from valuer.model.market.identity import NO_KEY, combine, is_row_number, text_keys
+from valuer.model.market.identity import IDENTIFIER, NO_KEY, combine, is_row_number, text_keys
+from valuer.model.market.sales_table import SalesTable
+from valuer.schemas.fields import Schema
 from valuer.tables.cells import text_of
-from valuer.tables.table import Table
+from valuer_training.data.dataset import Dataset
 from valuer_training.data.events import ColumnRole, Role
 from valuer_training.data.spec import Spec
-from valuer_training.intake.names import ADDRESS, IDENTIFIER, PROPERTY, SALE, says
+from valuer_training.intake.rules import Column
+from valuer_training.intake.vocabulary import says
 
 MIN_REPEATS = 10
 SAME_SALE = 0.9  # The share of a sale identifier's repeats that have the same price.
@@ -32,12 +36,10 @@ def id_codes(keys: Ints) -> Ints:
 def linked(*codes: Ints) -> Ints:
     """A number for each set of rows that share any of these codes."""
     count = len(codes[0])
-    others = np.concatenate([(slot + 1) * count + own for slot, own in enumerate(codes)])
+    others = np.concatenate([(slot + 1) * count + code for slot, code in enumerate(codes)])
     size, rows = (len(codes) + 1) * count, np.tile(np.arange(count), len(codes))
     graph = coo_array((np.ones(len(rows)), (rows, others)), shape=(size, size))
-    return np.asarray(
-        pd.factorize(connected_components(graph, directed=False)[1][:count])[0], np.int64
-    )
+    return row_codes(connected_components(graph, directed=False)[1][:count].astype(np.int64))
 
 
 def row_codes(*columns: Floats | Ints) -> Ints:
@@ -46,55 +48,57 @@ def row_codes(*columns: Floats | Ints) -> Ints:
 
 
 def refine_identifiers(
-    table: Table, roles: Mapping[int, ColumnRole], amounts: Floats, spec: Spec
+    columns: Mapping[int, Column], roles: Mapping[int, ColumnRole], spec: Spec, amounts: Floats
 ) -> dict[int, ColumnRole]:
     """New roles for the identifiers that name a sale, or a building of many homes."""
-    changed = {}
-    candidates = [
-        p for p, own in roles.items() if own.role == Role.IDENTIFIER and own.column != spec.id
-    ]
-    fields = [p for p, own in roles.items() if own.role in (Role.NUMBER, Role.CATEGORY)]
-    places = [p for p, own in roles.items() if own.role in (Role.LATITUDE, Role.X)]
-    for position in candidates:
-        name, codes = (
-            roles[position].column,
-            id_codes(text_keys([text_of(c) for c in table.columns[position]])),
-        )
+
+    def having(*wanted: Role) -> dict[int, Column]:
+        return {p: column for p, column in columns.items() if roles[p].role in wanted}
+
+    fields = list(having(Role.NUMBER, Role.CATEGORY).values())[:MAX_COMPARED_COLUMNS]
+    places, changed = list(having(Role.LATITUDE, Role.X).values()), {}
+    for position, column in having(Role.IDENTIFIER).items():
+        if (name := column.name) == spec.id:
+            continue
+        codes = id_codes(text_keys(list(map(text_of, column.cells))))
         order = np.argsort(codes, kind="stable")
         pairs = np.c_[order[:-1], order[1:]][np.diff(codes[order]) == 0]
         pairs, repeats = pairs[:: len(pairs) // 500 + 1], len(pairs) >= MIN_REPEATS
         one_price = repeats and np.mean(amounts[pairs[:, 0]] == amounts[pairs[:, 1]]) >= SAME_SALE
-        agreement = _agreement(table, fields[:MAX_COMPARED_COLUMNS], pairs) if repeats else 1.0
-        if says(name, SALE) or (one_price and agreement < 1 and not says(name, PROPERTY | ADDRESS)):
-            changed[position] = ColumnRole(
-                name, Role.SALE_IDENTIFIER, "it names a sale, not a property"
-            )
-        elif agreement < SAME_PROPERTY and not says(name, IDENTIFIER | PROPERTY):
-            in_one_place = bool(places) and _agreement(table, places, pairs) > SAME_SALE
-            if (in_one_place or not says(name, ADDRESS)) and not spec.features:
-                changed[position] = ColumnRole(
-                    name, Role.CATEGORY, "rows that share it are different homes"
-                )
-    return changed
+        agreement = _agreement(fields, pairs) if repeats else 1.0
+        is_deed = one_price and agreement < 1 and not says(name, "property", "address")
+        if is_deed or says(name, "sale"):
+            changed[position] = Role.SALE_IDENTIFIER, "it names a sale, not a property"
+        elif agreement < SAME_PROPERTY and not says(name, "identifier", "property"):
+            in_one_place = bool(places) and _agreement(places, pairs) > SAME_SALE
+            if (in_one_place or not says(name, "address")) and not spec.features:
+                changed[position] = Role.CATEGORY, "rows that share it are different homes"
+    return {p: ColumnRole(columns[p].name, *change) for p, change in changed.items()}
 
 
-def _agreement(table: Table, columns: Sequence[int], pairs: Ints) -> float:
-    same = [table.columns[c][a] == table.columns[c][b] for c in columns for a, b in pairs.tolist()]
+def _agreement(columns: Sequence[Column], pairs: Ints) -> float:
+    same = [column.cells[a] == column.cells[b] for column in columns for a, b in pairs.tolist()]
     return sum(same) / len(same) if same else 1.0
 
 
-def property_column(table: Table, roles: Mapping[int, ColumnRole]) -> str | None:
+def property_column(columns: Mapping[int, Column], roles: Mapping[int, ColumnRole]) -> str | None:
     """The identifier that is likeliest to name the property. A sale's is the last resort."""
 
     def likelihood(position: int) -> tuple[bool, ...]:
-        own, texts = roles[position], [text_of(cell).strip() for cell in table.columns[position]]
-        return (
-            own.role == Role.IDENTIFIER,
-            not is_row_number(texts),
-            says(own.column, PROPERTY),
-            says(own.column, IDENTIFIER),
-            says(own.column, ADDRESS),
-        )
+        column = columns[position]
+        numbers_rows = is_row_number([text_of(cell).strip() for cell in column.cells])
+        named = (says(column.name, topic) for topic in ("property", "identifier", "address"))
+        return roles[position].role == Role.IDENTIFIER, not numbers_rows, *named
 
-    found = [p for p, own in roles.items() if own.role in (Role.IDENTIFIER, Role.SALE_IDENTIFIER)]
-    return roles[max(found, key=likelihood)].column if found else None
+    named = [p for p in roles if roles[p].role in (Role.IDENTIFIER, Role.SALE_IDENTIFIER)]
+    return roles[max(named, key=likelihood)].column if named else None
+
+
+def grouped(schema: Schema, sales: SalesTable) -> Dataset:
+    """The sales with their property numbers, and the groups that no split may divide."""
+    named = id_codes(sales.keys[:, IDENTIFIER])
+    deeds = [id_codes(text_keys(sales.deeds))] if sales.deeds else []
+    groups = linked(row_codes(*sales.raw_features.T, sales.prices), named, *deeds)
+    # Without dates, only leaving out a row's whole group keeps its copies from being its evidence.
+    properties = named if sales.ids and schema.date else groups
+    return Dataset(schema, replace(sales, properties=properties), groups)

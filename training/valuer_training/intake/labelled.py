@@ -20,8 +20,8 @@ from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.events import Concern, Note
 from valuer_training.data.spec import Spec
-from valuer_training.intake.exclusions import Exclusions, Reason
-from valuer_training.intake.screening import is_price, nominal_rows, rough_errors, wild_rows
+from valuer_training.intake.exclusions import SCREENED, Exclusions, Reason
+from valuer_training.intake.screening import is_sale_price, nominal_rows, rough_errors, wild_rows
 from valuer_training.intake.target import read_amounts
 
 
@@ -42,6 +42,18 @@ def sales_in(
     sales = SalesTable.of(schema, raw_features, amounts, identifiers_in(table, schema.id))
     texts = {name: identifiers_in(table, name) for name in shown}
     return replace(sales, deeds=identifiers_in(table, schema.deed), shown=texts)
+
+
+def screened_sales(excluded: Exclusions, schema: Schema, amounts: Floats, spec: Spec) -> SalesTable:
+    """The excluded rows that are sales, though not at market, each with its reason."""
+    rows = [row for row, reason in sorted(excluded.reasons.items()) if reason in SCREENED]
+    formats = {field.name: field for field in schema.fields}
+    read = read_inputs(excluded.table.take(rows), schema, formats, allow_missing=True)
+    rows = [rows[row] for row in read.good.tolist()]
+    sales = sales_in(
+        excluded.table.take(rows), schema, read.inputs.values, amounts[rows], spec.show
+    )
+    return sales.excluding(dict(enumerate(map(excluded.reasons.__getitem__, rows))))
 
 
 def read_labelled(table: Table, schema: Schema, spec: Spec, options: ReadOptions) -> Labelled:
@@ -95,7 +107,7 @@ def read_test_rows(
         )
         test = test.take(fresh)
     notes += [Note(f"Test file: {text}", Concern.MEDIUM) for text in remarks]
-    if spec.keep_all_sales or schema.target.is_class or not is_price(spec.target, test.target):
+    if spec.keep_all_sales or schema.target.is_class or not is_sale_price(spec.target, test.target):
         return test, None
     market = np.delete(np.arange(len(test)), nominal_rows(test.target))
     sold = test.take(market)

@@ -6,8 +6,10 @@ import numpy as np
 
 from valuer.base.arrays import Floats
 from valuer.base.text import join_truncated, quote
+from valuer.schemas.fields import Field, Target
 from valuer_training.data.dataset import safe_std
-from valuer_training.intake.names import DERIVED_PRICE, words
+from valuer_training.data.events import ColumnRole
+from valuer_training.intake.vocabulary import WORDS, words
 
 # A relation counts if so large a share of the rows keep to it within this share of the target's
 # spread: nearly all after rounding, or most all but exactly. A predictor with r = 0.999 leaves
@@ -19,8 +21,25 @@ SCREENED_ROWS = 24  # Every pair of columns is tried on so many rows, and only t
 MAX_SUMMED_COLUMNS = 60
 
 
-def numeric_leaks(columns: Mapping[str, Floats], amounts: Floats, target: str) -> dict[str, str]:
-    """Each column that gives the target away, with how it does."""
+def find_leaks(
+    columns: Mapping[int, tuple[Field, Floats]],
+    roles: Mapping[int, ColumnRole],
+    amounts: Floats,
+    target: Target,
+) -> dict[int, str]:
+    """How each field that gives the target away does so, by its position in the table."""
+    plain = {p: column for p, column in columns.items() if roles[p].role == column[0].kind}
+    if target.has_amounts:
+        numbers = {f.name: values for f, values in plain.values() if f.kind == "number"}
+        by_name = _numeric_leaks(numbers, amounts, target.name)
+    else:
+        how = "it is the target under other labels"
+        by_name = {f.name: how for f, values in plain.values() if _is_relabelling(values, amounts)}
+    leaks = [(p, by_name[field.name]) for p, (field, _) in plain.items() if field.name in by_name]
+    return dict(leaks[len(leaks) == len(columns) :])  # The last usable field stays.
+
+
+def _numeric_leaks(columns: Mapping[str, Floats], amounts: Floats, target: str) -> dict[str, str]:
     rows = slice(None, None, len(amounts) // MAX_COMPARED_ROWS + 1)
     amounts, columns = amounts[rows], {name: values[rows] for name, values in columns.items()}
     if len(np.unique(amounts)) < MIN_COMPARED_ROWS:
@@ -41,7 +60,7 @@ def numeric_leaks(columns: Mapping[str, Floats], amounts: Floats, target: str) -
     return leaks | _sum_leaks({n: v for n, v in columns.items() if n not in leaks}, amounts)
 
 
-def is_relabelling(codes: Floats, classes: Floats) -> bool:
+def _is_relabelling(codes: Floats, classes: Floats) -> bool:
     """Whether a column's values and the classes correspond one to one."""
     if len(codes) < 3 * MIN_COMPARED_ROWS:
         return False
@@ -124,4 +143,6 @@ def _is_constant(residuals: Floats, target: Floats) -> bool:
 
 def _suspicion(name: str, values: Floats, target: str) -> tuple[int, int]:
     """A derived price is named like a price, and is less often a round number than an area is."""
-    return len({*words(name)} & (DERIVED_PRICE | {*words(target)})), len(np.unique(values))
+    return len({*words(name)} & {*WORDS["price"], *WORDS["derived_price"], *words(target)}), len(
+        np.unique(values)
+    )

@@ -1,9 +1,9 @@
-"""Notes on cells that were read as blank, or read by a guess."""
+"""Notes on cells that were read as blank or by a guess, and on what a table lacks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from valuer.base.text import join_truncated, quote
-from valuer.schemas.fields import ColumnFormat, Kind
+from valuer.schemas.fields import ColumnFormat, Kind, Schema
 from valuer.tables.cells import text_of
 from valuer.tables.dates import in_other_order
 from valuer.tables.numbers import (
@@ -15,15 +15,17 @@ from valuer.tables.numbers import (
     unit_of,
 )
 from valuer.tables.table import ReadOptions, Table
-from valuer_training.data.events import Concern, Note
+from valuer_training.data.events import ColumnRole, Concern, Note, Role
+from valuer_training.intake.rules import ASKED, CONTACTS
+from valuer_training.intake.vocabulary import ends_with, says
 
 
 def format_bad_cells(table: Table, position: int, rows: Iterable[int], wanted: str) -> str:
     cells = table.columns[position]
-    found = [
+    faults = [
         f"{table.where(r, position)}: {quote(text_of(cells[r]))} is not {wanted}" for r in rows
     ]
-    return join_truncated(found, 3, "; ")
+    return join_truncated(faults, 3, "; ")
 
 
 def ambiguities(
@@ -37,11 +39,8 @@ def ambiguities(
             value = parse_candidates(votes.ambiguous)[column_format.decimal]
             read = f"In {name}, {quote(votes.ambiguous)} was read as {value:g}."
             yield Note(f"{read} If not, give [[decimal]].", Concern.MEDIUM)
-        texts = {
-            cell
-            for cell in {cell for cell in cells if isinstance(cell, str)}
-            if not cell.lstrip("-").replace(".", "").isdecimal()
-        }
+        distinct = {cell for cell in cells if isinstance(cell, str)}
+        texts = [text for text in distinct if not text.lstrip("-").replace(".", "").isdecimal()]
         amounts = [
             t for t in texts if parse_candidates(t) or split_worded(t[:MAX_NUMBER_LENGTH])[0]
         ]
@@ -51,6 +50,24 @@ def ambiguities(
                 yield Note(f"{mixed} Use one unit.", Concern.HIGH)
     elif kind == "date" and (odd := in_other_order(cells, column_format.day_first)):
         wanted = f"{'day' if column_format.day_first else 'month'} first, as the rest is read"
-        found = format_bad_cells(table, position, odd, wanted)
-        both = f"{name} has both orders of day and month, so some may be swapped: {found}."
+        cited = format_bad_cells(table, position, odd, wanted)
+        both = f"{name} has both orders of day and month, so some may be swapped: {cited}."
         yield Note(f"{both} See [[day_first]].", Concern.of_share(3 * len(odd) / len(cells)))
+
+
+def table_notes(schema: Schema, roles: Collection[ColumnRole], is_market: bool) -> Iterator[Note]:
+    """What a table of sales seems to lack, and roles that deserve a second look."""
+    for name in (chosen.column for chosen in roles if chosen.reason == CONTACTS):
+        yield Note(f"Left out {quote(name)}: {CONTACTS}. See [[features]].", Concern.NONE)
+    if is_market and not schema.coordinates:
+        advice = "If the table has them, give [[latitude]] and [[longitude]], or [[x]] and [[y]]."
+        yield Note(f"No coordinates were found. {advice}")
+    if is_market and not schema.date:
+        named = next((chosen.column for chosen in roles if says(chosen.column, "date")), None)
+        advice = f"If it is {quote(named)}, give [[date]]." if named else "See [[date]]."
+        yield Note(f"No sale date was found, so the market's movement is unknown. {advice}")
+    for name in (c.column for c in roles if c.role == Role.NUMBER and c.reason != ASKED):
+        if ends_with(name, "postcode", "district"):
+            yield Note(
+                f"{quote(name)} is fitted as a number. If it is a code, use [[categorical]]."
+            )

@@ -18,7 +18,7 @@ from valuer.tables.formats.reading import read_table
 from valuer.tables.frames import frame_table, is_frame
 from valuer.tables.numbers import read_numbers
 from valuer.tables.table import Expected, ReadOptions, Table, loose_key
-from valuer_training.intake.kinds import filled_counts, guess_kind
+from valuer_training.intake.rules import Column
 
 ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx")
 
@@ -53,13 +53,8 @@ def read_sources(sources: Any, expected: Expected, options: ReadOptions) -> Tabl
 
 def joined(tables: Sequence[tuple[str, Table]], options: ReadOptions) -> Table:
     """Named tables as one. Columns are matched by name, and are blank where a table lacks them."""
-    tables = list(
-        zip(
-            (name for name, _ in tables),
-            _in_one_format([t for _, t in tables], options),
-            strict=True,
-        )
-    )
+    labels, parts = zip(*tables, strict=True)
+    tables = list(zip(labels, _in_one_format(list(parts), options), strict=True))
     names = {loose_key(name): name for _, table in reversed(tables) for name in table.names}
     columns: dict[str, list[Cell]] = {loose_key(n): [] for _, table in tables for n in table.names}
     lines, files, row_errors = list[int](), list[str](), dict[int, str]()
@@ -97,16 +92,13 @@ def _typed(table: Table, kind: Kind, votes: Votes, options: ReadOptions) -> Tabl
         position: kind
         for (_, position), found in votes.items()
         if found.tally or found.doubtful
-        if guess_kind(table.names[position], filled_counts(table.columns[position])).role == kind
+        if Column(table.names[position], table.columns[position]).kind.role == kind
     }
     columns = list(table.columns)
     for position, own in infer_formats(table, kinds, {}, options, votes).items():
         cells = columns[position]
-        read = (
-            read_numbers(cells, own.decimal)
-            if kind == "number"
-            else read_dates(cells, own.day_first)
-        )
+        is_number = kind == "number"
+        read = read_numbers(cells, own.decimal) if is_number else read_dates(cells, own.day_first)
         decode = Field(name="", kind=kind).decode
         columns[position] = [
             c if v != v else decode(v) for c, v in zip(cells, read.values.tolist(), strict=True)

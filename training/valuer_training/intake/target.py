@@ -1,6 +1,5 @@
 """Reads the target column: numbers or labels, and which rows have one."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,20 +16,13 @@ from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.events import Concern, Note
 from valuer_training.data.spec import Spec
 from valuer_training.intake.exclusions import Exclusions, Reason
-from valuer_training.intake.kinds import (
-    FEW_VALUES,
-    category_levels,
-    filled_counts,
-    guess_kind,
-    shared_words,
-)
-from valuer_training.intake.names import PRICE, says
 from valuer_training.intake.notes import ambiguities, format_bad_cells
+from valuer_training.intake.profile import FEW_VALUES, category_levels
+from valuer_training.intake.rules import Column
+from valuer_training.intake.vocabulary import WORDS, says
 
 MAX_CLASSES = 50
 CAPPED_SHARE = 0.01  # So many rows at the very top of a continuous target mark a cap.
-
-_POSITIVE = ("1", "yes", "true", "above")
 
 
 @dataclass(frozen=True)
@@ -58,16 +50,12 @@ def read_amounts(
         kinds: dict[int, Kind] = {position: "number"}
         votes = collect_votes(table, kinds, [position] * (target.words is not None))
         column_format = infer_formats(table, kinds, {position: target}, options, votes)[position]
-        amounts, wanted = (
-            read_numbers(cells, column_format.decimal, target.words).values,
-            "a number",
-        )
+        amounts = read_numbers(cells, column_format.decimal, target.words).values
+        wanted = "a number"
     missing = np.flatnonzero(np.isnan(amounts)).tolist()
     excluded.add((row for row in missing if is_blank(cells[row])), Reason.BLANK_TARGET)
     excluded.add(
-        missing,
-        Reason.UNREADABLE_TARGET,
-        lambda row: format_bad_cells(table, position, [row], wanted),
+        missing, Reason.UNREADABLE_TARGET, lambda r: format_bad_cells(table, position, [r], wanted)
     )
     least = -np.inf if spec.min_target is None else spec.min_target
     greatest = np.inf if spec.max_target is None else spec.max_target
@@ -82,27 +70,24 @@ def infer_target(excluded: Exclusions, spec: Spec, options: ReadOptions) -> Targ
     table = excluded.table
     position = table.require(spec.target, "the target")
     cells = [table.columns[position][row] for row in excluded.kept.tolist()]
-    declared, counts = spec.fields.get(spec.target, Declaration()), filled_counts(cells)
+    declared, column = (
+        spec.fields.get(spec.target, Declaration()),
+        Column("", cells, is_target=True),
+    )
     target = Target(name=spec.target, **declared.model_dump(include={"label", "unit", "decimal"}))
-    if not counts:
+    if not column.counts:
         why = " ".join(note.template for note in excluded.notes())
         raise InputError(f"The target {quote(spec.target)} is blank in every row. {why}".rstrip())
-    guessed = (
-        "category"
-        if spec.target in spec.categorical
-        else guess_kind("", counts, is_target=True).role
-    )
+    guessed = "category" if spec.target in spec.categorical else column.kind.role
     if (declared.kind or guessed) != "number":
         if not declared.kind and spec.target not in spec.categorical:
-            _refuse_unread_money(table, position, counts, spec)
+            _refuse_unread_money(table, position, column, spec)
         return _labelled(excluded, spec, target, category_levels(cells), options)
-    target = target.model_copy(update={"words": shared_words(counts)})
+    target = target.model_copy(update={"words": column.shared_words})
     amounts, column_format = read_amounts(excluded, target, spec, options)
     target = target.model_copy(update={"decimal": column_format.decimal})
-    notes, present = (
-        list(ambiguities(table, position, "number", column_format, options)),
-        amounts[excluded.kept],
-    )
+    notes = list(ambiguities(table, position, "number", column_format, options))
+    present = amounts[excluded.kept]
     if spec.above is not None:
         cut = float(np.median(present)) if spec.above == "median" else spec.above
         target = target.model_copy(update={"labels": spec.labels, "above": cut})
@@ -116,7 +101,7 @@ def infer_target(excluded: Exclusions, spec: Spec, options: ReadOptions) -> Targ
         raise InputError(
             f"The target {quote(spec.target)} is {format_number(present[0])} in every row."
         )
-    unit = target.unit or currency_of(next(iter(counts)))
+    unit = target.unit or currency_of(next(iter(column.counts)))
     return TargetColumn(target.model_copy(update={"unit": unit}), spec.method, amounts, notes)
 
 
@@ -128,20 +113,18 @@ def with_limits(target: Target, amounts: Floats, spec: Spec, notes: list[Note]) 
     return target.model_copy(update={"sign": sign, "cap": _cap(amounts, spec, notes)})
 
 
-def _refuse_unread_money(
-    table: Table, position: int, counts: Mapping[str, int], spec: Spec
-) -> None:
+def _refuse_unread_money(table: Table, position: int, column: Column, spec: Spec) -> None:
     """Prices that cannot be read must not become the labels of a classifier."""
+    counts = column.counts
     amounts = [text for text in counts if any(map(str.isdigit, text))]
-    money = sum(map(has_currency, amounts)) * 2 > len(counts) or says(spec.target, PRICE)
+    money = sum(map(has_currency, amounts)) * 2 > len(counts) or says(spec.target, "price")
     if money and len(amounts) * 2 > len(counts) > FEW_VALUES:
-        dropped = shared_words(counts) or ()
+        dropped = column.shared_words or ()
         bad = next((text for text in amounts if not parse_worded(text, dropped)), amounts[0])
         row = [text_of(cell) for cell in table.columns[position]].index(bad)
         raise InputError(
             f"{format_bad_cells(table, position, [row], 'an amount that can be read')}. "
-            "Write prices "
-            "as numbers. If they are labels, use [[categorical]]."
+            "Write prices as numbers. If they are labels, use [[categorical]]."
         )
 
 
@@ -176,7 +159,7 @@ def _with_positive(target: Target, classes: Ints, spec: Spec) -> Target:
         raise InputError(f"[[positive]] names one of two labels. The labels here are {known}.")
     if len(keyed) > 2:
         return target
-    preferred = (level_key(spec.positive),) if spec.positive is not None else _POSITIVE
+    preferred = [level_key(spec.positive)] if spec.positive is not None else WORDS["positive_label"]
     rarer = 1 if target.above is not None else int(counts[1] <= counts[0])
     positive = next((keyed[key] for key in preferred if key in keyed), target.labels[rarer])
     return target.model_copy(update={"positive": positive})

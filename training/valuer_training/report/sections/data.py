@@ -12,7 +12,7 @@ from valuer.base.text import format_number
 from valuer.schemas.display import format_value
 from valuer.schemas.fields import Field, Ratio
 from valuer_training.data.dataset import is_category, non_missing
-from valuer_training.intake.names import words
+from valuer_training.intake.vocabulary import words
 from valuer_training.report.blocks import Block, FigureBlock, Section, TableBlock, Text
 from valuer_training.report.canvas import Canvas, as_dates, label, with_unit
 from valuer_training.report.context import MIN_GROUP_SIZE, ReportContext

@@ -1,0 +1,126 @@
+"""What one column's cells are like. Each fact is worked out once, when a rule first asks."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+from valuer.schemas.fields import level_key
+from valuer.tables.cells import Cell, is_blank, text_of
+from valuer.tables.dates import whole_date
+from valuer.tables.numbers import (
+    MAX_NUMBER_LENGTH,
+    has_currency,
+    parse_candidates,
+    parse_worded,
+    split_worded,
+)
+
+SAMPLE = 500  # Distinct cells that are looked at to tell numbers, dates and words apart.
+SHARED_WORD = 0.1  # The share of cells that must hold a word for it to be dropped from numbers.
+MAX_SHARED_WORDS = 4
+FEW_VALUES = 12
+
+_CODE = re.compile(r"\d+[A-Za-z]{1,2}|[A-Za-z]{1,2}-?\d+[A-Za-z]?")
+
+
+class ColumnProfile:
+    """`counts` says how often each text that is not blank occurs, and `filled` is their sum."""
+
+    def __init__(self, name: str, cells: Sequence[Cell], *, is_target: bool = False) -> None:
+        self.name, self.cells, self.is_target = name, cells, is_target
+        counts = Counter(cells if set(map(type, cells)) <= {str} else map(text_of, cells))
+        self.counts = {str(text): count for text, count in counts.items() if not is_blank(text)}
+        self.filled, self._sample = sum(self.counts.values()), _sample(self.counts)
+        self.distinct = len(self.counts) / (self.filled or 1)  # Texts for each filled cell.
+        few = len(self.counts) <= FEW_VALUES
+        self.is_constant = few and len({level_key(text_of(text)) for text in counts}) == 1
+
+    def share(self, test: Callable[[str], object]) -> float:
+        """The share of the filled cells that pass a test, as a sample shows it."""
+        return _share(self._sample, test)
+
+    @cached_property
+    def numbers(self) -> float:
+        """The share of the filled cells that are numbers."""
+        return self.share(parse_candidates)
+
+    @cached_property
+    def dates(self) -> float:
+        """The share of the filled cells that are dates, with the day or the month first."""
+        return self.share(lambda text: whole_date(text, True) or whole_date(text, False))
+
+    @cached_property
+    def levels(self) -> int:
+        """How many categories the cells would make."""
+        return len(set(map(level_key, self.counts)))
+
+    @cached_property
+    def shared_words(self) -> tuple[str, ...] | None:
+        """The words to drop from its numbers, or None if `parse_worded` would read no more."""
+        counts = self.counts.items()
+        texts = {t: n for t, n in counts if not t.lstrip("-").replace(".", "").isdecimal()}
+        sample = {text: n for text, n in _sample(texts).items() if not parse_candidates(text)}
+        least, seen = max(SHARED_WORD * sum(sample.values()), 3), Counter[str]()
+        for text, count in sample.items():
+            amounts, others = split_worded(text[:MAX_NUMBER_LENGTH])
+            seen.update(dict.fromkeys(others if amounts else (), count))
+        common = [word for word, count in seen.most_common(MAX_SHARED_WORDS) if count >= least]
+        dropped = tuple(sorted(word for word in common if word.isalpha()))
+        return dropped if any(parse_worded(text, dropped) for text in sample) else None
+
+    def has_leading_zeros(self) -> bool:
+        """Whether all cells are digits, and some are padded as codes are."""
+        bare = [text.strip() for text in self.counts]
+        return all(map(str.isdecimal, bare)) and any(len(t) > 2 and t[0] == "0" for t in bare)
+
+    def has_codes(self) -> bool:
+        """Whether whole numbers stand among the likes of 125B, whose letters are no unit."""
+        return _have_codes(self._sample)
+
+    def has_worded_numbers(self) -> bool:
+        """A word before the number, as in `Zone 3`, marks a label, unless the number is money."""
+        if (dropped := self.shared_words) is None:
+            return False
+        many = len(self._sample) > FEW_VALUES
+
+        def is_amount(text: str) -> bool:
+            leads = text.lstrip()[:1].isdigit() and not _have_codes({text: 1, f"1{text}": 1})
+            is_money = has_currency(text) or (self.is_target and many)
+            return bool(parse_worded(text, dropped)) and (leads or is_money)
+
+        share = self.share(is_amount)
+        return share == 1 or (share > (0.5 if self.is_target else 0.8) and many)
+
+
+def category_levels(cells: Sequence[Cell]) -> tuple[str, ...]:
+    """The distinct categories in sorted order, each as it is most often spelled."""
+    levels: dict[str, str] = {}
+    counts = Counter(" ".join(text_of(cell).split()) for cell in cells)
+    for text in sorted(filter(None, counts), key=lambda text: (-counts[text], text)):
+        levels.setdefault(level_key(text), text)
+    if all(key.isdecimal() and len(key) < 100 for key in levels):
+        return tuple(levels[key] for key in sorted(levels, key=int))
+    return tuple(sorted(levels.values()))
+
+
+def _sample(counts: Mapping[str, int]) -> dict[str, int]:
+    """The commonest texts and a spread of the rest, whose counts are scaled to stand for all."""
+    if len(counts) <= 2 * SAMPLE:
+        return dict(counts)
+    ranked = sorted(counts, key=counts.__getitem__, reverse=True)
+    step = len(ranked) // SAMPLE
+    rest = {text: counts[text] * step for text in ranked[SAMPLE::step]}
+    return {text: counts[text] for text in ranked[:SAMPLE]} | rest
+
+
+def _share(sample: Mapping[str, int], test: Callable[[str], object]) -> float:
+    return sum(count for text, count in sample.items() if test(text)) / (sum(sample.values()) or 1)
+
+
+def _have_codes(sample: Mapping[str, int]) -> bool:
+    codes = {t: n for t, n in sample.items() if _CODE.fullmatch(t) and not parse_candidates(t)}
+    endings = {text.lstrip("0123456789") for text in codes}
+    plain = _share(sample, lambda text: text.isdecimal() or text in codes)
+    is_unit = all(len(ending) > 1 or ending in "kKMm" for ending in endings) and len(endings) <= 2
+    return plain > 0.9 and _share(sample, codes.get) >= 0.02 and len(codes) > 1 and not is_unit

@@ -1,0 +1,49 @@
+"""What a column's name says, by vocabulary.toml. Names only ever back up what the cells show."""
+
+import re
+import tomllib
+from pathlib import Path
+
+from valuer.base.text import nearest_name
+
+_LISTED = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+WORDS: dict[str, list[str]] = {topic: text.split() for topic, text in _LISTED.items()}
+DATE_PARTS = "year", "month", "day"
+
+
+def words(name: str) -> list[str]:
+    """`customerID` and `Customer id` both have the words customer and id."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def other_words(name: str, *topics: str) -> list[str]:
+    """The words of a name that are of none of these topics."""
+    return [word for word in words(name) if not any(word in WORDS[topic] for topic in topics)]
+
+
+def says(name: str, *topics: str) -> bool:
+    """Whether a name has a word of any of these topics."""
+    return other_words(name, *topics) != words(name)
+
+
+def ends_with(name: str, *topics: str) -> bool:
+    """Whether a name's last word is of any of these topics."""
+    return says("".join(words(name)[-1:]), *topics)
+
+
+def says_code(name: str) -> bool:
+    """Whether a name is like `deed_no`, under which 2024-7 is a serial number and no month."""
+    return says(name, "identifier", "counter") and not says(name, "date", "period", *DATE_PARTS)
+
+
+def nearly_says(name: str, topic: str) -> bool:
+    """As `says`, but a long word may be misspelt."""
+    long = [word for word in WORDS[topic] if len(word) > 6]
+    near = (nearest_name(word, long, 0.85) for word in other_words(name, "not_a_coordinate"))
+    return says(name, topic) or any(near)
+
+
+def known_only_after_sale(name: str) -> bool:
+    """Whether a name is like `buyer`, `days on market` or `sale type`."""
+    pairs = ("days", "market"), ("sale", "terms")
+    return says(name, "after_sale") or any(says(name, a) and says(name, b) for a, b in pairs)

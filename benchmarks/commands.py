@@ -41,7 +41,7 @@ def training(folder: Path) -> None:
     ours = [*VALUER, "train", "seattle.csv", "--target", "sale_price", "--no-report"]
     theirs = [*CATBOOST, "train", "seattle.csv", "sale_price", "sale_date", "pinx,sale_id", "cbm"]
     pairs = [(cost(folder, *ours).seconds, cost(folder, *theirs).seconds) for _ in range(ROUNDS)]
-    figure("seconds", statistics.median(own for own, _ in pairs))
+    figure("seconds", statistics.median(seconds for seconds, _ in pairs))
     figure("over the CatBoost script's", statistics.median(a / b for a, b in pairs), most=3)
     small = [*VALUER, "train", Path(__file__).parents[1] / "docs/sales.csv", "--target", "price"]
     figure(
@@ -73,7 +73,7 @@ def scoring(folder: Path) -> None:
     cost(folder, *CATBOOST, "train", table, "median_house_value", "", "", "cbm")
     theirs = [*CATBOOST, "predict", "rows.csv", "cbm", "out.csv"]
     pairs = [(cost(folder, *ours).seconds, cost(folder, *theirs).seconds) for _ in range(ROUNDS)]
-    figure("a million rows, s", statistics.median(own for own, _ in pairs))
+    figure("a million rows, s", statistics.median(seconds for seconds, _ in pairs))
     figure("over the CatBoost script's", statistics.median(a / b for a, b in pairs), most=1.5)
 
 

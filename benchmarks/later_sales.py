@@ -55,7 +55,9 @@ def case(name: str, origin: str) -> tuple[float, float]:
 def evidence(model: valuer.Model, subjects: pd.DataFrame, name: str) -> None:
     answers, prices = scored(model, subjects, comparables=5), subjects[MARKETS[name].target]
     raw, adjusted = (
-        np.median([np.log([getattr(c, key) for c in own]).std() for own in answers["comparables"]])
+        np.median(
+            [np.log([getattr(c, key) for c in sales]).std() for sales in answers["comparables"]]
+        )
         for key in ("value", "adjusted_value")
     )
     figure("scatter of adjusted prices over that of raw ones", adjusted / raw, most=0.9)
@@ -74,13 +76,13 @@ def evidence(model: valuer.Model, subjects: pd.DataFrame, name: str) -> None:
 
 def acceptable(subject: "pd.Series[Any]", sale: valuer.Comparable) -> bool:
     """Within a mile and six months, 25% in floor area and one grade, and alike as to waterfront."""
-    own = sale.fields
+    fields = sale.fields
     return bool(
         (sale.distance_km or 0) <= MILE_KM
         and 0 <= (pd.Timestamp(subject["date"]) - pd.Timestamp(str(sale.date))).days <= 183
-        and abs(own["sqft_living"] / subject["sqft_living"] - 1) <= 0.25
-        and abs(own["grade"] - subject["grade"]) <= 1
-        and own["waterfront"] == subject["waterfront"]
+        and abs(fields["sqft_living"] / subject["sqft_living"] - 1) <= 0.25
+        and abs(fields["grade"] - subject["grade"]) <= 1
+        and fields["waterfront"] == subject["waterfront"]
     )
 
 
@@ -123,9 +125,9 @@ def inflated_prices() -> None:
 
 
 if __name__ == "__main__":
-    found = [case(name, origin) for name, origins in CASES.items() for origin in origins]
+    ratios = [case(name, origin) for name, origins in CASES.items() for origin in origins]
     heading("Geometric means of the ten cases, over CatBoost's")
-    figure("RMSE of log price", geometric_mean(ratio for ratio, _ in found), most=0.95)
-    figure("median error", geometric_mean(ratio for _, ratio in found), most=0.95)
+    figure("RMSE of log price", geometric_mean(ratio for ratio, _ in ratios), most=0.95)
+    figure("median error", geometric_mean(ratio for _, ratio in ratios), most=0.95)
     index()
     inflated_prices()

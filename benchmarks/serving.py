@@ -38,12 +38,15 @@ def report(rounds: list[Round]) -> None:
     for name, measures in rounds[0].items():
         heading(f"{name}: medians of {len(rounds)} rounds")
         for what in measures:
-            figure(what, statistics.median(found[name][what] for found in rounds))
+            figure(what, statistics.median(measured[name][what] for measured in rounds))
 
-    def ratio(own: str, what: str, *others: str, **target: float) -> None:
-        each = (found[own][what] / min(found[other][what] for other in others) for found in rounds)
+    def ratio(ours: str, what: str, *others: str, **target: float) -> None:
+        each = (
+            measured[ours][what] / min(measured[other][what] for other in others)
+            for measured in rounds
+        )
         figure(
-            f"{own} over {' or '.join(others)}: {what.split(', ')[0]}",
+            f"{ours} over {' or '.join(others)}: {what.split(', ')[0]}",
             statistics.median(each),
             **target,
         )

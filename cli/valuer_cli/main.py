@@ -39,6 +39,7 @@ app.add_typer(log.app, name="log")
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command with these arguments, or the process's, and exit with its status."""
     # Valuer spreads its own work over the cores. OpenBLAS's threads would only cost memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage. Visiting them, as they come and at exit, is slow.

@@ -15,6 +15,7 @@ _READING = "Reading a table, where it is ambiguous"
 
 
 def checked_name(name: str | None) -> str | None:
+    """A model's name as it was given, or a usage error."""
     from valuer.errors import UnknownModelError
     from valuer.store.versions import check_name
 
@@ -73,6 +74,7 @@ def reading(parameters: Mapping[str, Any]) -> "ReadOptions":
 
 
 def existing_log(url: str | None) -> "ValuationLog":
+    """The valuation log at this URL, or the default one. It is an error if there is none."""
     from valuer.errors import LogError
     from valuer.valuation_log.repository import ValuationLog
     from valuer_service.settings import DEFAULT_LOG

@@ -16,6 +16,7 @@ class Narrator:
         self._started = time.monotonic()
 
     def __call__(self, event: Event) -> None:
+        """Print one event."""
         match event:
             case Step(text):
                 print_err(f"[{time.monotonic() - self._started:5.1f} s] {text}")
@@ -23,7 +24,8 @@ class Narrator:
                 print_err(f"Note: {as_flags(template)}")
             case RolesChosen(roles, class_counts):
                 rows = [
-                    (own.column or "(no name)", own.role, as_flags(own.reason)) for own in roles
+                    (chosen.column or "(no name)", chosen.role, as_flags(chosen.reason))
+                    for chosen in roles
                 ]
                 print_err(aligned([("Column", "Role", "Why"), *rows]))
                 if class_counts:
@@ -56,6 +58,7 @@ def print_notes(stored: VersionStored) -> None:
 def print_activation(
     stored: VersionStored, opening: str = "It would fail callers of the active version:"
 ) -> None:
+    """Say whether a version is active and, after `opening`, why it was held back."""
     name, version = stored.name, stored.version
     if stored.active:
         print_out(f"Version {version} of {name} is active at /predict/{name}")

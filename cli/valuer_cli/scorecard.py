@@ -28,6 +28,7 @@ def score_table(columns: Mapping[str, Mapping[str, Any]]) -> str:
 
 
 def scorecard(name: str, manifest: "Manifest") -> str:
+    """A version's test scores beside its baselines', and how they were measured."""
     from valuer.schemas.display import how_tested, warning_if_useless
 
     baselines = {f"{kind} baseline": scores for kind, scores in manifest.baselines.items()}
@@ -42,6 +43,7 @@ def scorecard(name: str, manifest: "Manifest") -> str:
 
 
 def ratio_ranges(scores: Mapping[str, Any]) -> str:
+    """A sentence with the ratio study's bootstrap intervals, or "" if there are none."""
     from valuer.schemas.display import SCORE_NAMES, format_metric
 
     ranges = [
@@ -52,19 +54,21 @@ def ratio_ranges(scores: Mapping[str, Any]) -> str:
 
 
 def group_table(title: str, groups: "Iterable[GroupScores]") -> str:
+    """A row of scores for each group."""
     from valuer.schemas.display import group_rows
 
     return aligned(group_rows(title, groups), figures=True)
 
 
-def print_findings(found: "Scores | Backtest", by: str | None) -> None:
+def print_findings(result: "Scores | Backtest", by: str | None) -> None:
     """The groups' scores, and then the groups that are clearly off."""
     if by:
-        print_out(f"\n{group_table(by, found.groups)}")
-    for alert in found.alerts:
+        print_out(f"\n{group_table(by, result.groups)}")
+    for alert in result.alerts:
         print_out(f"Alert: {alert}")
 
 
 def comparison_text(comparison: "Comparison", first: str, second: str, rows: str) -> str:
+    """Two versions' scores under these names, and the verdict. `rows` says on what."""
     table = score_table({second: comparison.second, first: comparison.first})
     return f"On {comparison.rows:,} {rows}:\n{table}\n{second.capitalize()}: {comparison.verdict}."

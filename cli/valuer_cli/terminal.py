@@ -10,10 +10,12 @@ MAX_COLUMN_WIDTH = 44
 
 
 def print_err(text: str) -> None:
+    """Print a line to standard error, with no control character."""
     sys.stderr.write(f"{_printable(text)}\n")  # In one piece, as two processes may be speaking.
 
 
 def print_out(text: str) -> None:
+    """Print a line to standard output, with no control character."""
     print(_printable(text), flush=True)
 
 

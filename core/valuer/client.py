@@ -65,6 +65,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the connections to the service."""
         self._http.close()
 
     @overload

@@ -30,6 +30,7 @@ class Problem:
 
     @property
     def msg(self) -> str:
+        """The message, with options spelled as Python's keywords."""
         return spell_options(self.template, "python")
 
     @property
@@ -49,6 +50,7 @@ class InputError(ValuerError):
 
     @property
     def template(self) -> str:
+        """The first problems in one message, with options still written as `[[name]]`."""
         messages = (
             f"row {p.loc[0]}: {p.template}" if p.loc and isinstance(p.loc[0], int) else p.template
             for p in self.problems

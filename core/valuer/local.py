@@ -30,10 +30,12 @@ class Model:
 
     @property
     def name(self) -> str:
+        """The model's name in its store."""
         return self._predictor.name
 
     @property
     def version(self) -> int:
+        """The number of the version that was loaded."""
         return self._predictor.version
 
     @overload

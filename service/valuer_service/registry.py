@@ -32,6 +32,7 @@ class Registry:
         self._stamps: dict[str, object] = {}
 
     def get(self, name: str) -> Predictor:
+        """A model's active version, or an error that says why it is not served."""
         snapshot = self.snapshot
         if predictor := snapshot.predictors.get(name):
             return predictor
@@ -90,6 +91,7 @@ class Registry:
         self._stamps, self.snapshot = stamps, Snapshot(dict(sorted(predictors.items())), failures)
 
     async def poll(self) -> None:
+        """Follow the store's changes, for as long as the service runs."""
         while True:
             await asyncio.sleep(POLL_SECONDS)
             with suppress(OSError):

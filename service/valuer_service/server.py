@@ -89,6 +89,7 @@ def _configure(settings: Settings, bound: socket.socket, shared: Path | None) ->
 
 
 def exposure(address: str, settings: Settings) -> str | None:
+    """A warning if other machines can reach this address and no key is asked for."""
     if settings.api_keys or ipaddress.ip_address(address).is_loopback:
         return None
     return f"Anyone who can reach {address} may use the models. Set VALUER_API_KEYS."

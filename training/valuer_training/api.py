@@ -80,9 +80,10 @@ def backtest(
     emit: Listener = ignore,
     style: OptionStyle = "python",
 ) -> Backtest:
+    """Fit before each of some origins and score the months after, storing nothing."""
     request = make_request(sources, "backtest", store, {**options, "name": None}, emit)
-    found = run_backtest(request.table, request.spec, request.reading, origins, months, by, emit)
-    return _spelled(found, style)
+    result = run_backtest(request.table, request.spec, request.reading, origins, months, by, emit)
+    return _spelled(result, style)
 
 
 def evaluate(
@@ -92,6 +93,7 @@ def evaluate(
     options: dict[str, Any],
     style: OptionStyle = "python",
 ) -> Scores:
+    """A stored version's scores on a table. `options` say how to read it."""
     reading = reading_from(options, sources)
     if options:
         raise InputError(f"{quote(min(options))} is no option for reading a table.")
@@ -99,8 +101,10 @@ def evaluate(
         return _spelled(evaluate_stored(predictor, sources, reading, by), style)
 
 
-def _spelled(found: Reported, style: OptionStyle) -> Reported:
-    return found.model_copy(update={"notes": [spell_options(note, style) for note in found.notes]})
+def _spelled(result: Reported, style: OptionStyle) -> Reported:
+    return result.model_copy(
+        update={"notes": [spell_options(note, style) for note in result.notes]}
+    )
 
 
 @contextmanager

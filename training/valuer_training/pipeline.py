@@ -74,6 +74,7 @@ def run(request: TrainRequest, store: Store, emit: Listener) -> VersionStored:
 
 
 def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()) -> Trained:
+    """Prepare, fit and test a version without storing it. `order` is as in `prepare`."""
     prepared = prepare(
         request.table, request.spec, request.reading, order, distinct=request.distinct
     )
@@ -117,6 +118,7 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
 
 
 def active_fields(store: Store, name: str) -> list[str]:
+    """The names of the active version's fields, in order, if there is one."""
     try:
         return list(store.manifest(name).schema_.positions)
     except StoreError:
@@ -124,6 +126,7 @@ def active_fields(store: Store, name: str) -> list[str]:
 
 
 def add_version(store: Store, trained: Trained) -> int:
+    """Store a version without activating it, and give its number."""
     predictor = trained.predictor
     excluded = trained.prepared.excluded.as_csv(with_cells=not trained.prepared.spec.private)
     return store.add(predictor.name, predictor.manifest, predictor.artifact, excluded)

@@ -33,22 +33,22 @@ def backtest(
     from valuer_training import api
     from valuer_training.report.score_page import write_score_page
 
-    found = api.backtest(
+    result = api.backtest(
         file, origins, months, by, Store(of_train["models"]), given, Narrator(), "flag"
     )
-    for note in found.notes:
+    for note in result.notes:
         print_err(f"Note: {note}")
-    rows = sum(origin.test_rows for origin in found.origins)
+    rows = sum(origin.test_rows for origin in result.origins)
     title = f"{rows:,} sales, each valued up to {months} months after its model's last sale"
     if output:
-        write_score_page(output, title, found, by)
+        write_score_page(output, title, result, by)
     if as_json:
-        print(found.model_dump_json(indent=2, exclude={"notes"} if by else {"notes", "groups"}))
+        print(result.model_dump_json(indent=2, exclude={"notes"} if by else {"notes", "groups"}))
         return
-    table = score_table({"overall": found.overall, **found.overall.get("subsets", {})})
-    print_out(f"{title}.\n{table}\n{ratio_ranges(found.overall)}")
-    print_out(f"\n{group_table('origin', found.by_origin)}")
-    print_findings(found, by)
+    table = score_table({"overall": result.overall, **result.overall.get("subsets", {})})
+    print_out(f"{title}.\n{table}\n{ratio_ranges(result.overall)}")
+    print_out(f"\n{group_table('origin', result.by_origin)}")
+    print_findings(result, by)
 
 
 # Typer reads a command's options from its signature, so that of `train` is appended.

@@ -33,22 +33,24 @@ def evaluate(
     from valuer_training.report.score_page import write_score_page
 
     predictor = Store(models).load(model, version)
-    found = api.evaluate(predictor, file, by, options.reading(context.params).model_dump(), "flag")
-    for note in found.notes:
+    result = api.evaluate(predictor, file, by, options.reading(context.params).model_dump(), "flag")
+    for note in result.notes:
         print_err(f"Note: {note}")
-    title = f"Version {predictor.version} of {model}, on {found.rows:,} rows"
+    title = f"Version {predictor.version} of {model}, on {result.rows:,} rows"
     if output:
-        write_score_page(output, title, found, by)
+        write_score_page(output, title, result, by)
     if as_json:
         signature = {"name": model, "version": predictor.version}
-        extra = found.model_dump(include={"alerts", "groups"} if by else {"alerts"})
+        extra = result.model_dump(include={"alerts", "groups"} if by else {"alerts"})
         print(
-            json.dumps({"model": signature, "rows": found.rows, **found.scores, **extra}, indent=2)
+            json.dumps(
+                {"model": signature, "rows": result.rows, **result.scores, **extra}, indent=2
+            )
         )
         return
-    subsets = found.scores.get("subsets", {})
+    subsets = result.scores.get("subsets", {})
     table = score_table(
-        {"these rows": found.scores, **subsets, "when trained": predictor.manifest.test}
+        {"these rows": result.scores, **subsets, "when trained": predictor.manifest.test}
     )
-    print_out(f"{title}.\n{table}\n{ratio_ranges(found.scores)}".rstrip())
-    print_findings(found, by)
+    print_out(f"{title}.\n{table}\n{ratio_ranges(result.scores)}".rstrip())
+    print_findings(result, by)

@@ -18,7 +18,7 @@ def index(
     """Print the price index of a property of constant quality."""
     from valuer.store.versions import Store
 
-    found = Store(models).load(name, version).index()
-    rows = [(point.date, f"{point.value:.1f}", f"{point.sales:,}") for point in found.points]
-    table = aligned([(found.period.capitalize(), "Index", "Sales"), *rows], figures=True)
-    print_out(found.model_dump_json(indent=2) if as_json else table)
+    published = Store(models).load(name, version).index()
+    rows = [(point.date, f"{point.value:.1f}", f"{point.sales:,}") for point in published.points]
+    table = aligned([(published.period.capitalize(), "Index", "Sales"), *rows], figures=True)
+    print_out(published.model_dump_json(indent=2) if as_json else table)

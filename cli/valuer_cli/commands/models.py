@@ -104,21 +104,22 @@ def compare(
     from valuer_training.evaluation.stored import compare_versions
 
     one, other = (Store(models).load(name, version) for version in (first, second))
-    found, notes = compare_versions(one, other, file, options.reading(context.params))
+    comparison, notes = compare_versions(one, other, file, options.reading(context.params))
     for note in notes:
         print_err(f"Note: {note}")
     if as_json:
         versions = [
-            {"version": first, "scores": found.first},
-            {"version": second, "scores": found.second},
+            {"version": first, "scores": comparison.first},
+            {"version": second, "scores": comparison.second},
         ]
         print(
             json.dumps(
-                {"rows": found.rows, "versions": versions, "verdict": found.verdict}, indent=2
+                {"rows": comparison.rows, "versions": versions, "verdict": comparison.verdict},
+                indent=2,
             )
         )
     else:
-        print_out(comparison_text(found, f"version {first}", f"version {second}", "rows"))
+        print_out(comparison_text(comparison, f"version {first}", f"version {second}", "rows"))
 
 
 @app.command()
@@ -128,11 +129,13 @@ def history(
     """List each activation, with its time and its reason."""
     from valuer.store.versions import Store
 
-    found = Store(models).history(name)
+    activations = Store(models).history(name)
     if as_json:
-        print(json.dumps([activation._asdict() for activation in found], indent=2))
+        print(json.dumps([activation._asdict() for activation in activations], indent=2))
     else:
-        print_out(aligned([("Time", "Version", "Reason"), *([*map(str, each)] for each in found)]))
+        print_out(
+            aligned([("Time", "Version", "Reason"), *([*map(str, each)] for each in activations)])
+        )
 
 
 def _line(store: "Store", name: str, version: int) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ TEMP_PREFIX = ".draft-"
 
 
 def temp_path_in(folder: Path) -> Path:
+    """An unused path in a folder, which its prefix marks as temporary."""
     return folder / f"{TEMP_PREFIX}{uuid.uuid4().hex}"
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 
 def child_pool(processes: int) -> ProcessPoolExecutor:
+    """A pool of freshly spawned processes."""
     return ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _init_child)
 
 

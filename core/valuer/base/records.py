@@ -17,8 +17,11 @@ class FormatError(Exception):
 class Codec(Protocol):
     """Converts one value. `path` names it in an error."""
 
-    def dump(self, value: Any) -> Any: ...
-    def load(self, stored: Any, path: str) -> Any: ...
+    def dump(self, value: Any) -> Any:
+        """The value as built-in types and arrays."""
+
+    def load(self, stored: Any, path: str) -> Any:
+        """The value that was stored, or FormatError."""
 
 
 def check_keys(stored: Any, expected: Collection[str], path: str) -> None:
@@ -38,14 +41,16 @@ class Value:
     kind: type
 
     def dump(self, value: Any) -> Any:
+        """The value as its kind."""
         if issubclass(self.kind, np.generic):
             return np.ascontiguousarray(value, self.kind)
         return cast(Callable[[Any], Any], self.kind)(value)
 
     def load(self, stored: Any, path: str) -> Any:
-        found = stored.dtype.type if isinstance(stored, np.ndarray) else type(stored)
-        if found is not self.kind and not (self.kind is float and found in (int, np.float64)):
-            raise FormatError(f"{path} holds {found.__name__}, not {self.kind.__name__}")
+        """The value, if it is of its kind."""
+        kind = stored.dtype.type if isinstance(stored, np.ndarray) else type(stored)
+        if kind is not self.kind and not (self.kind is float and kind in (int, np.float64)):
+            raise FormatError(f"{path} holds {kind.__name__}, not {self.kind.__name__}")
         return stored
 
 
@@ -60,9 +65,11 @@ class Nullable:
     codec: Codec
 
     def dump(self, value: Any) -> Any:
+        """None, or what the codec makes of the value."""
         return None if value is None else self.codec.dump(value)
 
     def load(self, stored: Any, path: str) -> Any:
+        """None, or what the codec reads."""
         return None if stored is None else self.codec.load(stored, path)
 
 
@@ -75,9 +82,11 @@ class Record:
         self._attributes = dict(zip(keys, (f.name for f in dataclasses.fields(kind)), strict=True))
 
     def dump(self, value: Any) -> dict[str, Any]:
+        """A dict of the stored keys."""
         return {k: c.dump(getattr(value, self._attributes[k])) for k, c in self._keys.items()}
 
     def load(self, stored: Any, path: str) -> Any:
+        """The dataclass, if exactly its keys are stored."""
         check_keys(stored, self._keys, path)
         return self.kind(*(c.load(stored[k], f"{path}.{k}") for k, c in self._keys.items()))
 
@@ -90,10 +99,12 @@ class Tagged:
         self._tags = {record.kind: tag for tag, record in records.items()}
 
     def dump(self, value: Any) -> Any:
+        """A list of pairs."""
         tags = [self._tags[type(item)] for item in value]
         return [(tag, self._records[tag].dump(item)) for tag, item in zip(tags, value, strict=True)]
 
     def load(self, stored: Any, path: str) -> Any:
+        """A tuple of records, if every tag is known."""
         if unknown := [tag for tag, _ in stored if tag not in self._records]:
             raise FormatError(f"{path} has the unknown kind {quote(unknown[0])}")
         return tuple(self._records[tag].load(item, f"{path}.{tag}") for tag, item in stored)

@@ -36,6 +36,7 @@ def format_number(number: float) -> str:
 
 
 def format_rows(count: int) -> str:
+    """Such as `1 row` or `1,200 rows`."""
     return "1 row" if count == 1 else f"{count:,} rows"
 
 
@@ -48,7 +49,7 @@ def nearest_name(name: str, names: Iterable[str], cutoff: float = 0.75) -> str |
 
 def options_in(template: str) -> list[str]:
     """The names of the options that a message mentions, in order."""
-    return [found[1] for found in _QUOTE_OR_OPTION.finditer(template) if found[1]]
+    return [mention[1] for mention in _QUOTE_OR_OPTION.finditer(template) if mention[1]]
 
 
 def spell_options(template: str, style: OptionStyle) -> str:
@@ -58,10 +59,10 @@ def spell_options(template: str, style: OptionStyle) -> str:
     `?date=sold` for HTTP.
     """
 
-    def spell(found: re.Match[str]) -> str:
-        name, value = found.groups()
+    def spell(mention: re.Match[str]) -> str:
+        name, value = mention.groups()
         if name is None:
-            return found[0]
+            return mention[0]
         if style == "flag":
             return f"--{name.replace('_', '-')} {value or ''}".rstrip()
         if style == "query":

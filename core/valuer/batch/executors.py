@@ -34,6 +34,7 @@ class ChunkExecutor:
 
 
 def inline_executor(predictor: Predictor) -> ChunkExecutor:
+    """An executor that scores each chunk on the caller's thread."""
     return ChunkExecutor(lambda task: partial(score, predictor, task), 0)
 
 

@@ -28,6 +28,7 @@ class BatchSummary:
     notes: list[str] = field(default_factory=list)
 
     def add(self, other: "BatchSummary") -> None:
+        """Count in another summary's rows."""
         self.rows, self.scored = self.rows + other.rows, self.scored + other.scored
         self.undated += other.undated
         self.first_error = self.first_error or other.first_error
@@ -54,6 +55,7 @@ class BatchRun:
         self._names: tuple[str, ...] = ()  # The first part's header.
 
     def write(self, executor: ChunkExecutor, output: Path | BinaryIO) -> BatchSummary:
+        """Score the file into a path or a stream, and sum up what became of its rows."""
         summary = BatchSummary()
         tables = self._scored(executor, summary)
         if isinstance(output, Path):

@@ -62,8 +62,8 @@ def chunk_tasks(
     open_columns = {
         position: field
         for position, field in columns.fields.items()
-        if position < len(first.names) and (own := votes.get((field.kind, position)))
-        if own.shown is None or own.ambiguous
+        if position < len(first.names) and (its_votes := votes.get((field.kind, position)))
+        if its_votes.shown is None or its_votes.ambiguous
     }
     formats = None
     for table in chain([first], rest):
@@ -98,6 +98,7 @@ def _misnamed(table: Table, schema: Schema) -> Iterator[WarningDict]:
 
 
 def read_chunk(schema: Schema, task: ChunkTask) -> TableInputs:
+    """A chunk's good rows as inputs, and the errors of the others."""
     table = task.table.with_date(schema.date, schema.date_parts)
     read = read_inputs(table, schema, task.formats, allow_missing=task.options.allow_missing)
     for row in range(len(read.good) if task.misnamed else 0):
@@ -106,6 +107,7 @@ def read_chunk(schema: Schema, task: ChunkTask) -> TableInputs:
 
 
 def score(predictor: Predictor, task: ChunkTask) -> ScoredChunk:
+    """Read and predict one chunk."""
     read = read_chunk(predictor.schema, task)
     batch = predictor.predict_arrays(read.inputs, task.options)
     return format_results(predictor.schema, task, read, predictor.columns(batch, task.options))
@@ -131,11 +133,11 @@ def format_results(
 
 def join(table: Table, results: Mapping[str, list[Cell]]) -> Table:
     """The table with its results beside it."""
-    own, names = joined_names(table.names, results)
+    inputs, names = joined_names(table.names, results)
     types = [{"number": float, "integer": int}.get(dtype_of(name, results)) for name in results]
     return replace(
         table,
-        names=(*own, *names),
+        names=(*inputs, *names),
         columns=[*table.columns, *results.values()],
         arrow_types=(*(table.arrow_types or [None] * len(table.names)), *types),
     )

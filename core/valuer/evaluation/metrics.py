@@ -20,14 +20,14 @@ def compute_metrics(
     target: Target, y_true: Floats, predictions: Predictions, *, bootstrap: bool = False
 ) -> Metrics:
     """Scores by name. With `bootstrap`, `ratio_study_intervals` gives each measure's 95% range."""
-    found: dict[str, Any]
+    computed: dict[str, Any]
     if isinstance(predictions, ClassPredictions):
-        found = _classification(target, y_true.astype(np.int64), predictions)
+        computed = _classification(target, y_true.astype(np.int64), predictions)
     else:
-        found = {**_regression(y_true, predictions)}
+        computed = {**_regression(y_true, predictions)}
         if bootstrap:
-            found["ratio_study_intervals"] = _bootstrap(predictions.estimate, y_true)
-    return {name: _plain(score) for name, score in found.items()}
+            computed["ratio_study_intervals"] = _bootstrap(predictions.estimate, y_true)
+    return {name: _plain(score) for name, score in computed.items()}
 
 
 def ratio_study(estimates: Floats, prices: Floats) -> dict[str, float]:
@@ -64,6 +64,7 @@ def confidences(target: Target, classes: Ints, probabilities: Floats) -> tuple[F
 
 
 def calibration_error(confidence: Floats, outcomes: Floats) -> float:
+    """The mean gap between probabilities and outcomes of 0 or 1, over equal bins."""
     bins = np.minimum(confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.int64)
     return float(np.abs(np.bincount(bins, confidence - outcomes)).sum() / len(confidence))
 

@@ -46,10 +46,12 @@ class Outcomes:
     grades: Sequence[str] | None
 
     def metrics(self, rows: Ints | None = None, *, bootstrap: bool = False) -> Metrics:
-        own = self if rows is None else self.take(rows)
-        return compute_metrics(self.target, own.y_true, own.predictions, bootstrap=bootstrap)
+        """The scores of some rows, or of all."""
+        chosen = self if rows is None else self.take(rows)
+        return compute_metrics(self.target, chosen.y_true, chosen.predictions, bootstrap=bootstrap)
 
     def take(self, rows: Ints) -> "Outcomes":
+        """The outcomes of some rows."""
         days = None if self.days is None else self.days[rows]
         grades = self.grades and [self.grades[row] for row in rows.tolist()]
         return Outcomes(
@@ -63,8 +65,8 @@ class Outcomes:
         if by == "month" and self.days is not None:
             return groups_of([date.fromordinal(int(d)).isoformat()[:7] for d in self.days.tolist()])
         if by == "grade" and self.grades:
-            found = groups_of(self.grades)
-            return {grade: found[grade] for grade in get_args(Grade) if grade in found}
+            by_grade = groups_of(self.grades)
+            return {grade: by_grade[grade] for grade in get_args(Grade) if grade in by_grade}
         if by == "band" and isinstance(self.predictions, RegressionPredictions):
             return bands_of(self.predictions.estimate, self.target.unit)
         needs = {"month": "sale dates", "grade": "a positive price", "band": "a numeric target"}
@@ -78,7 +80,9 @@ class Outcomes:
             for name, rows in groups.items()
         ]
         faults = ((name, self.take(rows).faults()) for name, rows in groups.items())
-        return scores, [f"In {quote(name)}, {fault}." for name, found in faults for fault in found]
+        return scores, [
+            f"In {quote(name)}, {fault}." for name, sentences in faults for fault in sentences
+        ]
 
     def faults(self) -> list[str]:
         """How the level or the coverage has left its band by more than chance, in words."""
@@ -93,18 +97,18 @@ class Outcomes:
             side = "high" if gap > 0 else "low"
             off = f"probabilities run {100 * abs(gap):.0f} points too {side} over {count:,} rows"
             return [off] * bool(abs(gap) > max(MAX_BIAS, CHANCE * spread))
-        found, scores = [], self.metrics()
+        sentences, scores = [], self.metrics()
         if (self.y_true > 0).all():
             errors, bias = predictions.estimate / self.y_true - 1, scores["bias"]
             # The standard error of a median, from the median absolute deviation.
             chance = CHANCE * 1.2533 * 1.4826 * np.median(np.abs(errors - bias)) / math.sqrt(count)
             if abs(bias) > max(MAX_BIAS, chance):
                 side = "high" if bias > 0 else "low"
-                found.append(f"estimates run {abs(bias):.1%} too {side} over {count:,} sales")
+                sentences.append(f"estimates run {abs(bias):.1%} too {side} over {count:,} sales")
         coverage, chance = scores["interval_coverage"], math.sqrt(LEVEL * (1 - LEVEL) / count)
         if coverage is not None and coverage < min(MIN_COVERAGE, LEVEL - CHANCE * chance):
-            found.append(f"the 90% intervals hold only {coverage:.0%} of {count:,} prices")
-        return found
+            sentences.append(f"the 90% intervals hold only {coverage:.0%} of {count:,} prices")
+        return sentences
 
 
 def groups_of(names: Sequence[str]) -> dict[str, Ints]:

@@ -141,4 +141,5 @@ def swap_test(schema: Schema) -> Callable[[Any, Any], Any]:
 
 
 def swap_message(schema: Schema) -> str:
+    """What to tell a caller whose latitude and longitude are in each other's place."""
     return f"{quote(schema.latitude)} and {quote(schema.longitude)} look swapped: exchange them"

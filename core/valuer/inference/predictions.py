@@ -60,6 +60,7 @@ Predictions = RegressionPredictions | ClassPredictions
 
 
 def take_rows(predictions: Predictions, rows: Ints) -> Predictions:
+    """The predictions of some rows of a batch."""
     return type(predictions)(*(None if part is None else part[rows] for part in predictions))  # type: ignore[arg-type]
 
 

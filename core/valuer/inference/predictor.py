@@ -107,6 +107,7 @@ class Predictor:
     def predict_rows(
         self, rows: Sequence[Any], options: Options, *, numbered: bool = True
     ) -> list[Answer]:
+        """Validate rows given as dicts, and answer each."""
         inputs = self.check_rows(rows, options, numbered=numbered)
         return self.answers(inputs, self.predict_arrays(inputs, options), options)
 
@@ -125,14 +126,17 @@ class Predictor:
         return columns | {name: [row[name] for row in batch.details] for name in details}
 
     def valuation_dates(self, batch: BatchResult) -> list[str]:
+        """Each row's valuation date, in ISO form."""
         return list(map(_iso_date, batch.forward.inputs.days.tolist()))
 
     def drift_counts(self, batch: BatchResult) -> Ints:
+        """A batch's rows, counted in the bins of the drift baseline."""
         return self.artifact.drift_baseline.bins(
             batch.forward.inputs.raw_features, batch.predictions.monitored
         )
 
     def index(self) -> PriceIndex:
+        """The price index, or UnknownModelError that says why there is none."""
         if self.artifact.price_index:
             return self.artifact.price_index.published()
         if not self.schema.date:

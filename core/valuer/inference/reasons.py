@@ -22,6 +22,7 @@ class Reasons:
         self._ratios = {ratio.name: slot for slot, ratio in enumerate(schema.ratios)}
 
     def of_estimate(self, forward: ForwardPass, row: int, estimate: float) -> dict[str, Any]:
+        """One row's explanation, with amounts in the target's units."""
         base, amounts = self._explainer.in_target_units(forward.features[row], estimate)
         unit = self._schema.target.unit
 
@@ -34,6 +35,7 @@ class Reasons:
         return {"base": base, "unit": "target", "contributions": listed}
 
     def of_label(self, forward: ForwardPass, row: int, output: int, label: str) -> dict[str, Any]:
+        """One row's explanation, with amounts in the log-odds of one output."""
         base, amounts = self._explainer.contributions(forward.features[row], output)
 
         def effect(amount: float) -> str:

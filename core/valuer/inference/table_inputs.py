@@ -39,10 +39,12 @@ class FieldColumns:
         self._kinds = {position: field.kind for position, field in self.fields.items()}
 
     def votes(self, table: Table) -> Votes:
+        """What each column's cells show of its decimal mark or its order of day and month."""
         worded = [position for position, field in self.fields.items() if field.words is not None]
         return collect_votes(table, self._kinds, worded)
 
     def formats(self, table: Table, options: ReadOptions, votes: Votes) -> dict[str, ColumnFormat]:
+        """Each field's format by name, from the options, these votes and training."""
         inferred = infer_formats(table, self._kinds, self.fields, options, votes)
         return {name: inferred[position] for name, position in self.positions.items()}
 
@@ -50,16 +52,21 @@ class FieldColumns:
 def read_inputs(
     table: Table, schema: Schema, formats: Mapping[str, ColumnFormat], *, allow_missing: bool
 ) -> TableInputs:
+    """A table's good rows as inputs. A field that `formats` lacks is blank."""
     positions = table.match(list(schema.positions))
     values = np.full((len(table), len(schema.fields)), np.nan)
     faults, warnings = defaultdict[int, list[str]](list), defaultdict[int, list[WarningDict]](list)
     for index, field in enumerate(schema.fields):
         if field.name in formats:
-            cells, own = table.columns[positions[field.name]], formats[field.name]
-            values[:, index], refusals = read_column(cells, field, own, allow_missing=allow_missing)
+            cells, column_format = table.columns[positions[field.name]], formats[field.name]
+            values[:, index], refusals = read_column(
+                cells, field, column_format, allow_missing=allow_missing
+            )
             for row, refusal in refusals.items():
                 faults[row].append(refusal)
-            for row in in_other_order(cells, own.day_first) if field.kind == "date" else ():
+            for row in (
+                in_other_order(cells, column_format.day_first) if field.kind == "date" else ()
+            ):
                 warnings[row].append(_date_order(field, cells[row], values[row, index]))
     if schema.coordinates:
         for row in np.flatnonzero(swap_test(schema)(*values.T[list(schema.coordinates)])).tolist():
@@ -139,12 +146,12 @@ def areas_in(cells: Sequence[Cell]) -> set[str]:
 
 
 def _area_mismatches(cells: Sequence[Cell], field: Field) -> dict[int, str]:
-    if not (own := area_unit(field.unit or "")) or areas_in(cells) <= {own}:
+    if not (unit := area_unit(field.unit or "")) or areas_in(cells) <= {unit}:
         return {}
     return {
         row: f"{quote(field.name)}: {quote(cell)} is not in {field.unit}, and nothing is converted"
         for row, cell in enumerate(cells)
-        if isinstance(cell, str) and area_unit(cell) not in (None, own)
+        if isinstance(cell, str) and area_unit(cell) not in (None, unit)
     }
 
 

@@ -26,16 +26,19 @@ _LEAST_ESTIMATE: dict[Sign, float] = {"positive": 5e-324, "non_negative": 0.0, "
 
 
 def warning(code: WarningCode, field: str, message: str) -> WarningDict:
+    """A warning as an answer holds it."""
     return {"code": code.value, "field": field, "message": message}
 
 
 def unknown_field(name: str, meant: str | None) -> WarningDict:
+    """The warning for a name that is no field, and may be a typo for `meant`."""
     advice = f"Did you mean {quote(meant)}?" if meant else "Leave it out."
     message = f"{quote(name)} is not a field and was ignored. {advice}"
     return warning(WarningCode.UNKNOWN_FIELD, name, message)
 
 
 def no_interval(target: str, level: float) -> WarningDict:
+    """The warning for a level that too few errors support."""
     message = (
         f"Training had too few rows to promise {level:.0%} coverage. "
         "Ask for a lower level, or train on more rows."
@@ -43,10 +46,11 @@ def no_interval(target: str, level: float) -> WarningDict:
     return warning(WarningCode.NO_INTERVAL, target, message)
 
 
-def weak_comparables(target: str, found: int, asked: int) -> WarningDict:
+def weak_comparables(target: str, given: int, asked: int) -> WarningDict:
+    """The warning for too few comparables, or else for poor ones."""
     fault = (
-        f"Only {found} of the {asked} comparables asked for were found"
-        if found < asked
+        f"Only {given} of the {asked} comparables asked for were found"
+        if given < asked
         else "Even the best comparables are unusually old, distant or unlike the property"
     )
     return warning(
@@ -76,7 +80,8 @@ class WarningChecker:
         )
 
     def check(self, forward: ForwardPass, predictions: Predictions) -> Warnings:
-        found: Warnings = {}
+        """The warnings of a batch, by row."""
+        drawn: Warnings = {}
         raw_features, estimates = forward.inputs.raw_features, predictions.monitored
         bounded = isinstance(predictions, RegressionPredictions) and predictions.high is not None
         highs = predictions.high if bounded else estimates  # type: ignore[union-attr]
@@ -90,13 +95,13 @@ class WarningChecker:
                 worded = self._far(float(forward.nearest_km[0, row]))
             else:
                 worded = self._unusual(self._described[finding], float(raw_features[row, finding]))
-            found.setdefault(row, []).append(worded)
+            drawn.setdefault(row, []).append(worded)
         if self._consistency:
             for row, *fields in self._consistency.breaches(
                 raw_features, self._coordinates
             ).tolist():
-                found.setdefault(row, []).append(self._inconsistent(*fields))
-        return found
+                drawn.setdefault(row, []).append(self._inconsistent(*fields))
+        return drawn
 
     def _valid_range(self, described: Field | Ratio) -> tuple[float, float]:
         kind, schema = described.kind if isinstance(described, Field) else "number", self._schema
@@ -190,16 +195,16 @@ def _findings(
     for row in range(len(raw_features)):
         for finding in range(IMPLAUSIBLE, len(ranges)):
             if finding == IMPLAUSIBLE:
-                found = not least <= estimates[row] <= cap
+                applies = not least <= estimates[row] <= cap
             elif finding == AT_CAP:
-                found = highs[row] >= cap
+                applies = highs[row] >= cap
             elif finding == FAR:
-                found = nearest_km[1, row] < nearest_km[0, row] < np.inf
+                applies = nearest_km[1, row] < nearest_km[0, row] < np.inf
             elif math.isnan(raw_features[row, finding]):
-                found = required[finding]
+                applies = required[finding]
             else:
-                found = not ranges[finding, 0] <= raw_features[row, finding] <= ranges[finding, 1]
-            if found:
+                applies = not ranges[finding, 0] <= raw_features[row, finding] <= ranges[finding, 1]
+            if applies:
                 findings[count, 0], findings[count, 1] = row, finding
                 count += 1
     return findings[:count]

@@ -37,12 +37,12 @@ def _breaches(
     starts: Ints,
     areas: Floats,
 ) -> Ints:
-    found, count = np.empty((2 * len(raw_features), 3), np.int64), 0
+    triples, count = np.empty((2 * len(raw_features), 3), np.int64), 0
     for row in range(len(raw_features)):  # At most one breach of each kind.
         for pair in range(len(orderings)):
             part, whole = orderings[pair, 0], orderings[pair, 1]
             if raw_features[row, part] > raw_features[row, whole]:
-                found[count, 0], found[count, 1], found[count, 2] = row, part, whole
+                triples[count, 0], triples[count, 1], triples[count, 2] = row, part, whole
                 count += 1
                 break
         for slot in range(len(place_fields)):
@@ -53,7 +53,11 @@ def _breaches(
             for axis in range(3):
                 square += (places[row, axis] - area[axis]) * (places[row, axis] - area[axis])
             if square > area[3] * area[3]:
-                found[count, 0], found[count, 1], found[count, 2] = row, place_fields[slot], -1
+                triples[count, 0], triples[count, 1], triples[count, 2] = (
+                    row,
+                    place_fields[slot],
+                    -1,
+                )
                 count += 1
                 break
-    return found[:count]
+    return triples[:count]

@@ -48,11 +48,13 @@ class Estimator:
 
     @cached_property
     def linear(self) -> Linear:
+        """The linear terms."""
         first = self.components[0]
         assert isinstance(first, Linear)
         return first
 
     def run(self, inputs: ModelInputs) -> ForwardPass:
+        """Compute the features of some rows, and their raw predictions."""
         features, nearest_km = self.features.compute(inputs)
         return ForwardPass(inputs, features, nearest_km, self.raw_predictions(features))
 

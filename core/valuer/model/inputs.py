@@ -21,6 +21,7 @@ class ModelInputs(NamedTuple):
     own_sales: bool = True
 
     def take(self, rows: Ints) -> "ModelInputs":
+        """The inputs of some rows."""
         dates = self.days[rows], self.cutoffs[rows]
         return ModelInputs(self.raw_features[rows], *dates, self.excluded[rows], self.own_sales)
 

@@ -42,6 +42,7 @@ class DifficultyFeatures:
     max_distance: float  # The greatest log distance to neighbours that training saw.
 
     def of(self, forward: ForwardPass) -> Floats:
+        """DIFFICULTY_FEATURES columns for each row of a batch."""
         return _difficulty_features(
             forward.features, forward.raw_predictions, self.target_mean, self.target_std,
             self.column_means, self.column_stds, self.sources, self.estimate_knots,

@@ -29,6 +29,7 @@ class TargetTransform:
         return _POWERS[self.name]
 
     def forward(self, target: Floats) -> Floats:
+        """Take values of the target to the fitted scale."""
         return np.log(target) if self.name == "log" else target**self.power
 
     def inverse(self, raw_predictions: Floats) -> Floats:

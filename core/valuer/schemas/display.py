@@ -55,6 +55,7 @@ _CURRENCY_SIGNS = {"dollars": "$", "usd": "$", "euros": "€", "eur": "€", "gb
 
 
 def format_metric(name: str, value: float | None) -> str:
+    """A score as people read it, such as `8.5%`."""
     if value is None:
         return "–"
     if name in SHARES:
@@ -85,6 +86,7 @@ def format_value(field: Field, value: float | str | None) -> str:
 
 
 def warning_if_useless(manifest: Manifest) -> str:
+    """A sentence if a model tests no better than the naive baseline, and else ""."""
     score = manifest.schema_.target.loss
     if manifest.test[score] > manifest.baselines["naive"][score] * (1 - TIE_TOLERANCE):
         return "Do not rely on this model: it is no better than a guess."
@@ -92,6 +94,7 @@ def warning_if_useless(manifest: Manifest) -> str:
 
 
 def how_tested(evaluation: Evaluation) -> str:
+    """A sentence on which rows the scores come from."""
     rows = f"{evaluation.test_rows:,}"
     tested = {
         "test_file": f"Tested on {rows} separate test rows",

@@ -70,6 +70,7 @@ class Field(Declaration):
 
     @property
     def title(self) -> str:
+        """What to call it in a sentence."""
         return self.label or self.name
 
     def decode(self, value: float) -> float | str | None:
@@ -107,6 +108,7 @@ class Target(ColumnFormat):
 
     @property
     def title(self) -> str:
+        """What to call it in a sentence."""
         return self.label or self.name
 
     @property
@@ -139,6 +141,7 @@ class Target(ColumnFormat):
 
     @property
     def positive_index(self) -> int:
+        """The index of the positive label, or 0 if none is."""
         return 0 if self.positive is None else self.labels.index(self.positive)
 
 
@@ -163,6 +166,7 @@ class Schema(Frozen):
 
     @cached_property
     def positions(self) -> dict[str, int]:
+        """Each field's position by its name."""
         return {field.name: position for position, field in enumerate(self.fields)}
 
     @cached_property
@@ -174,6 +178,7 @@ class Schema(Frozen):
 
     @cached_property
     def date_position(self) -> int | None:
+        """The position of the sale date."""
         return None if self.date is None else self.positions[self.date]
 
     @property
@@ -183,10 +188,12 @@ class Schema(Frozen):
 
     @property
     def kind(self) -> TaskName:
+        """The task, as the API names it."""
         return "classification" if self.target.is_class else "regression"
 
     @property
     def example(self) -> dict[str, float | str | None]:
+        """A row that the model can answer."""
         return {field.name: field.example for field in self.fields}
 
     @cached_property

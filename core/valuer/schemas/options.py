@@ -64,6 +64,7 @@ class Options(BaseModel):
 
     @property
     def detailed(self) -> bool:
+        """Whether each row needs work of its own, for an explanation or comparables."""
         return self.explain or self.comparables > 0
 
 
@@ -78,6 +79,7 @@ def as_input_error(error: ValidationError, *place: str) -> InputError:
 
 
 def options_from(asked: Mapping[str, object]) -> Options:
+    """The options that were asked for by name, or InputError."""
     try:
         return Options.model_validate(asked)
     except ValidationError as error:

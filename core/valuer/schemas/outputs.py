@@ -52,6 +52,7 @@ def _key(name: str) -> str:
 
 
 def position_of(name: str) -> int:
+    """Where a result column stands among the others."""
     return _ORDER.index(_key(name))
 
 

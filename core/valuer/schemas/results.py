@@ -136,6 +136,7 @@ class Backtest(_Result):
 
     @property
     def by_origin(self) -> list[GroupScores]:
+        """Each origin's scores as a group."""
         return [
             GroupScores(group=o.origin, rows=o.test_rows, scores=o.scores) for o in self.origins
         ]
@@ -187,5 +188,6 @@ Result = Valuation | Classification
 
 
 def parse_result(answer: dict[str, Any]) -> Result:
+    """An answer's JSON as the result of its kind."""
     kind = Classification if "probabilities" in answer else Valuation
     return kind.model_validate(answer)

@@ -14,11 +14,13 @@ _SHOWN |= {"minimum", "greater_than", "maximum", "factor"}
 
 
 def describe_scores(version: int, manifest: Manifest) -> dict[str, Any]:
+    """A version's scores, with how they were measured."""
     measured = manifest.model_dump(include={"evaluation", "train", "test", "baselines", "subsets"})
     return {"version": version, "kind": manifest.schema_.kind, **measured}
 
 
 def describe(name: str, version: int, manifest: Manifest) -> dict[str, Any]:
+    """A version's target, fields, scores, notes and fit."""
     schema = manifest.schema_
     return {
         "name": name,

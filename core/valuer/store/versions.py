@@ -43,6 +43,7 @@ _VERSION = re.compile(r"[1-9][0-9]{0,8}")
 
 
 def check_name(name: str) -> str:
+    """The name, if a model may have it. Else UnknownModelError."""
     if not NAME.fullmatch(name):
         raise UnknownModelError(
             f"{quote(name)} is not a model name: use up to 100 lower-case letters, digits, - and "
@@ -52,6 +53,7 @@ def check_name(name: str) -> str:
 
 
 def unknown_model(name: str, known: Iterable[str]) -> UnknownModelError:
+    """The error for a name that is none of those `known`."""
     names = join_truncated(sorted(known), 50)
     advice = f"Known models: {names}" if names else "There are none yet: run `valuer train`"
     return UnknownModelError(f"No model is named {quote(name)}. {advice}.")
@@ -69,14 +71,16 @@ class Store:
 
     def names(self) -> list[str]:
         """Every model that has a version, active or not."""
-        found = (path.name for path in self.root.glob("*"))
-        return sorted(name for name in found if NAME.fullmatch(name) and self.versions(name))
+        folders = (path.name for path in self.root.glob("*"))
+        return sorted(name for name in folders if NAME.fullmatch(name) and self.versions(name))
 
     def versions(self, name: str) -> list[int]:
-        found = (path.name for path in (self.root / check_name(name)).glob("*"))
-        return sorted(int(version) for version in found if _VERSION.fullmatch(version))
+        """The numbers of a model's versions, in order."""
+        names = (path.name for path in (self.root / check_name(name)).glob("*"))
+        return sorted(int(version) for version in names if _VERSION.fullmatch(version))
 
     def active(self, name: str) -> int | None:
+        """The number of the version that is served, if any is."""
         try:
             text = (self.root / check_name(name) / ACTIVE).read_text("ascii", "replace").strip()
         except FileNotFoundError:
@@ -100,6 +104,7 @@ class Store:
         return self.root / name / str(version)
 
     def manifest(self, name: str, version: int | None = None) -> Manifest:
+        """A version's manifest, in the current format; by default the active one's."""
         folder = self.folder(name, version)
         try:
             plain = json.loads((folder / MANIFEST).read_bytes())
@@ -113,6 +118,7 @@ class Store:
             raise self._damaged(folder, _cause(error, f"{MANIFEST} cannot be read")) from error
 
     def load(self, name: str, version: int | None = None) -> Predictor:
+        """A version, ready to answer; by default the active one."""
         folder = self.folder(name, version)
         manifest = self.manifest(name, int(folder.name))
         try:
@@ -130,6 +136,7 @@ class Store:
             raise self._damaged(folder, _cause(error, f"{ARTIFACT} holds no model")) from error
 
     def report(self, name: str, version: int | None = None) -> bytes:
+        """A version's report as HTML."""
         folder = self.folder(name, version)
         if not (folder / REPORT).is_file():
             raise UnknownModelError(
@@ -156,11 +163,11 @@ class Store:
         """Each activation, oldest first. Those by a release that kept no history are absent."""
         if not self.versions(name):
             raise unknown_model(name, self.names())
-        found, path = [], self.root / name / HISTORY
+        activations, path = [], self.root / name / HISTORY
         for line in path.read_bytes().splitlines() if path.is_file() else ():
             with suppress(ValueError, TypeError):  # A line that a crash cut short.
-                found.append(Activation(**json.loads(line)))
-        return found
+                activations.append(Activation(**json.loads(line)))
+        return activations
 
     def pending(self) -> list[str]:
         """The built-in models whose training has begun and not finished."""
@@ -169,6 +176,7 @@ class Store:
         return []
 
     def set_pending(self, names: Sequence[str]) -> None:
+        """Record which built-in models are still to be trained."""
         self.root.mkdir(parents=True, exist_ok=True)
         if not names:
             return (self.root / PENDING).unlink(missing_ok=True)

@@ -20,12 +20,16 @@ def calendar_names() -> tuple[dict[str, int], dict[str, int]]:
 
     months, quarters = defaultdict[str, set[int]](set), defaultdict[str, set[int]](set)
     for locale in map(Locale, LANGUAGES.split()):
-        for found, names in ((months, locale.months), (quarters, locale.quarters)):
+        for by_name, names in ((months, locale.months), (quarters, locale.quarters)):
             for context, width in product(("format", "stand-alone"), ("wide", "abbreviated")):
                 for number, name in names[context][width].items():
-                    found[name_of(name)].add(number)
+                    by_name[name_of(name)].add(number)
     return _unambiguous(months), _unambiguous(quarters)
 
 
 def _unambiguous(numbers: Mapping[str, set[int]]) -> dict[str, int]:
-    return {n: min(found) for n, found in numbers.items() if len(found) == 1 and not n.isdecimal()}
+    return {
+        n: min(meanings)
+        for n, meanings in numbers.items()
+        if len(meanings) == 1 and not n.isdecimal()
+    }

@@ -26,6 +26,7 @@ class FormatVotes(Generic[Setting]):
 
     @property
     def shown(self) -> Setting | None:
+        """The format that most cells show, if any does."""
         return self.tally.most_common(1)[0][0] if self.tally else None
 
     @property
@@ -35,6 +36,7 @@ class FormatVotes(Generic[Setting]):
 
 
 def count_votes(tally: Counter[Setting], doubtful: list[str]) -> FormatVotes[Setting]:
+    """A column's votes, from the cells that show a format and those that do not."""
     return FormatVotes(tally, len(doubtful), doubtful[0] if doubtful else None)
 
 
@@ -54,4 +56,5 @@ def text_of(cell: Cell) -> str:
 
 
 def is_blank(cell: Cell) -> bool:
+    """Whether a cell is empty, or a word for that such as `NA`."""
     return text_of(cell).strip().casefold() in _BLANKS

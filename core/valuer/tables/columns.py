@@ -12,9 +12,9 @@ def joined_names(names: Iterable[str], results: Collection[str]) -> tuple[list[s
     An input gives way to the results up to `error`, with the suffix `_input`. A later result gives
     way to the input, with `_result`.
     """
-    own = list(names)
+    inputs = list(names)
     reserved = {name_key(name) for name in results if not follows_error(name)}
-    taken = {*map(name_key, own), *reserved}
+    taken = {*map(name_key, inputs), *reserved}
 
     def free(name: str, suffix: str) -> str:
         while name_key(name) in taken:
@@ -22,5 +22,5 @@ def joined_names(names: Iterable[str], results: Collection[str]) -> tuple[list[s
         taken.add(name_key(name))
         return name
 
-    own = [free(name, "_input") if name_key(name) in reserved else name for name in own]
-    return own, [free(name, "_result") if follows_error(name) else name for name in results]
+    inputs = [free(name, "_input") if name_key(name) in reserved else name for name in inputs]
+    return inputs, [free(name, "_result") if follows_error(name) else name for name in results]

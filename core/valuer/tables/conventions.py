@@ -36,6 +36,7 @@ def collect_votes(table: Table, kinds: Mapping[int, Kind], worded: Collection[in
 
 
 def column_votes(cells: Sequence[Cell], kind: Kind, worded: bool) -> FormatVotes[Any]:
+    """A number column's votes on its decimal mark, or a date column's on its order."""
     return decimal_votes(cells, worded=worded) if kind == "number" else order_votes(cells)
 
 
@@ -53,7 +54,7 @@ def infer_formats(
     """
     inferred = dict.fromkeys(kinds, ColumnFormat())
     for kind, setting in _SETTINGS.items():
-        of_kind = {position: found for (k, position), found in votes.items() if k == kind}
+        of_kind = {position: tally for (k, position), tally in votes.items() if k == kind}
         memory = {position: getattr(known, setting) for position, known in remembered.items()}
         option, (file_default, trusted) = getattr(options, setting), _file_default(of_kind, memory)
         for position in (position for position in kinds if kinds[position] == kind):
@@ -77,7 +78,7 @@ def _file_default(
     It is trusted if all columns agree and at least one is a field: a list of floors such as 1,2 is
     no number.
     """
-    shown = {position: found.shown for position, found in votes.items() if found.shown is not None}
+    shown = {position: tally.shown for position, tally in votes.items() if tally.shown is not None}
     news = {position: way for position, way in shown.items() if way != memory.get(position)}
     if len(ways := set(news.values())) != 1:
         return None, True

@@ -126,6 +126,7 @@ def in_other_order(cells: Sequence[Cell], day_first: bool | None) -> list[int]:
 
 
 def read_dates(cells: Sequence[Cell], day_first: bool | None) -> Numbers:
+    """Each cell's ordinal day or NaN, and whether it held something else than a date."""
     texts = [text_of(cell) for cell in cells]
     days = {
         text: math.nan if is_blank(text) else read_date(text, day_first) or math.inf

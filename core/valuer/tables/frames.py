@@ -24,6 +24,7 @@ _OBJECTS: dict[str, Any] = {
 
 
 def is_frame(rows: object) -> TypeGuard["DataFrame"]:
+    """Whether something is a DataFrame, without importing pandas."""
     return "pandas" in sys.modules and isinstance(rows, sys.modules["pandas"].DataFrame)
 
 
@@ -39,8 +40,8 @@ def frame_table(frame: "DataFrame") -> Table:
 
 def with_results(frame: "DataFrame", results: Mapping[str, Sequence[Cell]]) -> "DataFrame":
     """A copy of the frame with the result columns after its own. Their cells may be text."""
-    own, names = joined_names(map(str, frame.columns), results)
-    kept = [old if str(old) == new else new for old, new in zip(frame.columns, own, strict=True)]
+    inputs, names = joined_names(map(str, frame.columns), results)
+    kept = [old if str(old) == new else new for old, new in zip(frame.columns, inputs, strict=True)]
     joined = frame.set_axis(kept, axis="columns")
     for name, (result, cells) in zip(names, results.items(), strict=True):
         dtype = dtype_of(result, results)

@@ -28,10 +28,12 @@ class Header(NamedTuple):
 
     @property
     def row(self) -> int:
+        """Its position among the first rows."""
         return -self.earliness
 
 
 def find_header(head: Sequence[Record], expected: Collection[str]) -> Header:
+    """The one of a file's first rows that is likeliest to be its header."""
     keys = {loose_key(name) for name in expected}
     rows = [[text_of(cell).strip() for cell in cells[: MAX_COLUMNS + 1]] for _, cells in head]
     widths = [_width(row) for row in rows]
@@ -48,6 +50,7 @@ def find_header(head: Sequence[Record], expected: Collection[str]) -> Header:
 
 
 def check_names(names: Sequence[str]) -> None:
+    """Refuse a header with too many columns, or with a name twice."""
     if len(names) > MAX_COLUMNS:
         raise LimitError(f"A table holds at most {MAX_COLUMNS:,} columns.")
     for key, count in Counter(map(name_key, names)).items():

@@ -88,14 +88,14 @@ def parse_candidates(text: str) -> dict[Mark, float]:
     if not match or (match["sign"] and match["inner"]):
         return {}
     sign = -1 if bracketed or (match["sign"] + match["inner"]) not in ("", "+") else 1
-    found = {}
+    by_mark = {}
     for mark, pattern in _DIGITS.items():
         if pattern.fullmatch(match["digits"]):
             bare = re.sub(rf"[^0-9{mark}]", "", match["digits"]).replace(",", ".")
-            found[mark] = sign * float(bare + (match["power"] or ""))
-    if len(found) == 2 and found["."] != found[","] and match["before"] in ("$", "£", "US$"):
-        return {".": found["."]} if "," in match["digits"] else found
-    return found
+            by_mark[mark] = sign * float(bare + (match["power"] or ""))
+    if len(by_mark) == 2 and by_mark["."] != by_mark[","] and match["before"] in ("$", "£", "US$"):
+        return {".": by_mark["."]} if "," in match["digits"] else by_mark
+    return by_mark
 
 
 def area_unit(text: str) -> str | None:
@@ -107,8 +107,8 @@ def area_unit(text: str) -> str | None:
 def unit_of(text: str) -> str | None:
     """What a number measures, as far as its text says: an area, a percentage or its last word."""
     text = text.strip()[:MAX_NUMBER_LENGTH]
-    if found := _AREA_UNIT.search(text):
-        return area_unit(found[0])
+    if unit := _AREA_UNIT.search(text):
+        return area_unit(unit[0])
     words = [word.removesuffix("s") for word in split_worded(text)[1] if word.isalpha()]
     return "%" if text.endswith("%") else words[-1] if words and text[-1].isalpha() else None
 
@@ -161,11 +161,13 @@ def split_worded(text: str) -> tuple[list[tuple[str, float]], list[str]]:
 
 
 def has_currency(text: str) -> bool:
+    """Whether a text holds a currency's sign."""
     return bool(_CURRENCY_SIGN.search(text))
 
 
 def currency_of(text: str) -> str | None:
-    return found[0] if (found := _CURRENCY_SIGN.search(text)) else None
+    """The first currency sign in a text."""
+    return sign[0] if (sign := _CURRENCY_SIGN.search(text)) else None
 
 
 def _multiplier(word: str, *, is_money: bool) -> float | None:
@@ -175,10 +177,11 @@ def _multiplier(word: str, *, is_money: bool) -> float | None:
 
 
 def _first_number(text: str, worded: bool) -> str:
-    return found[0] if worded and (found := _NUMBER_RUN.search(text[:MAX_NUMBER_LENGTH])) else ""
+    return run[0] if worded and (run := _NUMBER_RUN.search(text[:MAX_NUMBER_LENGTH])) else ""
 
 
 def decimal_votes(cells: Sequence[Cell], *, worded: bool = False) -> FormatVotes[Mark]:
+    """How many cells show each decimal mark, and how many could be read with either."""
     try:
         joined = "\0".join(cells)
     except TypeError:  # Typed cells need no mark.
@@ -189,10 +192,10 @@ def decimal_votes(cells: Sequence[Cell], *, worded: bool = False) -> FormatVotes
         return FormatVotes(Counter[Mark]({".": joined.count(".")}))
     votes, ambiguous = Counter[Mark](), list[str]()
     for text, count in Counter(cells).items():
-        found = parse_candidates(text) or parse_candidates(_first_number(text, worded))
-        if len(found) == 1:
-            votes[next(iter(found))] += count
-        elif found and found["."] != found[","]:
+        by_mark = parse_candidates(text) or parse_candidates(_first_number(text, worded))
+        if len(by_mark) == 1:
+            votes[next(iter(by_mark))] += count
+        elif by_mark and by_mark["."] != by_mark[","]:
             ambiguous += [text] * count
     return count_votes(votes, ambiguous)
 

@@ -35,6 +35,7 @@ class ReadOptions(Frozen):
 
     @property
     def column_names(self) -> tuple[str, ...]:
+        """The names that were given for a file with no header."""
         return tuple(name.strip() for name in self.columns.split(",")) if self.columns else ()
 
     @field_validator("encoding")
@@ -48,6 +49,7 @@ class ReadOptions(Frozen):
 
     @classmethod
     def checked(cls, **given: object) -> Self:
+        """The options, or InputError."""
         try:
             return cls.model_validate(given)
         except ValidationError as error:
@@ -63,6 +65,7 @@ class Expected(NamedTuple):
 
     @classmethod
     def by(cls, schema: Schema) -> "Expected":
+        """What a model expects of a file."""
         return cls([*schema.column_names, schema.target.name], schema.encoding, schema.columns)
 
 
@@ -103,14 +106,15 @@ class Table:
 
     def match(self, names: Sequence[str]) -> dict[str, int]:
         """The positions of those names that the table has, even with their spaces left out."""
-        found = {name: position for name in names if (position := self.find(name)) is not None}
-        spare = {loose_key(n): i for i, n in enumerate(self.names) if i not in found.values()}
+        matched = {name: position for name in names if (position := self.find(name)) is not None}
+        spare = {loose_key(n): i for i, n in enumerate(self.names) if i not in matched.values()}
         for name in names:
-            if name not in found and loose_key(name) in spare:
-                found[name] = spare.pop(loose_key(name))
-        return found
+            if name not in matched and loose_key(name) in spare:
+                matched[name] = spare.pop(loose_key(name))
+        return matched
 
     def require(self, name: str, purpose: str) -> int:
+        """A column's position, or InputError that says what it was wanted for."""
         if (position := self.match([name]).get(name)) is None:
             raise InputError(f"No column is named {quote(name)} ({purpose}). {self.nearest(name)}")
         return position
@@ -127,10 +131,12 @@ class Table:
 
     @property
     def encoding_notes(self) -> list[str]:
+        """A sentence if the encoding was guessed."""
         guess = self.guessed_encoding
         return [f"Read as {guess}. If letters look wrong, give [[encoding]]."] if guess else []
 
     def with_column(self, name: str, cells: Sequence[Cell]) -> "Table":
+        """The table with one more column."""
         types = (*self.arrow_types, None) if self.arrow_types else ()
         return replace(
             self, names=(*self.names, name), columns=[*self.columns, cells], arrow_types=types
@@ -138,17 +144,19 @@ class Table:
 
     def with_date(self, name: str | None, parts: Sequence[str]) -> "Table":
         """The table with a date column made of its year, month and day columns, if it has them."""
-        found = self.match(parts)
-        if not name or not parts or len(found) < len(parts) or self.find(name) is not None:
+        matched = self.match(parts)
+        if not name or not parts or len(matched) < len(parts) or self.find(name) is not None:
             return self
-        rows = list(zip(*(self.columns[found[part]] for part in parts), strict=True))
+        rows = list(zip(*(self.columns[matched[part]] for part in parts), strict=True))
         dates = {row: join_date_parts(row) for row in set(rows)}
         return self.with_column(name, [dates[row] for row in rows])
 
     def where(self, row: int, column: int) -> str:
+        """A cell's line and column, for a message."""
         return f"{self.line(row)}, column {quote(self.names[column].strip())}"
 
     def line(self, row: int) -> str:
+        """A row's line, with its file if there are several, for a message."""
         return (
             f"{self.files[row]}, line {self.lines[row]}"
             if self.files
@@ -156,6 +164,7 @@ class Table:
         )
 
     def take(self, rows: Iterable[int]) -> "Table":
+        """A table of some rows, which keep their lines."""
         kept = list(rows)
         columns = [[column[row] for row in kept] for column in self.columns]
         row_errors = {

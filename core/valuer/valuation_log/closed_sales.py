@@ -77,9 +77,9 @@ def table_sales(
     kind: Kind = "number" if target.has_amounts else "category"
     price = Field(name=target.name, kind=kind, words=target.words, decimal=target.decimal)
     whole = Schema(fields=(*schema.fields, price), target=target)
-    found, columns = FieldColumns(table, whole), dict[str, Sequence[Cell]]()
-    formats = found.formats(table, options, found.votes(table))
-    for position, field in found.fields.items():
+    located, columns = FieldColumns(table, whole), dict[str, Sequence[Cell]]()
+    formats = located.formats(table, options, located.votes(table))
+    for position, field in located.fields.items():
         columns[field.name] = cells = table.columns[position]
         if field.kind != "category":  # A cell that cannot be read stays as typed, to be named.
             values, refused = read_column(cells, field, formats[field.name], allow_missing=True)
@@ -164,10 +164,10 @@ def _with_earlier_valuations(
             names
         )
 
-    found = (logged.get(latest.get(key or "", "")) for key in keys)
+    valuations = (logged.get(latest.get(key or "", "")) for key in keys)
     return [
         replace(s, valuation=v) if v and is_of(s, v) else s
-        for s, v in zip(sales, found, strict=True)
+        for s, v in zip(sales, valuations, strict=True)
     ]
 
 

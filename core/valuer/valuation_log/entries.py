@@ -41,6 +41,7 @@ def new_ids(count: int) -> list[str]:
 
 
 def time_of(valuation_id: str) -> str:
+    """When a valuation was made, in ISO form, by its id."""
     moment = _EPOCH + timedelta(microseconds=int(valuation_id[:16], 16) // 1_000)
     return moment.isoformat(timespec="milliseconds")
 
@@ -58,9 +59,9 @@ def moment(text: str | None, option: str, *, end: bool = False) -> datetime | No
         return None
     try:
         # A plus sign that was not escaped in a URL arrives as a space.
-        found = datetime.fromisoformat(re.sub(r"(T\S+) ", r"\1+", text.strip()))
+        parsed = datetime.fromisoformat(re.sub(r"(T\S+) ", r"\1+", text.strip()))
         whole_day = end and len(text.strip()) <= len("2024-01-31")
-        return datetime.combine(found, datetime.max.time()) if whole_day else found
+        return datetime.combine(parsed, datetime.max.time()) if whole_day else parsed
     except ValueError:
         message = f"[[{option}]]: {quote(text)} is not a date; write 2024-01-31"
         raise InputError([Problem(("query", option), message, "date_parsing")]) from None

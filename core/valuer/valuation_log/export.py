@@ -45,8 +45,8 @@ def sample_of(log: ValuationLog, wanted: LogFilter, size: int, seed: int) -> Tab
     """The same seed draws the same sample from the same valuations."""
     ids = log.ids(wanted)
     drawn = sorted(random.Random(seed).sample(ids, min(size, len(ids))), reverse=True)
-    found = log.find(drawn)
-    return valuations_table(found[each] for each in drawn if each in found)
+    valuations = log.find(drawn)
+    return valuations_table(valuations[each] for each in drawn if each in valuations)
 
 
 def sales_table(log: ValuationLog, model: str) -> Table | None:

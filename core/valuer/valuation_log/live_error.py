@@ -36,8 +36,8 @@ def live_accuracy(
             f"[[by]]: {quote(field)} is no field of {name}, nor month, version, grade or band."
         )
         raise InputError([Problem(("query", "by"), message, "value_error")])
-    found = log.sales(name, (*_COLUMNS, *["row"] * bool(field)), limit, scored=True)
-    of_kind = [s for s in found if (s.probabilities is not None) == schema.target.is_class]
+    closed = log.sales(name, (*_COLUMNS, *["row"] * bool(field)), limit, scored=True)
+    of_kind = [s for s in closed if (s.probabilities is not None) == schema.target.is_class]
     sales, notes = of_kind, []
     if schema.target.is_price:
         sales = [sale for sale in of_kind if float(sale.value) * NOMINAL_RATIO > sale.estimate]
@@ -71,7 +71,7 @@ def _outcomes(target: Target, sales: Sequence[Any]) -> Outcomes:
         y_true = [_class_of(target, value) for value in y_true]
         given = from_json(f"[{','.join(probabilities)}]")
         predictions = ClassPredictions(
-            np.array([[own.get(k, 0.0) for k in target.labels] for own in given])
+            np.array([[by_label.get(k, 0.0) for k in target.labels] for by_label in given])
         )
     return Outcomes(
         target,

@@ -30,12 +30,13 @@ class LogFilter:
     end: datetime | None = None
 
     def conditions(self) -> list[sa.ColumnElement[bool]]:
-        own = VALUATIONS.c
+        """The filter as conditions on the table of valuations."""
+        columns = VALUATIONS.c
         return [
-            *([own.model == self.model] if self.model else []),
-            *([own.property == (property_key(self.property) or "")] if self.property else []),
-            *([own.id >= first_id_at(self.start)] if self.start else []),
-            *([own.id < first_id_at(self.end)] if self.end else []),
+            *([columns.model == self.model] if self.model else []),
+            *([columns.property == (property_key(self.property) or "")] if self.property else []),
+            *([columns.id >= first_id_at(self.start)] if self.start else []),
+            *([columns.id < first_id_at(self.end)] if self.end else []),
         ]
 
 
@@ -46,6 +47,7 @@ class ValuationLog:
         self._engine, self._ready, self._lock = connect(url), False, threading.Lock()
 
     def close(self) -> None:
+        """Close the connections to the database."""
         self._engine.dispose()
 
     @contextmanager
@@ -72,6 +74,7 @@ class ValuationLog:
             pass
 
     def record(self, entries: Sequence[Entry]) -> None:
+        """Write these valuations, and commit them."""
         for batch in _batches(entries):
             with self.transaction() as connection:
                 connection.execute(VALUATIONS.insert(), [entry._asdict() for entry in batch])
@@ -79,8 +82,8 @@ class ValuationLog:
     def find(self, ids: Sequence[str]) -> dict[str, dict[str, Any]]:
         """The valuations of these ids that the log has, as the routes give them."""
         usable = [each for each in ids if VALUATION_ID.fullmatch(each)]
-        found = (self._select(VALUATIONS.c.id.in_(batch)) for batch in _batches(usable))
-        return {item["valuation_id"]: item for items in found for item in items}
+        selected = (self._select(VALUATIONS.c.id.in_(batch)) for batch in _batches(usable))
+        return {item["valuation_id"]: item for items in selected for item in items}
 
     def page(
         self, wanted: LogFilter, limit: int, cursor: str | None = None
@@ -90,12 +93,14 @@ class ValuationLog:
         return self._select(*wanted.conditions(), *before, limit=limit)
 
     def pages(self, wanted: LogFilter) -> Iterator[list[dict[str, Any]]]:
+        """Every valuation that is wanted, newest first, a page at a time."""
         cursor = None
         while items := self.page(wanted, BATCH_ROWS, cursor):
             yield items
             cursor = items[-1]["valuation_id"]
 
     def ids(self, wanted: LogFilter) -> list[str]:
+        """The ids of the valuations that are wanted, oldest first."""
         query = sa.select(VALUATIONS.c.id).where(*wanted.conditions()).order_by(VALUATIONS.c.id)
         with self.transaction() as connection:
             return list(connection.scalars(query))
@@ -104,17 +109,17 @@ class ValuationLog:
         self, model: str, keys: Sequence[str], since: datetime
     ) -> dict[str, str]:
         """The id of each property's latest valuation by a model."""
-        own, found = VALUATIONS.c, dict[str, str]()
-        query = sa.select(own.property, sa.func.max(own.id)).group_by(own.property)
+        columns, newest = VALUATIONS.c, dict[str, str]()
+        query = sa.select(columns.property, sa.func.max(columns.id)).group_by(columns.property)
         # Joining nothing to the name keeps the database from choosing the model's larger index.
-        query = query.where(own.model + "" == model, own.id >= first_id_at(since))
+        query = query.where(columns.model + "" == model, columns.id >= first_id_at(since))
         with self.transaction() as connection:
             for batch in _batches(keys):
-                found |= {
+                newest |= {
                     row[0]: row[1]
-                    for row in connection.execute(query.where(own.property.in_(batch)))
+                    for row in connection.execute(query.where(columns.property.in_(batch)))
                 }
-        return found
+        return newest
 
     def add_sales(self, sales: Sequence[StoredSale]) -> list[bool]:
         """Store, in one transaction, the sales whose key and valuation are new. Says which were."""
@@ -146,12 +151,12 @@ class ValuationLog:
 
     def prune(self, wanted: LogFilter) -> tuple[int, int]:
         """Delete the valuations meant, and the sales likewise. Returns how many of each."""
-        own, valuations = SALES.c, 0
-        of_sales = [own.model == wanted.model] if wanted.model else []
+        columns, valuations = SALES.c, 0
+        of_sales = [columns.model == wanted.model] if wanted.model else []
         of_sales += (
-            [own.property == (property_key(wanted.property) or "")] if wanted.property else []
+            [columns.property == (property_key(wanted.property) or "")] if wanted.property else []
         )
-        of_sales += [own.received < time_of(first_id_at(wanted.end))] if wanted.end else []
+        of_sales += [columns.received < time_of(first_id_at(wanted.end))] if wanted.end else []
         some = sa.select(VALUATIONS.c.id).where(*wanted.conditions()).limit(BATCH_ROWS)
         while True:
             with self.transaction() as connection:
@@ -177,19 +182,19 @@ class ValuationLog:
             return list(map(_published, connection.execute(query)))
 
 
-def _published(found: Any) -> dict[str, Any]:
-    sale = found.value and {
-        "value": from_json(found.value),
-        "date": date.fromordinal(found.day).isoformat(),
-        "received": found.received,
+def _published(row: Any) -> dict[str, Any]:
+    sale = row.value and {
+        "value": from_json(row.value),
+        "date": date.fromordinal(row.day).isoformat(),
+        "received": row.received,
     }
     return {
-        "valuation_id": found.id,
-        "time": time_of(found.id),
-        "model": {"name": found.model, "version": found.version},
-        "row": from_json(found.row),
-        "options": from_json(found.options),
-        "result": from_json(found.result) | {"valuation_id": found.id},
+        "valuation_id": row.id,
+        "time": time_of(row.id),
+        "model": {"name": row.model, "version": row.version},
+        "row": from_json(row.row),
+        "options": from_json(row.options),
+        "result": from_json(row.result) | {"valuation_id": row.id},
         "sale": sale,
     }
 

@@ -44,6 +44,7 @@ class Window:
         self._begun, self._room, self._block = 0, 0, self._ring[0, :-1]
 
     def add(self, rows: int, bins: Ints) -> None:
+        """Count some rows, which fell in these bins."""
         if self._room <= 0:
             block = self._ring[self._begun % BLOCKS]
             block[:], block[-1, 0] = 0, time.monotonic_ns()
@@ -52,6 +53,7 @@ class Window:
         self._room -= rows
 
     def close(self) -> None:
+        """Give up this worker's counts."""
         self._counters.drop(self._key)
 
     def measure(self) -> Drift:

@@ -26,6 +26,7 @@ log = logging.getLogger("valuer")
 
 @cache
 def open_log(url: str) -> "ValuationLog":
+    """The log at this URL."""
     from valuer.valuation_log.repository import ValuationLog  # SQLAlchemy is slow to import.
 
     return ValuationLog(url)
@@ -57,6 +58,7 @@ class LogWriter:
             self._finish([], error)
 
     def close(self) -> None:
+        """Let the thread end, once it has written what is waiting."""
         self._queue.put(None)
 
     def submit(self, entries: list[Entry], then: Callable[[bool], None]) -> None:

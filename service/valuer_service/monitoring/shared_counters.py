@@ -27,15 +27,16 @@ class SharedCounters:
 
     def of_all_workers(self, key: str, *shape: int) -> Ints:
         """Every worker's array, stacked."""
-        found = [self.own(key, *shape)]
+        arrays = [self.own(key, *shape)]
         if self._folder:
-            found = []
+            arrays = []
             for path in self._folder.glob(f"{key}.*"):
                 with suppress(FileNotFoundError, ValueError):  # Just dropped, or not yet sized.
-                    found.append(np.fromfile(path, np.int64).reshape(shape))
-        return np.array(found, np.int64).reshape(-1, *shape)
+                    arrays.append(np.fromfile(path, np.int64).reshape(shape))
+        return np.array(arrays, np.int64).reshape(-1, *shape)
 
     def drop(self, key: str) -> None:
+        """Forget this worker's array for a key, and remove its file."""
         if self._own.pop(key, None) is not None and self._folder:
             (self._folder / f"{key}.{os.getpid()}").unlink(missing_ok=True)
 

@@ -33,11 +33,13 @@ class Traffic:
         self._rows: dict[str, memoryview] = {}
 
     def watch(self, routes: Iterable[str]) -> None:
+        """Start counting requests to these routes."""
         names = [*dict.fromkeys(routes), UNMATCHED]
         counts = self._counters.own("traffic", len(names), STATUSES + len(BUCKETS) + 2)
         self._rows = {name: row.data for name, row in zip(names, counts, strict=True)}
 
     def count(self, route: str, status: int, seconds: float) -> None:
+        """Count one request, with its status and its time."""
         rows = self._rows
         row = rows[route if route in rows and status not in UNMATCHED_STATUSES else UNMATCHED]
         row[status] += 1
@@ -48,13 +50,13 @@ class Traffic:
         """Over all workers. A route's usual statuses are there from the start, at zero."""
         shape = len(self._rows), STATUSES + len(BUCKETS) + 2
         totals = self._counters.of_all_workers("traffic", *shape).sum(axis=0)
-        found = {}
+        by_route = {}
         for route, row in zip(self._rows, totals, strict=True):
             usual = UNMATCHED_STATUSES if route == UNMATCHED else (200,)
             seen = sorted({*usual, *np.flatnonzero(row[:STATUSES]).tolist()})
             statuses = {status: int(row[status]) for status in seen}
-            found[route] = RouteTraffic(statuses, row[STATUSES:-1], row[-1] / 1e6)
-        return found
+            by_route[route] = RouteTraffic(statuses, row[STATUSES:-1], row[-1] / 1e6)
+        return by_route
 
 
 def percentile(buckets: Ints, share: float) -> float:
@@ -70,6 +72,7 @@ class CountTraffic:
         self._app, self._traffic = app, traffic
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass a request on, and count its answer."""
         started, counted = time.perf_counter(), False
 
         def counting(message: Message) -> Awaitable[None]:

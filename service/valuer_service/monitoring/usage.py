@@ -39,6 +39,7 @@ class Usage:
             counts[_SLOTS[code]] += 1
 
     def all_rows(self) -> int:
+        """The rows that all workers have answered, for all models."""
         return int(self._counters.of_all_workers("rows", 1).sum())
 
     def totals(self, name: str) -> tuple[int, dict[str, int]]:
@@ -48,6 +49,7 @@ class Usage:
         return rows, dict(zip(CODES, warnings, strict=True))
 
     def drift(self, predictor: Predictor) -> Drift:
+        """How far a version's recent rows are from its training rows."""
         return self._window(predictor).measure()
 
     def _window(self, predictor: Predictor) -> Window:

@@ -33,6 +33,7 @@ class Batcher:
     def submit(
         self, predictor: Predictor, options: Options, row: Any
     ) -> asyncio.Future[PredictResponse]:
+        """Add a row to the batch of its model and options. The future gets its answer."""
         # Equal queries share one Options, whose identity is much quicker to hash than its values.
         loop, key = asyncio.get_running_loop(), (predictor, id(options))
         if key not in self._batches:

@@ -57,5 +57,6 @@ def check_size(rows: int, settings: Settings, options: Options, most: int) -> No
 
 
 def is_small(rows: int, columns: int, options: Options) -> bool:
+    """Whether a worker may score so many rows itself."""
     most = INLINE_MAX_DETAILED_ROWS if options.detailed else INLINE_MAX_ROWS
     return rows <= most and rows * columns <= INLINE_MAX_CELLS

@@ -65,6 +65,7 @@ class OffloadPool:
                 task.cancel()
 
     def close(self) -> None:
+        """End the second process. The next job starts another."""
         if self._pool:
             kill_children(self._pool)
         self._pool, self._sent = None, {}

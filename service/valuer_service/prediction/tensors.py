@@ -63,6 +63,7 @@ class Inference:
     warnings: list[str]
 
     def rows(self) -> list[dict[str, Any]]:
+        """The request's rows as JSON objects."""
         rows = zip(*self.columns.values(), strict=True)
         return [dict(zip(self.columns, row, strict=True)) for row in rows]
 
@@ -157,6 +158,7 @@ def _encode(
 
 
 def input_tensors(schema: Schema) -> list[dict[str, Any]]:
+    """The name, datatype and shape of each field's tensor."""
     return [_describe(f.name, "FP64" if f.kind == "number" else "BYTES") for f in schema.fields]
 
 

@@ -93,6 +93,7 @@ def read_upload(predictor: Predictor, request: PredictRequest) -> Upload | None:
 
 
 def too_much_memory(settings: Settings) -> LimitError:
+    """The error for a table that outgrew its memory while it was read."""
     return LimitError(
         f"Reading a posted table may take {settings.max_upload_memory:,} bytes of memory."
     )

@@ -29,8 +29,11 @@ class Keys:
         self._digests = [_digest(key.get_secret_value().encode()) for key in keys]
 
     def admit(self, scope: Scope) -> bool:
+        """Whether a request offers one of the keys. The comparison takes constant time."""
         offered = [_digest(key) for key in _offered_keys(scope)]
-        return sum(hmac.compare_digest(one, own) for one in offered for own in self._digests) > 0
+        return (
+            sum(hmac.compare_digest(one, digest) for one in offered for digest in self._digests) > 0
+        )
 
 
 class RequireKey:
@@ -38,6 +41,7 @@ class RequireKey:
         self._app, self._keys = app, keys
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass a request on if it is open or has a key. Else answer 401."""
         if scope["type"] != "http" or _is_open(route_path(scope)) or self._keys.admit(scope):
             await self._app(scope, receive, send)
             return

@@ -38,6 +38,7 @@ class BodyReader:
         return await self._read(small) if self._stated <= small else None
 
     async def read_all(self) -> bytes:
+        """The whole body, within the limit on its size."""
         return await self._read(self._most) or b""
 
     async def hung_up(self) -> None:

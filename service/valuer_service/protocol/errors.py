@@ -59,6 +59,7 @@ def route_path(scope: Scope) -> str:
 def failure(
     scope: Scope, status: int, message: str, headers: Mapping[str, str] | None = None
 ) -> Response:
+    """An error's answer, in the shape that the request's route promises."""
     keys = ("error", "detail") if _is_inference_protocol(scope) else ("detail",)
     return Response(to_json(dict.fromkeys(keys, message)), status, headers, "application/json")
 
@@ -78,6 +79,7 @@ def refusal(error: InputError) -> ValidationFailed:
 
 
 async def error_response(request: Request, error: Exception) -> Response:
+    """The status and body for any exception."""
     if isinstance(error, HTTPException):
         return failure(request.scope, error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):

@@ -25,6 +25,7 @@ class PairedWrites:
         self.is_closing = transport.is_closing
 
     def write(self, data: bytes) -> None:
+        """Hold a first write, and send it with the second."""
         if self._held:
             data, self._held = self._held + data, b""
             self._transport.write(data)
@@ -33,6 +34,7 @@ class PairedWrites:
             self._loop.call_soon(self._flush)
 
     def close(self) -> None:
+        """Send what is held, and close."""
         self._flush()
         self._transport.close()
 
@@ -51,10 +53,12 @@ class HttpProtocol(HttpToolsProtocol):
     _without_upgrade = b""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        """Pair the writes of a new connection."""
         super().connection_made(transport)
         self.transport = cast(asyncio.Transport, PairedWrites(transport, self.loop))
 
     def data_received(self, data: bytes) -> None:
+        """Parse some bytes, and start again after a request for an upgrade."""
         self._unset_keepalive_if_required()
         while data:
             try:
@@ -68,6 +72,7 @@ class HttpProtocol(HttpToolsProtocol):
         return None
 
     def on_headers_complete(self) -> None:
+        """Start the request, or keep it to be parsed again without its upgrade."""
         if not self.parser.should_upgrade():
             return super().on_headers_complete()
         if (method := self.parser.get_method()) == b"CONNECT":
@@ -78,6 +83,7 @@ class HttpProtocol(HttpToolsProtocol):
         return None
 
     def on_message_complete(self) -> None:
+        """Mark the body as arrived."""
         if not self._without_upgrade:
             self.scope[BODY_ARRIVED] = True  # type: ignore[literal-required]
             super().on_message_complete()
@@ -93,6 +99,7 @@ class Forgiving:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass a request on, in its plain form."""
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         if scope["method"] == "HEAD":

@@ -26,6 +26,7 @@ _HOW_TO_WRITE = "put text in double quotes, and write a number as 3885 or 3.5."
 
 
 def parse_json(body: bytes) -> Any:
+    """A body's value, or an error that names the field at fault where it can."""
     body = body.removeprefix(codecs.BOM_UTF8)
     try:
         return from_json(body)
@@ -44,8 +45,8 @@ def _field_at_fault(body: bytes, error: ValueError) -> str | None:
         return None
     *before, line = body.split(b"\n", int(place[1]))[: int(place[1])]
     read = b"\n".join([*before[-3:], line[: int(place[2])]])[-500:]
-    found = re.search(rb'"([^"]+)"\s*:\s*(?:[^\s",:{}\[\]][^",:{}\[\]]*(?:,\s*\d)?)$', read)
-    return found[1].decode(errors="replace") if found else None
+    last_key = re.search(rb'"([^"]+)"\s*:\s*(?:[^\s",:{}\[\]][^",:{}\[\]]*(?:,\s*\d)?)$', read)
+    return last_key[1].decode(errors="replace") if last_key else None
 
 
 def type_parameter(content_type: str, name: str) -> str | None:

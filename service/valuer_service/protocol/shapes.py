@@ -47,4 +47,5 @@ def documented(shape: type[BaseModel], *statuses: int) -> dict[int | str, dict[s
 
 
 def reference(shape: type[BaseModel]) -> dict[str, str]:
+    """OpenAPI's reference to a shape."""
     return {"$ref": f"#/components/schemas/{shape.__name__}"}

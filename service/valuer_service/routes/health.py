@@ -13,6 +13,8 @@ from valuer_service.state import AppState
 
 
 def add_routes(app: FastAPI, state: AppState) -> None:
+    """Add the probes under `/health`."""
+
     @app.get("/health/live", tags=["Service"])
     async def live() -> dict[str, Any]:
         """The process answers."""
@@ -33,6 +35,7 @@ def add_routes(app: FastAPI, state: AppState) -> None:
 
 
 def check_ready(registry: Registry) -> None:
+    """Raise StoreError unless some model is served."""
     if not registry.snapshot.predictors:
         reasons = " ".join(registry.snapshot.failures.values())
         raise StoreError(

@@ -35,6 +35,7 @@ _BODY = {"application/json": {"schema": reference(InferenceRequest)}}
 
 
 def add_routes(app: FastAPI, state: AppState) -> None:
+    """Add the routes under `/v2`."""
     _add_server_routes(app, state)
 
     async def served(name: str, request: Request) -> Predictor:

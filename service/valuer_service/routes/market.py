@@ -47,6 +47,7 @@ class KnownProperty(BaseModel):
 
 
 def add_routes(app: FastAPI, state: AppState) -> None:
+    """Add a model's index, map and property routes."""
     listed: dict[str, Any] = {"tags": ["Market"], "responses": documented(Failure, 404, 503)}
     queried: dict[str, Any] = listed | {"responses": listed["responses"] | documented(Refusal, 422)}
 

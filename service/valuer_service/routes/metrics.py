@@ -13,6 +13,8 @@ from valuer_service.state import AppState
 
 
 def add_routes(app: FastAPI, state: AppState) -> None:
+    """Add `/metrics`."""
+
     @app.get(
         "/metrics",
         tags=["Service"],

@@ -22,6 +22,7 @@ _SEALED = {
 
 
 def add_routes(app: FastAPI, state: AppState) -> None:
+    """Add the routes that describe models."""
     failures = documented(Failure, 404, 503)
 
     @app.get(
@@ -37,14 +38,16 @@ def add_routes(app: FastAPI, state: AppState) -> None:
     @app.get("/models/{name}/versions", tags=["Models"], responses=failures)
     def list_versions(name: Name) -> list[VersionDescription]:
         """Every stored version that can be read, newest first. `?version=` answers from any."""
-        store, served, found = state.registry.store, state.registry.get(name).version, []
+        store, served, described = state.registry.store, state.registry.get(name).version, []
         for version in reversed(store.versions(name)):
             with suppress(StoreError):
                 kept = store.manifest(name, version).model_dump(
                     include={"trained_at", "rows", "test"}
                 )
-                found.append(VersionDescription(version=version, active=version == served, **kept))
-        return found
+                described.append(
+                    VersionDescription(version=version, active=version == served, **kept)
+                )
+        return described
 
     @app.get(
         "/models/{name}",

@@ -41,6 +41,7 @@ SECURITY = {
 
 
 def document(app: FastAPI, state: AppState) -> Node:
+    """The OpenAPI document, with an operation for each model that is served."""
     spec = get_openapi(
         title=app.title, version=app.version, description=app.description, routes=app.routes
     )

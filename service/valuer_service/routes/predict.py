@@ -36,10 +36,11 @@ class Predict:
         self._app, self._state = app, state
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        found = scope.get("method") == "POST" and _PATH.fullmatch(route_path(scope))
-        if not found:
+        """Answer a request to `/predict`, and pass any other on."""
+        match = scope.get("method") == "POST" and _PATH.fullmatch(route_path(scope))
+        if not match:
             return await self._app(scope, receive, send)
-        name, ending = found.groups()
+        name, ending = match.groups()
         scope["route"] = ROUTES[ending]
         reader = BodyReader(scope, receive, self._state.settings)
         handler = _HANDLERS[ending] if ending else decode_table if reader.is_table else decode_json

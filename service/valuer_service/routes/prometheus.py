@@ -29,6 +29,7 @@ class _Collector:
 
 
 def exposition(state: AppState, live: Mapping[str, Scores]) -> bytes:
+    """The metrics in Prometheus's text format."""
     return generate_latest(_Collector(state, live))
 
 
@@ -38,10 +39,10 @@ def _live(live: Mapping[str, Scores]) -> list[Metric]:
     alerts = Gauge(
         "valuer_live_alerts", "Faults in level or coverage, beyond chance.", labels=["model"]
     )
-    for name, found in live.items():
-        rows.add_metric([name], found.rows)
-        alerts.add_metric([name], len(found.alerts))
-        for measure, value in found.scores.items():
+    for name, live_scores in live.items():
+        rows.add_metric([name], live_scores.rows)
+        alerts.add_metric([name], len(live_scores.alerts))
+        for measure, value in live_scores.scores.items():
             if isinstance(value, float):
                 score.add_metric([name, measure], value)
     return [rows, score, alerts]

@@ -15,6 +15,7 @@ from valuer_service.state import AppState
 
 
 def summary(state: AppState, live: Mapping[str, Scores]) -> dict[str, Any]:
+    """The metrics as `/metrics` gives them in JSON."""
     snapshot = state.registry.snapshot
     return {
         "models": {

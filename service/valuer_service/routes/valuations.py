@@ -74,6 +74,8 @@ class PageQuery(BaseModel):
 
 
 def add_routes(app: FastAPI, state: AppState, log: ValuationLog) -> None:
+    """Add the log's routes: valuations, closed sales and accuracy."""
+
     async def admin(request: Request) -> None:
         require_admin(request, state.settings)
 
@@ -98,9 +100,9 @@ def add_routes(app: FastAPI, state: AppState, log: ValuationLog) -> None:
     @app.get("/valuations/{id}", **listed(404, refuses=False))
     def show_valuation(id: str) -> LoggedValuation:
         """One valuation as it was answered, with its sale if one has closed."""
-        if not (found := log.find([id])):
+        if not (entries := log.find([id])):
             raise HTTPException(404, f"The log has no valuation {quote(id)}.")
-        return LoggedValuation.model_validate(found[id])
+        return LoggedValuation.model_validate(entries[id])
 
     @app.post(
         "/models/{name}/sales", **listed(404, 408, 413, 415), openapi_extra={"requestBody": _SALES}

@@ -22,6 +22,7 @@ LIBRARIES = {
 
 
 def add_routes(app: FastAPI, state: AppState) -> None:
+    """Add the web app and its files."""
     settings = state.settings
     files = {path.name: path for path in STATIC.iterdir() if path.suffix != ".html"}
     files |= {name: _in_package(*place) for name, place in LIBRARIES.items()}
@@ -56,6 +57,6 @@ def add_routes(app: FastAPI, state: AppState) -> None:
 
 
 def _in_package(package: str, path: str) -> Path:
-    found = find_spec(package)
-    assert found, f"{package} is not installed."
-    return Path(next(iter(found.submodule_search_locations or ())), path)
+    package_spec = find_spec(package)
+    assert package_spec, f"{package} is not installed."
+    return Path(next(iter(package_spec.submodule_search_locations or ())), path)

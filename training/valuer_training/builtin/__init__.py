@@ -23,14 +23,14 @@ def train_all(store: Store, emit: Listener, *, report: bool, activate: bool) -> 
     waiting, undrawn = store.pending() or list(NAMES), []
     while waiting:
         store.set_pending(waiting)
-        name, own = waiting[0], partial(_labelled, emit, waiting[0])
-        trained = fit_version(builtin_request(name), own)
+        name, emit_named = waiting[0], partial(_labelled, emit, waiting[0])
+        trained = fit_version(builtin_request(name), emit_named)
         emit(stored := store_version(store, trained, activate=activate))
-        undrawn.append((stored.version, trained, own))
+        undrawn.append((stored.version, trained, emit_named))
         waiting = waiting[1:]
     store.set_pending([])
-    for version, trained, own in undrawn if report else ():
-        add_report(store, version, trained, own)
+    for version, trained, emit_named in undrawn if report else ():
+        add_report(store, version, trained, emit_named)
 
 
 def _labelled(emit: Listener, name: str, event: Event) -> None:

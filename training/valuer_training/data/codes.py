@@ -32,7 +32,7 @@ def whole_values(values: Floats) -> int:
 
 def numeric_codes(data: Dataset, y: Floats) -> list[int]:
     """The number fields whose single values say far more about `y` than their size does."""
-    found, rows = [], sample_rows(len(y), 20_000, 0)
+    positions, rows = [], sample_rows(len(y), 20_000, 0)
     for position, field in enumerate(data.schema.fields):
         values = data.raw_features[rows, position]
         if field.kind == "number" and BANDS < whole_values(values) <= min(
@@ -43,5 +43,5 @@ def numeric_codes(data: Dataset, y: Floats) -> list[int]:
             )
             banded = explained_share(bands * 1.0, y[rows])
             if explained_share(values, y[rows]) > 1.2 * banded + CODE_ADVANTAGE:
-                found.append(position)
-    return found
+                positions.append(position)
+    return positions

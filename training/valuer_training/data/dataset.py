@@ -42,6 +42,7 @@ class Dataset:
 
     @property
     def classes(self) -> Ints:
+        """The index of each row's class."""
         return self.y_true.astype(np.int64)
 
     @property
@@ -71,6 +72,7 @@ class Dataset:
         return Dataset(self.schema, self.sales.take(rows, with_texts=with_texts), self.groups[rows])
 
     def sample(self, most: int, seed: int) -> "Dataset":
+        """At most so many rows, drawn at random and kept in order."""
         return self if len(self) <= most else self.take(sample_rows(len(self), most, seed))
 
 
@@ -82,6 +84,7 @@ def sample_rows(count: int, most: int, seed: int) -> Ints:
 
 
 def is_category(described: Field | Ratio) -> bool:
+    """Whether a raw feature holds the numbers of levels."""
     return isinstance(described, Field) and described.kind == "category"
 
 
@@ -92,6 +95,7 @@ def non_missing(values: Floats) -> Floats:
 
 
 def median(values: Floats) -> float:
+    """The median of the values that are not blank, or zero."""
     return float(np.median(non_missing(values)))
 
 

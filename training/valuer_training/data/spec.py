@@ -95,6 +95,7 @@ class Spec(Frozen):
 
     @property
     def l1_share(self) -> float:
+        """The share of the penalty that is L1."""
         if self.penalty == "elasticnet":
             return 0.5 if self.l1_ratio is None else self.l1_ratio
         return float(self.penalty == "l1")
@@ -105,6 +106,7 @@ class Spec(Frozen):
         return dict.fromkeys(self.increasing, 1) | dict.fromkeys(self.decreasing, -1)
 
     def changed(self, **changes: Any) -> "Spec":
+        """A copy with other values for some keys. They are not validated."""
         return self.model_copy(update=changes)
 
     def check_method(self) -> None:
@@ -129,6 +131,7 @@ class Spec(Frozen):
 
 
 def read_spec_file(path: Path) -> dict[str, Any]:
+    """The settings in a TOML file, or InputError."""
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except ValueError as error:
@@ -136,6 +139,7 @@ def read_spec_file(path: Path) -> dict[str, Any]:
 
 
 def make_spec(settings: Mapping[str, Any]) -> Spec:
+    """A spec of these settings, or InputError."""
     try:
         return Spec.model_validate(settings)
     except ValidationError as error:

@@ -32,6 +32,7 @@ class Validation(NamedTuple):
 
 
 def validation_splits(data: Dataset, seed: int) -> Validation:
+    """Folds of a small table; else the newest sales; or with no dates, random fifths."""
     if len(data) < MIN_HOLDOUT_ROWS:
         folds = random_folds(data, FOLDS, seed)
         return Validation("cross_validation", folds, len(folds))
@@ -49,8 +50,8 @@ def random_folds(data: Dataset, count: int, seed: int) -> list[Split]:
     folds = (StratifiedGroupKFold if stratified else GroupKFold)(
         count, shuffle=True, random_state=seed
     )
-    found = folds.split(data.groups, data.classes if stratified else None, data.groups)
-    return [Split(train, test) for train, test in found if len(test)]
+    divided = folds.split(data.groups, data.classes if stratified else None, data.groups)
+    return [Split(train, test) for train, test in divided if len(test)]
 
 
 def latest_windows(data: Dataset, count: int) -> list[Split]:

@@ -56,10 +56,12 @@ class Residuals:
 
     @cached_property
     def fitted(self) -> Floats:
+        """Each row's least-squares estimate."""
         return self.terms @ (self.terms.T @ self.data.target) / len(self.data)
 
     @cached_property
     def errors(self) -> Floats:
+        """Each estimate less its target."""
         return self.fitted - self.data.target
 
     @cached_property
@@ -72,6 +74,7 @@ class Residuals:
 
     @cached_property
     def bends(self) -> Floats:
+        """Powers of the estimate and of the number fields, which a line lacks."""
         level = _standard(self.fitted)
         return np.column_stack([level**2, level**3, *(x**2 for x in self.numbers.values())])
 
@@ -85,6 +88,7 @@ class Residuals:
 
 
 def linearity(residuals: Residuals) -> CheckResult:
+    """Whether curved terms would explain much of the errors."""
     room = (len(residuals.data) - residuals.terms.shape[1]) // 3
     straight = OLS(_standard(residuals.errors), residuals.terms).fit()
     bent = OLS(straight.model.endog, np.c_[residuals.terms, residuals.bends[:, :room]]).fit()
@@ -99,22 +103,24 @@ def linearity(residuals: Residuals) -> CheckResult:
 
 
 def independence(residuals: Residuals) -> CheckResult:
-    found = []
+    """Whether errors are unrelated to those that are near in time or in place."""
+    checks = []
     if (series := in_time(residuals)) is not None:
         statistic = float(durbin_watson(series))
-        found.append((f"Durbin–Watson = {statistic:.2f}", 1 - statistic / 2, len(series)))
+        checks.append((f"Durbin–Watson = {statistic:.2f}", 1 - statistic / 2, len(series)))
     if (pairs := on_map(residuals)) is not None:
         moran = float(pairs[0] @ pairs[1] / (pairs[0] @ pairs[0] or 1))
-        found.append((f"Moran's I = {moran:.2f}", moran, len(pairs[0]) * NEIGHBOURS // 2))
-    if not found:
+        checks.append((f"Moran's I = {moran:.2f}", moran, len(pairs[0]) * NEIGHBOURS // 2))
+    if not checks:
         return CheckResult(None, "The table has neither sale dates nor coordinates.")
     # Independent errors give either correlation a variance near one over the number of pairs.
-    tests = [(name, abs(r), 2 * norm.sf(abs(r) * math.sqrt(count))) for name, r, count in found]
+    tests = [(name, abs(r), 2 * norm.sf(abs(r) * math.sqrt(count))) for name, r, count in checks]
     holds = not any(p < SIGNIFICANCE and size >= CORRELATION for _, size, p in tests)
     return CheckResult(holds, " ".join(f"{name}, {_p(p)}." for name, _, p in tests))
 
 
 def constant_variance(residuals: Residuals) -> CheckResult:
+    """Whether errors are about as large for all rows."""
     errors, sentences, holds = _standard(residuals.errors), [], True
     squares = np.column_stack([residuals.terms[:, 0], _standard(residuals.fitted), residuals.bends])
     for name, terms in (("Breusch–Pagan LM", residuals.terms), ("On squared terms, LM", squares)):
@@ -131,6 +137,7 @@ def constant_variance(residuals: Residuals) -> CheckResult:
 
 
 def normality(residuals: Residuals) -> CheckResult:
+    """Whether errors are about normal, by Jarque and Bera's test."""
     statistic, p, skew, kurtosis = jarque_bera(_standard(residuals.errors))
     matters = abs(skew) >= SKEW or abs(kurtosis - 3) >= KURTOSIS
     evidence = f"Jarque–Bera = {statistic:,.2f}, {_p(p)}. "
@@ -152,6 +159,7 @@ def inflation_factors(residuals: Residuals) -> dict[str, float]:
 
 
 def no_collinearity(factors: dict[str, float]) -> CheckResult:
+    """Whether no field repeats the others, by these variance inflation factors."""
     if len(factors) < 2:
         return CheckResult(True, "There are no two number fields to repeat each other.")
     each = (f"{name} {f'{vif:,.2f}' if vif < 1e9 else 'infinite'}" for name, vif in factors.items())

@@ -54,6 +54,7 @@ class Curve:
 
 
 def learning_curve(fit: Fit, sample: Dataset, seed: int) -> Curve:
+    """The errors of the same model, refitted on growing shares of a sample."""
     sizes = sorted({max(round(len(sample) * (1 - 1 / FOLDS) * share), 8) for share in ROW_SHARES})
 
     def family(data: Dataset) -> list[Fit]:
@@ -88,7 +89,7 @@ def penalised_fits(spec: Spec, data: Dataset) -> list[Fit]:
     """A fit at each of PENALTY_CS."""
     specs = [spec.changed(penalty=penalty_of(spec), C=c, solver="auto") for c in PENALTY_CS]
     design = make_design(data, spec)
-    return parallel_map(lambda own: fit_linear(data, own, design), specs)
+    return parallel_map(lambda each_spec: fit_linear(data, each_spec, design), specs)
 
 
 def _linear_fits(specs: list[Spec], data: Dataset) -> list[Fit]:

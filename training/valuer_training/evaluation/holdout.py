@@ -42,10 +42,12 @@ class HoldoutResult:
 
     @property
     def outcomes(self) -> Outcomes:
+        """The tested rows' predictions beside their truth."""
         return outcomes_of(self.tested, self.predictions)
 
     @property
     def train_scores(self) -> Metrics:
+        """The scores on rows that were fitted, less those of intervals."""
         scores = compute_metrics(
             self.tested.schema.target, self.scored.data.y_true, self.scored.fitted()
         )

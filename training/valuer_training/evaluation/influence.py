@@ -17,6 +17,7 @@ MAX_PARAMETERS = 1_000
 
 
 def term_deviations(fit: Fit) -> Floats:
+    """Each linear term's standard deviation in training."""
     return np.asarray(expand(fit.matrix, fit.estimator.linear.terms).std(axis=0))
 
 
@@ -27,6 +28,7 @@ def standardised(fit: Fit) -> Floats:
 
 
 def norms(weights: Floats) -> dict[str, float]:
+    """Each of NORMS of some coefficients."""
     return {name: float(np.linalg.norm(weights.ravel(), order)) for name, order in NORMS.items()}
 
 

@@ -45,12 +45,12 @@ def groups_by(outcomes: Outcomes, by: str, table: Table, rows: Ints) -> dict[str
     A column of the name `month`, `band` or `grade` is used only if the model cannot give that.
     """
     position = table.match([by]).get(by)
-    own = {
+    built_in = {
         "month": outcomes.days is not None,
         "grade": bool(outcomes.grades),
         "band": not outcomes.target.is_class,
     }
-    if position is None or own.get(by):
+    if position is None or built_in.get(by):
         return outcomes.groups(by)
     return outcomes.groups(by, [table.columns[position][row] for row in rows.tolist()])
 
@@ -58,6 +58,7 @@ def groups_by(outcomes: Outcomes, by: str, table: Table, rows: Ints) -> dict[str
 def evaluate_stored(
     predictor: Predictor, sources: Any, reading: ReadOptions, by: str | None
 ) -> Scores:
+    """A version's scores on every usable row of a table, and by group if asked."""
     table = read_sources(sources, Expected.by(predictor.schema), reading)
     labelled = read_labelled(table, predictor.schema, make_spec(predictor.manifest.spec), reading)
     outcomes, batch = predict_labelled(predictor, labelled)

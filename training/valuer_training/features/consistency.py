@@ -19,6 +19,7 @@ AREA_MARGIN = 2.0  # Times the distance from a level's centre that holds nearly 
 
 
 def fit_consistency(data: Dataset) -> Consistency | None:
+    """What always holds in these rows, or None if they are few or nothing does."""
     if len(data) < MIN_CONSISTENCY_ROWS:
         return None
     schema, orderings = data.schema, _orderings(data.sample(10_000, 0))
@@ -31,7 +32,7 @@ def fit_consistency(data: Dataset) -> Consistency | None:
                 areas.append(_areas(data.raw_features[:, position], places, len(field.levels)))
     if not fields and not len(orderings):
         return None
-    starts = np.cumsum([len(found) for found in areas])[:-1]
+    starts = np.cumsum([len(part) for part in areas])[:-1]
     return Consistency(orderings, np.array(fields, np.int64), starts, np.vstack(areas))
 
 

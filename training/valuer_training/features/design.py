@@ -38,6 +38,7 @@ class Design:
 
     @property
     def names(self) -> list[str]:
+        """The name of each term."""
         return [term_name(self.features, term) for term in self.terms]
 
     def linear(self, weights: Floats, base: Floats) -> Linear:
@@ -46,12 +47,14 @@ class Design:
 
 
 def term_name(features: FeaturePipeline, term: Ints) -> str:
+    """Such as `area`, `area^2` or `area*rooms`."""
     names = [features.names[feature] for feature in term if feature != NO_FEATURE]
     is_power = len(names) > 1 and len(set(names)) == 1
     return f"{names[0]}^{len(names)}" if is_power else "*".join(names)
 
 
 def make_design(data: Dataset, spec: Spec) -> Design:
+    """The terms that a spec asks for, or InputError if they are too many."""
     features, matrix = _market(data, spec) if spec.comparables else _plain(data)
     operations = features.encoding.operation
     is_indicator = (operations == IS_BLANK) | ((operations == LOOKUP) & (not spec.comparables))

@@ -18,9 +18,9 @@ def make_drift_baseline(data: Dataset, predictions: Floats) -> DriftBaseline:
     for row, column in enumerate([*values.T, predictions]):
         if categories[row]:
             counts = np.bincount(non_missing(column).astype(np.int64))
-            found = np.argsort(-counts, kind="stable")[:OTHER].astype(np.float64)
+            edges = np.argsort(-counts, kind="stable")[:OTHER].astype(np.float64)
         else:
-            found = np.unique(np.quantile(non_missing(column), np.arange(1, OTHER) / OTHER))
-        cuts[row, : len(found)] = found
+            edges = np.unique(np.quantile(non_missing(column), np.arange(1, OTHER) / OTHER))
+        cuts[row, : len(edges)] = edges
     drift_baseline = DriftBaseline(cuts, categories, np.zeros((len(cuts), BINS), np.int64))
     return replace(drift_baseline, counts=drift_baseline.bins(values, predictions))

@@ -98,6 +98,8 @@ def blend_weights(errors: Floats, prior: Floats) -> Floats:
 
 
 def blend_details(fit: Fit) -> dict[str, Any]:
+    """The scale and each learner's share and size, for the manifest."""
+
     def describe(weight: float, member: Estimator) -> dict[str, float]:
         trees = member.components[-1]
         sizes = (

@@ -33,6 +33,7 @@ class Fit:
 
     @cached_property
     def estimator(self) -> Estimator:
+        """The weighted members as one estimator, with their linear terms merged."""
         weighted = [(w, m) for w, m in zip(self.weights, self.members.values(), strict=True) if w]
         if len(weighted) == 1:
             return weighted[0][1]
@@ -53,6 +54,7 @@ class Fit:
         return not {"coefficients", "labels"}.isdisjoint(self.details)
 
     def predict(self, data: Dataset, level: float = LEVEL) -> Predictions:
+        """What a caller would see for these rows."""
         return self.predictions(self.estimator.run(data.inputs), level)
 
     def predictions(self, forward: ForwardPass, level: float = LEVEL) -> Predictions:

@@ -36,6 +36,7 @@ _COLLINEAR = (
 
 
 def fit_linear(data: Dataset, spec: Spec, design: Design | None = None) -> Fit:
+    """Fit a linear or a logistic model, on `design` if that is made already."""
     design = design or make_design(data, spec)
     solve = _logistic if data.schema.target.is_class else _least_squares
     weights, base, details, notes = solve(design, data, spec)

@@ -45,10 +45,12 @@ class Fold:
         return [np.hstack([m.raw_predictions(f.features) for m in members]) for f, _ in self.passes]
 
     def forward(self, weights: Floats, index: int = 0) -> ForwardPass:
+        """One of the passes, with the members blended by these weights."""
         blended = self.by_member[index] @ weights[:, None]
         return self.passes[index][0]._replace(raw_predictions=blended)
 
     def errors(self, weights: Floats) -> Iterator[OutOfFoldErrors]:
+        """The errors of each pass, with the members blended by these weights."""
         difficulty = difficulty_features(self.fit)
         for index, (_, y) in enumerate(self.passes):
             forward = self.forward(weights, index)
@@ -76,6 +78,7 @@ class Validated:
 
 
 def check_enough_rows(data: Dataset, spec: Spec) -> None:
+    """Raise InputError if the rows are too few for any fit of this spec."""
     if len(set(data.groups.tolist())) < 3:
         raise InputError(
             "Training needs three different rows or properties. Add rows, or check [[id]]."

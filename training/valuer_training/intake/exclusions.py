@@ -47,17 +47,20 @@ class Exclusions:
 
     @property
     def kept(self) -> Ints:
+        """The numbers of the rows that are not excluded."""
         return np.delete(np.arange(len(self.table)), list(self.reasons))
 
     def add(
         self, rows: Iterable[int], reason: Reason, detail: Callable[[int], str] | None = None
     ) -> None:
+        """Exclude some rows. `detail` words one for a note, by default as its line."""
         for row in map(int, rows):
             if row not in self.reasons:
                 self.reasons[row] = reason
                 self._details[row] = detail(row) if detail else self.table.line(row)
 
     def notes(self) -> Iterator[Note]:
+        """A note for each reason, with its count and some examples."""
         for reason in Reason:
             if rows := sorted(row for row in self.reasons if self.reasons[row] == reason):
                 examples = join_truncated((self._details[row] for row in rows), 3, "; ")

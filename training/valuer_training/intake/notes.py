@@ -21,6 +21,7 @@ from valuer_training.intake.vocabulary import ends_with, says
 
 
 def format_bad_cells(table: Table, position: int, rows: Iterable[int], wanted: str) -> str:
+    """The first of some cells, each with its line, as not being what is `wanted`."""
     cells = table.columns[position]
     faults = [
         f"{table.where(r, position)}: {quote(text_of(cells[r]))} is not {wanted}" for r in rows

@@ -38,6 +38,7 @@ def is_sale_price(name: str, amounts: Floats) -> bool:
 
 
 def nominal_rows(amounts: Floats) -> Ints:
+    """The rows whose price is NOMINAL_RATIO times below the usual one."""
     positive = amounts[amounts > 0]
     usual = np.median(positive[positive > np.quantile(positive, 0.75) / 1_000])
     return np.flatnonzero(amounts < usual / NOMINAL_RATIO)

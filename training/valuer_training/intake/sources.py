@@ -59,9 +59,9 @@ def joined(tables: Sequence[tuple[str, Table]], options: ReadOptions) -> Table:
     columns: dict[str, list[Cell]] = {loose_key(n): [] for _, table in tables for n in table.names}
     lines, files, row_errors = list[int](), list[str](), dict[int, str]()
     for file, table in tables:
-        own = dict(zip(map(loose_key, table.names), table.columns, strict=True))
+        by_key = dict(zip(map(loose_key, table.names), table.columns, strict=True))
         for key, cells in columns.items():
-            cells += own.get(key, [None] * len(table))
+            cells += by_key.get(key, [None] * len(table))
         row_errors |= {len(lines) + row: f"{file}, {why}" for row, why in table.row_errors.items()}
         lines += table.lines
         files += table.files or [file] * len(table)
@@ -79,9 +79,10 @@ def _in_one_format(tables: list[Table], options: ReadOptions) -> list[Table]:
         votes = [
             collect_votes(table, dict.fromkeys(range(len(table.names)), kind)) for table in tables
         ]
-        if len({found.shown for own in votes for found in own.values()} - {None}) > 1:
+        if len({tally.shown for file_votes in votes for tally in file_votes.values()} - {None}) > 1:
             tables = [
-                _typed(table, kind, own, options) for table, own in zip(tables, votes, strict=True)
+                _typed(table, kind, file_votes, options)
+                for table, file_votes in zip(tables, votes, strict=True)
             ]
     return tables
 
@@ -90,15 +91,19 @@ def _typed(table: Table, kind: Kind, votes: Votes, options: ReadOptions) -> Tabl
     """The table with each cell whose reading depends on its format made a number or a date."""
     kinds = {
         position: kind
-        for (_, position), found in votes.items()
-        if found.tally or found.doubtful
+        for (_, position), tally in votes.items()
+        if tally.tally or tally.doubtful
         if Column(table.names[position], table.columns[position]).kind.role == kind
     }
     columns = list(table.columns)
-    for position, own in infer_formats(table, kinds, {}, options, votes).items():
+    for position, column_format in infer_formats(table, kinds, {}, options, votes).items():
         cells = columns[position]
         is_number = kind == "number"
-        read = read_numbers(cells, own.decimal) if is_number else read_dates(cells, own.day_first)
+        read = (
+            read_numbers(cells, column_format.decimal)
+            if is_number
+            else read_dates(cells, column_format.day_first)
+        )
         decode = Field(name="", kind=kind).decode
         columns[position] = [
             c if v != v else decode(v) for c, v in zip(cells, read.values.tolist(), strict=True)

@@ -67,6 +67,7 @@ def read_amounts(
 
 
 def infer_target(excluded: Exclusions, spec: Spec, options: ReadOptions) -> TargetColumn:
+    """Read the target as numbers or labels, and choose the method that suits it."""
     table = excluded.table
     position = table.require(spec.target, "the target")
     cells = [table.columns[position][row] for row in excluded.kept.tolist()]

@@ -97,11 +97,12 @@ def _export(model: str, used: Ints, depth: int) -> TreeEnsemble:
     first_leaf = splits + np.cumsum(leaf_counts) - leaf_counts
     # All splits are numbered first, then all leaves. A leaf stands in for its own two children, all
     # the way down, and sends every row left.
-    own = np.c_[listed("left_child"), listed("right_child")].astype(np.int64)
+    links = np.c_[listed("left_child"), listed("right_child")].astype(np.int64)
     tree = np.repeat(np.arange(len(leaf_counts)), split_counts)[:, None]
     leaves = splits + np.arange(leaf_counts.sum())
     children = np.r_[
-        np.where(own < 0, first_leaf[tree] + ~own, first_split[tree] + own), np.c_[leaves, leaves]
+        np.where(links < 0, first_leaf[tree] + ~links, first_split[tree] + links),
+        np.c_[leaves, leaves],
     ]
     roots = np.where(split_counts > 0, first_split, first_leaf)
     layout, reached = [roots, roots], [np.zeros(len(roots)), np.ones(len(roots))]

@@ -41,6 +41,7 @@ _STYLE: dict[Any, Any] = {
 
 
 def style() -> AbstractContextManager[None]:
+    """A context in which figures are drawn in the report's style."""
     return matplotlib.rc_context(matplotlib.rcParamsDefault | _STYLE)
 
 
@@ -66,6 +67,7 @@ def short(number: float, _: object = None) -> str:
 
 
 def as_dates(axis: Axis) -> None:
+    """Label an axis of ordinal days with dates."""
     axis.set_major_locator(MaxNLocator(3, integer=True))
     last = date.max.toordinal()
     axis.set_major_formatter(lambda day, _: str(date.fromordinal(int(min(max(day, 1), last)))))
@@ -85,6 +87,7 @@ class Canvas:
             axis.set_major_formatter(FuncFormatter(short))
 
     def dots(self, x: Floats, y: Floats, colour: str = BLUE, name: str | None = None) -> None:
+        """Draw a dot for each row or, in a private report, shaded cells of several."""
         both = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
         if self._private:
             shades = LinearSegmentedColormap.from_list("", [f"{colour}40", colour])
@@ -138,6 +141,7 @@ class Canvas:
         self.axes.invert_yaxis()
 
     def log_scale(self, which: str) -> None:
+        """Make an axis logarithmic, with plain labels."""
         self.axes.set(**{f"{which}scale": "log"})
         axis = self.axes.xaxis if which == "x" else self.axes.yaxis
         axis.set_major_formatter(FuncFormatter(short))

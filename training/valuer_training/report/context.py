@@ -31,18 +31,22 @@ class ReportContext:
 
     @property
     def data(self) -> Dataset:
+        """The rows that the learners saw."""
         return self.holdout.final.data
 
     @property
     def target(self) -> Target:
+        """The model's target."""
         return self.data.schema.target
 
     @cached_property
     def sample(self) -> Dataset:
+        """The rows on which the curves are refitted."""
         return self.data.sample(curves.MAX_CURVE_ROWS, self.spec.seed)
 
     @property
     def sample_note(self) -> str:
+        """A sentence on the size of that sample."""
         if len(self.sample) == len(self.data):
             return f"Refitted on the {len(self.data):,} training rows."
         return f"Refitted on a sample of {len(self.sample):,} of the {len(self.data):,} rows."
@@ -64,6 +68,7 @@ class ReportContext:
         return self.scores_by(self.holdout.outcomes.groups("band"))
 
     def scores_by(self, groups: Mapping[str, Ints]) -> list[GroupScores]:
+        """The scores of each group of tested rows that is large enough to show."""
         outcomes = self.holdout.outcomes
         return [
             GroupScores(group=name, rows=len(rows), scores=outcomes.metrics(rows))
@@ -75,10 +80,10 @@ class ReportContext:
     def segments(self) -> dict[str, Ints]:
         """The tested rows by price band, and by the levels of the strongest categories."""
         outcomes, tested = self.holdout.outcomes, self.holdout.tested
-        found = {f"estimates of {name}": rows for name, rows in outcomes.groups("band").items()}
+        by_name = {f"estimates of {name}": rows for name, rows in outcomes.groups("band").items()}
         fields = tested.schema.fields
         for position in [p for p in self.strongest if fields[p].levels][:SEGMENT_FIELDS]:
             field, codes = fields[position], tested.raw_features[:, position]
             for code in np.unique(codes[codes >= 0]):
-                found[f"{field.title} {field.decode(code)}"] = np.flatnonzero(codes == code)
-        return found
+                by_name[f"{field.title} {field.decode(code)}"] = np.flatnonzero(codes == code)
+        return by_name

@@ -22,6 +22,7 @@ from valuer_training.report.template import fill_page
 
 
 def render(predictor: Predictor, holdout: HoldoutResult, spec: Spec) -> str:
+    """A version's report as HTML."""
     name, manifest = predictor.name, predictor.manifest
     context = ReportContext(name, manifest, holdout, spec, predictor.artifact.price_index)
     # Tiny or exact tables make matplotlib and statsmodels warn. The page says what does not apply.

@@ -44,6 +44,7 @@ STANDARDS = {
 
 
 def headline(scores: Metrics, target: Target | None) -> str:
+    """One sentence on how wrong a model is."""
     if "accuracy" in scores:
         return (
             f"It picks the right class for {scores['accuracy']:.1%} of the rows that it has "
@@ -62,17 +63,22 @@ def headline(scores: Metrics, target: Target | None) -> str:
 def score_table(
     columns: Mapping[str, Metrics], names: Iterable[str], caption: str, unit: str | None = None
 ) -> TableBlock:
+    """The scores with these names, in a column for each set."""
+
     def title(name: str) -> str:
         in_unit = f", in {unit}{' squared' * (name == 'mse')}" if unit and name in AMOUNTS else ""
         return f"{SCORE_NAMES[name]}: {MEANINGS[name]}{in_unit}"
 
-    rows = [[title(n), *(format_metric(n, own.get(n)) for own in columns.values())] for n in names]
+    rows = [
+        [title(n), *(format_metric(n, scores.get(n)) for scores in columns.values())] for n in names
+    ]
     return TableBlock(
         "Scores", ["Measure", *(name.capitalize() for name in columns)], rows, caption
     )
 
 
 def group_table(title: str, groups: Iterable[GroupScores]) -> TableBlock:
+    """A row of scores for each group."""
     header, *rows = group_rows(title, groups)
     caption = (
         "Bias is the median error: above zero is too high. Coverage is that of the 90% intervals."
@@ -93,6 +99,7 @@ def against_standard(scores: Metrics, name: str) -> str:
 
 
 def ratio_study_table(scores: Metrics) -> list[Block]:
+    """The assessors' measures, or a sentence on why they do not apply."""
     if scores["median_ratio"] is None:
         return [Text("The ratio study needs positive prices, so it does not apply to this target.")]
     intervals = scores.get("ratio_study_intervals") or {}

@@ -20,6 +20,7 @@ class Verdict:
 
 
 def fill_page(title: str, about: str, verdict: Verdict, sections: Sequence[Section]) -> str:
+    """The HTML of a page with these parts."""
     templates = Environment(
         loader=PackageLoader("valuer_training.report", "."),
         autoescape=True,

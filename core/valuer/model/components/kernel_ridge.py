@@ -20,11 +20,13 @@ class KernelRidgeComponent:
     weights: Floats
 
     def add_to(self, raw_predictions: Floats, features: Floats) -> None:
+        """Add the sum of the kernel terms to each row's prediction."""
         _add_kernel_terms(
             raw_predictions, features, self.features, self.scales, self.centres, self.weights
         )
 
     def scaled(self, weight: float) -> Self:
+        """A copy whose output is `weight` times as large."""
         return replace(self, weights=weight * self.weights)
 
     def contributions(self, row: Floats, groups: Ints, output: int) -> tuple[float, Floats]:
@@ -41,6 +43,7 @@ class KernelRidgeComponent:
 
 
 def matern(squared_distances: Floats) -> Floats:
+    """The Matérn 3/2 kernel at some squared distances."""
     distances = np.sqrt(squared_distances)
     heights: Floats = (1 + distances) * np.exp(-distances)
     return heights
@@ -53,9 +56,11 @@ def _add_kernel_terms(
     for row in range(len(rows)):
         squares = np.zeros(len(weights))
         for axis in range(len(features)):
-            own = rows[row, features[axis]] * scales[axis]
+            scaled = rows[row, features[axis]] * scales[axis]
             for centre in range(len(weights)):
-                squares[centre] += (centres[axis, centre] - own) * (centres[axis, centre] - own)
+                squares[centre] += (centres[axis, centre] - scaled) * (
+                    centres[axis, centre] - scaled
+                )
         height = 0.0
         for centre in range(len(weights)):
             distance = math.sqrt(squares[centre])

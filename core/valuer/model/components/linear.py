@@ -25,12 +25,15 @@ class Linear:
 
     @property
     def intercepts(self) -> Floats:
+        """Each output's value where every term is zero."""
         return self.base - self.weights @ self.centres
 
     def add_to(self, raw_predictions: Floats, features: Floats) -> None:
+        """Add the weighted terms to each row's predictions."""
         _add_terms(raw_predictions, features, self.terms, self.centres, self.weights, self.base)
 
     def scaled(self, weight: float) -> Self:
+        """A copy whose output is `weight` times as large."""
         return replace(self, weights=weight * self.weights, base=weight * self.base)
 
     def contributions(self, row: Floats, groups: Ints, output: int) -> tuple[float, Floats]:

@@ -73,5 +73,5 @@ def _share(
             for slot in range(count):
                 worth *= t * known[slot] + (1 - t) * unknown[slot]
             for slot in range(count):
-                own = t * known[slot] + (1 - t) * unknown[slot]
-                values[on_path[slot]] += worth / own * (known[slot] - unknown[slot])
+                term = t * known[slot] + (1 - t) * unknown[slot]
+                values[on_path[slot]] += worth / term * (known[slot] - unknown[slot])

@@ -29,12 +29,15 @@ class TreeEnsemble:
 
     @property
     def trees(self) -> int:
+        """How many trees there are."""
         return len(self.leaves) >> self.depth
 
     def add_to(self, raw_predictions: Floats, features: Floats) -> None:
+        """Add the leaves that each row reaches to its prediction."""
         _walk(raw_predictions, features, self.depth, self.features, self.thresholds, self.leaves)
 
     def scaled(self, weight: float) -> Self:
+        """A copy whose output is `weight` times as large."""
         return replace(self, leaves=weight * self.leaves)
 
     def contributions(self, row: Floats, groups: Ints, output: int) -> tuple[float, Floats]:

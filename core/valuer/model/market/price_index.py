@@ -15,6 +15,7 @@ class IndexSeries:
     sales: Ints
 
     def published(self) -> PriceIndex:
+        """The index as an answer gives it."""
         rows = zip(self.starts.tolist(), self.values.tolist(), self.sales.tolist(), strict=True)
         points = [
             IndexPoint(date=date.fromordinal(int(day)).isoformat(), value=value, sales=count)

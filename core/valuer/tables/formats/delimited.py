@@ -23,6 +23,7 @@ _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
 def read_delimited(file: BinaryIO, expected: Expected, options: ReadOptions) -> Iterator[Table]:
+    """The chunks of a CSV file, or of one with another separator."""
     encoding = options.encoding or _encoding(file, expected.encoding)
     text = io.TextIOWrapper(file, encoding, newline="")
     try:

@@ -20,6 +20,7 @@ except ImportError:
 
 
 def read_parquet(file: BinaryIO, max_bytes: int | None) -> Iterator[Table]:
+    """The chunks of a Parquet file."""
     try:
         source = pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
         names, types = tuple(source.schema_arrow.names), tuple(source.schema_arrow.types)

@@ -45,10 +45,10 @@ def in_order_of(names: tuple[str, ...], table: Table) -> Table:
     """A later part, with its columns as the first part has them."""
     if table.names == names:
         return table
-    wanted, own = ([name_key(name) for name in header] for header in (names, table.names))
-    if sorted(wanted) != sorted(own):
-        odd = join_truncated(map(quote, sorted({*wanted} ^ {*own})))
+    wanted, given = ([name_key(name) for name in header] for header in (names, table.names))
+    if sorted(wanted) != sorted(given):
+        odd = join_truncated(map(quote, sorted({*wanted} ^ {*given})))
         raise InputError(f"Its columns differ from the first part's, in {odd}.")
-    order = sorted(range(len(own)), key=lambda position: wanted.index(own[position]))
+    order = sorted(range(len(given)), key=lambda position: wanted.index(given[position]))
     types = tuple(table.arrow_types[position] for position in order if table.arrow_types)
     return replace(table, names=names, columns=[table.columns[p] for p in order], arrow_types=types)

@@ -45,6 +45,7 @@ _DAMAGE = (
 def read_workbook(
     file: BinaryIO, expected: Expected, options: ReadOptions, max_bytes: int | None
 ) -> Iterator[Table]:
+    """The chunks of one sheet of a workbook."""
     try:
         if zipped := zipfile.is_zipfile(file):
             _check_size(file, max_bytes)
@@ -89,18 +90,18 @@ def _error_cells(file: BinaryIO, sheet: str) -> dict[int, dict[int, str]]:
         ids = {v for s in sheets.iter() if s.get("name") == sheet for v in s.attrib.values()}
         target = next((link.get("Target", "") for link in links if link.get("Id") in ids), "")
         xml = archive.read(f"xl/{target.removeprefix('/xl/')}")
-    found = defaultdict[int, dict[int, str]](dict)
+    by_row = defaultdict[int, dict[int, str]](dict)
     for cell, text in _ERROR_CELL.findall(xml) if b' t="e"' in xml else ():
         row, column = xl_cell_to_rowcol(cell.decode())
-        found[row][column] = text.decode()
-    return found
+        by_row[row][column] = text.decode()
+    return by_row
 
 
 def _with_errors(sheet: CalamineSheet, errors: Mapping[int, Mapping[int, str]]) -> Iterator[Record]:
     first_column = sheet.start[1] if sheet.start else 0
     for line, cells in _records(sheet):
-        own = errors.get(line - 1, {})
-        yield line, [own.get(column, cell) for column, cell in enumerate(cells, first_column)]
+        on_line = errors.get(line - 1, {})
+        yield line, [on_line.get(column, cell) for column, cell in enumerate(cells, first_column)]
 
 
 def _choose(book: CalamineWorkbook, expected: Collection[str], wanted: str | None) -> CalamineSheet:

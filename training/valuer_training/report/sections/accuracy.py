@@ -18,6 +18,7 @@ SCORES = (
 
 
 def accuracy_section(context: ReportContext) -> Section:
+    """The section on a regression's errors."""
     outcomes = context.holdout.outcomes
     blocks: list[Block] = [
         _expected_against_predicted(context),
@@ -34,6 +35,7 @@ def accuracy_section(context: ReportContext) -> Section:
 
 
 def scores_beside_baselines(context: ReportContext, names: Sequence[str]) -> TableBlock:
+    """A table of these scores, for the model and for each baseline."""
     manifest = context.manifest
     baselines = {f"{kind} baseline": scores for kind, scores in manifest.baselines.items()}
     caption = (

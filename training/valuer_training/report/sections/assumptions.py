@@ -20,6 +20,7 @@ _IF = f"Fails if p < {tests.SIGNIFICANCE} and"
 
 
 def assumptions_section(context: ReportContext) -> Section:
+    """The checks of a linear fit; for `auto`, those of its linear baseline."""
     boosted = not context.holdout.final.is_linear
     data = context.data.sample(BASELINE_ROWS, context.spec.seed)
     data = fields_only(data) if boosted else data
@@ -48,13 +49,13 @@ def assumptions_section(context: ReportContext) -> Section:
 def _checks(residuals: Residuals, context: ReportContext, boosted: bool) -> Iterator[Check]:
     for title, test, draw, rule, advice, remedy in _ON_ERRORS:
         skip_reason = residuals.skip_reason
-        found = CheckResult(None, skip_reason) if skip_reason else test(residuals)
-        pictures = [] if found.holds is None or boosted else list(draw(residuals, context))
+        outcome = CheckResult(None, skip_reason) if skip_reason else test(residuals)
+        pictures = [] if outcome.holds is None or boosted else list(draw(residuals, context))
         yield Check(
-            title, found.holds, found.evidence, rule, remedy if boosted else advice, pictures
+            title, outcome.holds, outcome.evidence, rule, remedy if boosted else advice, pictures
         )
     factors = tests.inflation_factors(residuals)
-    found = tests.no_collinearity(factors)
+    outcome = tests.no_collinearity(factors)
     rule = f"Fails if a number field's variance inflation factor reaches {tests.INFLATION:g}."
     advice = (
         "Predictions are not harmed, but these fields' coefficients cannot be read one by one. "
@@ -67,8 +68,8 @@ def _checks(residuals: Residuals, context: ReportContext, boosted: bool) -> Iter
     )
     yield Check(
         "No multicollinearity",
-        found.holds,
-        found.evidence,
+        outcome.holds,
+        outcome.evidence,
         rule,
         advice,
         [] if boosted else [*_inflation(factors)],

@@ -14,6 +14,7 @@ STEPS = 70
 
 
 def boundary(context: ReportContext) -> Block:
+    """The predicted classes over the two strongest number fields."""
     data, fields = context.sample, context.data.schema.fields
     numbers = [
         p

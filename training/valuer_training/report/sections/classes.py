@@ -26,6 +26,7 @@ SCORES = (
 
 
 def classes_section(context: ReportContext) -> Section:
+    """The section on a classifier's errors."""
     blocks: list[Block] = [scores_beside_baselines(context, SCORES), _confusion(context)]
     blocks += [_roc(context), _calibration(context)]
     if context.target.positive is None:

@@ -9,6 +9,7 @@ TITLE = "Underfitting and overfitting"
 
 
 def curves_section(context: ReportContext) -> Section:
+    """The section with the learning and capacity curves."""
     fit, sample, note = context.holdout.final, context.sample, context.sample_note
     if len(set(sample.groups.tolist())) < MIN_CURVE_ROWS:
         return Section(

@@ -25,6 +25,7 @@ _OF_AGE = {"age", "built", "year", "yr"}
 
 
 def data_section(context: ReportContext) -> Section:
+    """The section on the training rows."""
     blocks: list[Block] = [_summary(context)]
     blocks += [_against_target(context, position) for position in context.strongest[:STRONGEST]]
     blocks += [*maps(context), *_bands(context), *_correlations(context)]
@@ -93,12 +94,14 @@ def _against_target(context: ReportContext, position: int) -> FigureBlock:
 
 def _means(context: ReportContext, groups: Floats, names: dict[int, str], field: Field) -> Canvas:
     name, outcome = averaged_target(context)
-    found = pd.Series(outcome).groupby(groups).agg(["mean", "size"])
-    found = found[found["size"] >= (MIN_GROUP_SIZE if context.spec.private else 1)]
-    found = found.nlargest(MAX_BARS, "size").sort_index()
+    by_group = pd.Series(outcome).groupby(groups).agg(["mean", "size"])
+    by_group = by_group[by_group["size"] >= (MIN_GROUP_SIZE if context.spec.private else 1)]
+    by_group = by_group.nlargest(MAX_BARS, "size").sort_index()
     canvas = Canvas(f"mean {name}" if context.target.has_amounts else name, with_unit(field))
-    means = found["mean"].tolist()
-    canvas.bars([names[int(group)] for group in found.index], means, [*map(format_number, means)])
+    means = by_group["mean"].tolist()
+    canvas.bars(
+        [names[int(group)] for group in by_group.index], means, [*map(format_number, means)]
+    )
     return canvas
 
 

@@ -23,6 +23,7 @@ SENTENCES = 5
 
 
 def drivers_section(context: ReportContext) -> Section:
+    """The coefficients of a linear fit, or else each factor's importance and the blend."""
     if not context.holdout.final.is_linear:
         return Section("What moves the estimate", [_importance(context), _blend(context)])
     fit = context.holdout.final
@@ -38,8 +39,8 @@ def drivers_section(context: ReportContext) -> Section:
 
 def _importance(context: ReportContext) -> FigureBlock:
     sample = context.data.sample(influence.EXPLAINED_ROWS, context.spec.seed)
-    found = list(influence.importances(context.holdout.final, sample).items())[:MAX_FACTORS]
-    names, sizes = zip(*found, strict=True)
+    largest = list(influence.importances(context.holdout.final, sample).items())[:MAX_FACTORS]
+    names, sizes = zip(*largest, strict=True)
     canvas = Canvas(
         with_unit(context.target, "mean effect on"), "factor", height=1.2 + 0.22 * len(names)
     )
@@ -137,12 +138,12 @@ def _cause(context: ReportContext, term: int, spread: float) -> tuple[str, float
 
 
 def _norms(context: ReportContext, standard: Floats) -> Iterator[Block]:
-    own = influence.norms(standard)
+    sizes_by_norm = influence.norms(standard)
     caption = "L0 counts the terms in use, L1 sums their sizes, L2 is their length, L∞ the largest."
     yield TableBlock(
         "Norms of the standardised coefficients",
-        ["", *own],
-        [["This model", *(f"{n:.4g}" for n in own.values())]],
+        ["", *sizes_by_norm],
+        [["This model", *(f"{n:.4g}" for n in sizes_by_norm.values())]],
         caption,
     )
     if len(context.sample) < MIN_CURVE_ROWS:

@@ -23,6 +23,7 @@ def averaged_target(context: ReportContext) -> tuple[str, Floats]:
 
 
 def maps(context: ReportContext) -> Iterator[Block]:
+    """A map of the target and one of the errors, if there are coordinates."""
     data, holdout, target = context.data, context.holdout, context.target
     if not data.schema.coordinates:
         yield Text("The table has no coordinates, so there are no maps.")

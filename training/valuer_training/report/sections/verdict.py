@@ -37,6 +37,7 @@ USES = (
 
 
 def verdict(context: ReportContext, assumptions: Section) -> Verdict:
+    """The report's opening: how wrong the model is, where, and what it may be used for."""
     manifest, target = context.manifest, context.target
     weaknesses = list((_class_weaknesses if target.is_class else _price_weaknesses)(context))
     failed = [
@@ -100,10 +101,10 @@ def _use(context: ReportContext) -> Iterator[str]:
     yield f"Use it for {use}. {limit}"
 
 
-def _against(own: float, other: float) -> str:
-    if abs(own - other) <= TIE_TOLERANCE * other or max(own, other) < 1e-12:
+def _against(ours: float, other: float) -> str:
+    if abs(ours - other) <= TIE_TOLERANCE * other or max(ours, other) < 1e-12:
         return "about the same as"
-    return f"{1 - own / other:.0%} below" if own < other else "above"
+    return f"{1 - ours / other:.0%} below" if ours < other else "above"
 
 
 def _price_weaknesses(context: ReportContext) -> Iterator[str]:

@@ -8,6 +8,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    """Make the tables of valuations and of closed sales."""
     # Identifiers sort by their bytes, whatever the database's language.
     identifier = sa.String(32).with_variant(sa.String(32, collation="C"), "postgresql")
     op.create_table(

@@ -23,10 +23,7 @@ class Narrator:
             case Note(template):
                 print_err(f"Note: {as_flags(template)}")
             case RolesChosen(roles, class_counts):
-                rows = [
-                    (chosen.column or "(no name)", chosen.role, as_flags(chosen.reason))
-                    for chosen in roles
-                ]
+                rows = [(c.column or "(no name)", c.role, as_flags(c.reason)) for c in roles]
                 print_err(aligned([("Column", "Role", "Why"), *rows]))
                 if class_counts:
                     print_err(
@@ -49,10 +46,8 @@ def print_notes(stored: VersionStored) -> None:
             "\n".join(f"  {n}. {as_flags(note.template)}" for n, note in enumerate(concerns, 1))
         )
     if stored.manifest.evaluation.excluded_rows:
-        print_err(
-            f"To list the rows left out, run: valuer report {stored.name} --version "
-            f"{stored.version} --excluded FILE.csv"
-        )
+        command = f"valuer report {stored.name} --version {stored.version} --excluded FILE.csv"
+        print_err(f"To list the rows left out, run: {command}")
 
 
 def print_activation(

@@ -16,13 +16,9 @@ def score_table(columns: Mapping[str, Mapping[str, Any]]) -> str:
     from valuer.schemas.display import HEADLINE_SCORES, SCORE_NAMES, format_metric
 
     first = next(iter(columns.values()))
+    names = [name for name in HEADLINE_SCORES if first.get(name) is not None]
     rows = [
-        [
-            SCORE_NAMES[score],
-            *(format_metric(score, scores.get(score)) for scores in columns.values()),
-        ]
-        for score in HEADLINE_SCORES
-        if first.get(score) is not None
+        [SCORE_NAMES[n], *(format_metric(n, s.get(n)) for s in columns.values())] for n in names
     ]
     return aligned([["", *columns], *rows], figures=True)
 
@@ -33,12 +29,8 @@ def scorecard(name: str, manifest: "Manifest") -> str:
 
     baselines = {f"{kind} baseline": scores for kind, scores in manifest.baselines.items()}
     table = score_table({name: manifest.test, **manifest.subsets, **baselines})
-    lines = (
-        how_tested(manifest.evaluation),
-        table,
-        ratio_ranges(manifest.test),
-        warning_if_useless(manifest),
-    )
+    ranges, warning = ratio_ranges(manifest.test), warning_if_useless(manifest)
+    lines = how_tested(manifest.evaluation), table, ranges, warning
     return "\n".join(filter(None, lines))
 
 

@@ -47,15 +47,13 @@ class Client:
             usable = False
         if not usable:  # The URL may hold a password, so it is not repeated.
             raise ServiceError("The URL cannot be used. Write it as http://localhost:8000.")
-        self._http = httpx.Client(
-            base_url=address.copy_with(userinfo=b""),
-            auth=(address.username, address.password) if address.userinfo else None,
-            # A password takes the Authorization header, so the key then goes in its own.
-            headers=({"X-API-Key": key} if address.userinfo else {"Authorization": f"Bearer {key}"})
-            if key
-            else {},
-            timeout=timeout,
+        # A password takes the Authorization header, so the key then goes in its own.
+        header = (
+            {"X-API-Key": key or ""} if address.userinfo else {"Authorization": f"Bearer {key}"}
         )
+        auth = (address.username, address.password) if address.userinfo else None
+        base_url, headers = address.copy_with(userinfo=b""), header if key else {}
+        self._http = httpx.Client(base_url=base_url, auth=auth, headers=headers, timeout=timeout)
         self._retries = retries
 
     def __enter__(self) -> Self:
@@ -122,10 +120,8 @@ class Client:
         Each has the target, and either a `valuation_id` or the model's fields.
         """
         rows = sales.to_dict("records") if is_frame(sales) else sales
-        encoded, path = (
-            [_json(row) for row in rows_from(rows)],
-            f"models/{quote(name, safe='')}/sales",
-        )
+        encoded = [_json(row) for row in rows_from(rows)]
+        path = f"models/{quote(name, safe='')}/sales"
         accepted, duplicates, errors = 0, 0, []
         with self._reading_answers():
             parts = self._post_in_parts(
@@ -249,10 +245,7 @@ def _refusal(response: "httpx.Response", first_row: int) -> str:
         if isinstance(detail, str):
             return detail
         rows = [[first_row + step for step in p["loc"] if isinstance(step, int)] for p in detail]
-        return str(
-            InputError(
-                [Problem((*r,), p["msg"], p["type"]) for r, p in zip(rows, detail, strict=True)]
-            )
-        )
+        problems = [Problem((*r,), p["msg"], p["type"]) for r, p in zip(rows, detail, strict=True)]
+        return str(InputError(problems))
     except (ValueError, KeyError, TypeError):
         return f"{response.status_code} {response.reason_phrase}"

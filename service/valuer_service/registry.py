@@ -111,10 +111,8 @@ class Registry:
         try:
             if self.store.active(name) is None:
                 return ()
-            files = [
-                self.store.root / name / ACTIVE,
-                *(self.store.folder(name) / file for file in (MANIFEST, ARTIFACT)),
-            ]
+            folder = self.store.folder(name)
+            files = [self.store.root / name / ACTIVE, folder / MANIFEST, folder / ARTIFACT]
             return [(path, path.stat().st_mtime_ns, path.stat().st_size) for path in files]
         except (ValuerError, OSError) as error:
             return str(error)

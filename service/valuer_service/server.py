@@ -78,11 +78,8 @@ def _configure(settings: Settings, bound: socket.socket, shared: Path | None) ->
         timeout_worker_healthcheck=SILENT_SECONDS,
     )
     host, port = bound.getsockname()[:2]
-    log.info(
-        "Starting on http://%s:%d, with the web app at /app and the API docs at /docs",
-        f"[{host}]" if ":" in host else host,
-        port,
-    )
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    log.info("Starting on %s, with the web app at /app and the API docs at /docs", url)
     if warning := exposure(host, settings):
         log.warning(warning)
     return config

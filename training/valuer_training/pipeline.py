@@ -105,10 +105,8 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
             artifact = artifact.with_sales(data.sales.joined(prepared.screened), data.schema)
         subsets = dict(holdout.subsets)
         if at_market is not None:
-            subsets["market sales"] = {
-                "rows": len(at_market),
-                **holdout.outcomes.metrics(at_market),
-            }
+            scores = holdout.outcomes.metrics(at_market)
+            subsets["market sales"] = {"rows": len(at_market), **scores}
         notes = sorted([*notes, *final.notes], key=lambda note: -note.concern)
         predictor = Predictor(
             request.name, 0, _manifest(prepared, holdout, subsets, notes), artifact
@@ -156,12 +154,8 @@ def add_report(store: Store, version: int, trained: Trained, emit: Listener) -> 
         store.add_report(name, version, page)
     except Exception as error:
         again = f"To try again, run: valuer report {name} --version {version}"
-        emit(
-            Note(
-                f"The model is stored, but its report could not be drawn ({error}). {again}",
-                Concern.HIGH,
-            )
-        )
+        failed = f"The model is stored, but its report could not be drawn ({error})."
+        emit(Note(f"{failed} {again}", Concern.HIGH))
 
 
 def redraw_report(store: Store, name: str, version: int, emit: Listener) -> None:

@@ -42,11 +42,8 @@ def evaluate(
     if as_json:
         signature = {"name": model, "version": predictor.version}
         extra = result.model_dump(include={"alerts", "groups"} if by else {"alerts"})
-        print(
-            json.dumps(
-                {"model": signature, "rows": result.rows, **result.scores, **extra}, indent=2
-            )
-        )
+        printed = {"model": signature, "rows": result.rows, **result.scores, **extra}
+        print(json.dumps(printed, indent=2))
         return
     subsets = result.scores.get("subsets", {})
     table = score_table(

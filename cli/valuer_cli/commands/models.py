@@ -54,17 +54,13 @@ def show_model(
         print(json.dumps(described, indent=2))
         return
     schema = manifest.schema_
-    print_out(
-        f"Version {version} of {name} predicts {schema.target.name}, by the "
-        f"method {manifest.method}."
-    )
+    predicts = f"predicts {schema.target.name}, by the method {manifest.method}"
+    print_out(f"Version {version} of {name} {predicts}.")
     fields = [
         (f.name, f.kind, "no" if f.optional else "yes", describe_field(f)) for f in schema.fields
     ]
-    parts = [
-        aligned([("Field", "Kind", "Required", "Meaning"), *fields]),
-        *_coefficients(manifest.fit),
-    ]
+    header = "Field", "Kind", "Required", "Meaning"
+    parts = [aligned([header, *fields]), *_coefficients(manifest.fit)]
     parts += [scorecard(name, manifest), *(f"Note: {note}" for note in manifest.notes)]
     print_out("\n" + "\n\n".join(parts))
 
@@ -108,16 +104,10 @@ def compare(
     for note in notes:
         print_err(f"Note: {note}")
     if as_json:
-        versions = [
-            {"version": first, "scores": comparison.first},
-            {"version": second, "scores": comparison.second},
-        ]
-        print(
-            json.dumps(
-                {"rows": comparison.rows, "versions": versions, "verdict": comparison.verdict},
-                indent=2,
-            )
-        )
+        scored = (first, comparison.first), (second, comparison.second)
+        versions = [{"version": number, "scores": scores} for number, scores in scored]
+        printed = {"rows": comparison.rows, "versions": versions, "verdict": comparison.verdict}
+        print(json.dumps(printed, indent=2))
     else:
         print_out(comparison_text(comparison, f"version {first}", f"version {second}", "rows"))
 
@@ -148,14 +138,7 @@ def _line(store: "Store", name: str, version: int) -> tuple[str, ...]:
         return name, str(version), "", "", "", str(error)
     score = "accuracy" if manifest.schema_.target.is_class else "rmse"
     scored = f"{SCORE_NAMES[score]} {format_metric(score, manifest.test[score])}"
-    return (
-        name,
-        str(version),
-        "active" if active else "",
-        manifest.trained_at,
-        f"{manifest.rows:,}",
-        scored,
-    )
+    return name, str(version), "active" * active, manifest.trained_at, f"{manifest.rows:,}", scored
 
 
 def _coefficients(fit: dict[str, Any]) -> list[str]:

@@ -75,17 +75,12 @@ def predict(
         f"Scored {summary.scored:,} of {summary.rows:,} rows into {output or 'standard output'}."
     )
     if summary.undated:
-        print_err(
-            f"Note: {format_rows(summary.undated)} had no date, and took the last date in "
-            "training. "
-            "To choose the valuation date, give --as-of."
-        )
+        undated = f"{format_rows(summary.undated)} had no date, and took the last date in training"
+        print_err(f"Note: {undated}. To choose the valuation date, give --as-of.")
     for note in summary.notes:
         print_err(f"Note: {as_flags(note)}")
     if summary.first_error:
-        print_err(
-            "The column `error` says what is wrong with the others. The first: "
-            f"{summary.first_error}"
-        )
+        advice = "The column `error` says what is wrong with the others."
+        print_err(f"{advice} The first: {summary.first_error}")
     if not summary.scored:
         raise Exit(1)

@@ -113,11 +113,9 @@ def _regression(y_true: Floats, predictions: RegressionPredictions) -> dict[str,
 
 
 def _classification(target: Target, classes: Ints, predictions: ClassPredictions) -> dict[str, Any]:
-    labels, probabilities, given = (
-        target.labels,
-        predictions.probabilities,
-        predictions.choices(target),
-    )
+    labels = target.labels
+    probabilities = predictions.probabilities
+    given = predictions.choices(target)
     actual = classes[:, None] == np.arange(len(labels))
     judged = [target.positive_index] if target.positive else np.union1d(classes, given).tolist()
     confusion = np.zeros((len(labels), len(labels)), np.int64)

@@ -98,11 +98,8 @@ class Evidence:
             comparable["weight"] = float(weight)
         if not self._adjuster:
             return
-        sold = (
-            self._sales.raw_features[rows],
-            self._sales.prices[rows],
-            self._sales.properties[rows],
-        )
+        sales = self._sales
+        sold = sales.raw_features[rows], sales.prices[rows], sales.properties[rows]
         for comparable, grid in zip(comparables, self._adjuster.grids(subject, *sold), strict=True):
             comparable["adjustments"] = [
                 {"factor": name, "amount": amount} for name, amount in grid

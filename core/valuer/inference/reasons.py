@@ -54,15 +54,8 @@ class Reasons:
             factor, amount = self._explainer.factors[slot], float(amounts[slot])
             value, typical, subject = self._describe(factor, forward, row)
             text = f"{subject[0].upper()}{subject[1:]} {effect(amount)}."
-            listed.append(
-                {
-                    "factor": factor,
-                    "amount": amount,
-                    "value": value,
-                    "typical": typical,
-                    "text": text,
-                }
-            )
+            described = {"value": value, "typical": typical, "text": text}
+            listed.append({"factor": factor, "amount": amount, **described})
         return listed
 
     def _describe(

@@ -48,11 +48,9 @@ def no_interval(target: str, level: float) -> WarningDict:
 
 def weak_comparables(target: str, given: int, asked: int) -> WarningDict:
     """The warning for too few comparables, or else for poor ones."""
-    fault = (
-        f"Only {given} of the {asked} comparables asked for were found"
-        if given < asked
-        else "Even the best comparables are unusually old, distant or unlike the property"
-    )
+    fault = "Even the best comparables are unusually old, distant or unlike the property"
+    if given < asked:
+        fault = f"Only {given} of the {asked} comparables asked for were found"
     return warning(
         WarningCode.WEAK_COMPARABLES, target, f"{fault}. Have a person review the value."
     )
@@ -133,11 +131,9 @@ class WarningChecker:
 
     def _inconsistent(self, position: int, other: int) -> WarningDict:
         name = self._described[position].name
-        fault = (
-            "never lay near these coordinates"
-            if other < 0
-            else f"was never greater than {quote(self._described[other].name)}"
-        )
+        fault = "never lay near these coordinates"
+        if other >= 0:
+            fault = f"was never greater than {quote(self._described[other].name)}"
         subject = f"this {quote(name)}" if other < 0 else quote(name)
         return warning(
             WarningCode.INCONSISTENT, name, f"In training, {subject} {fault}. Check both."

@@ -53,11 +53,9 @@ def _breaches(
             for axis in range(3):
                 square += (places[row, axis] - area[axis]) * (places[row, axis] - area[axis])
             if square > area[3] * area[3]:
-                triples[count, 0], triples[count, 1], triples[count, 2] = (
-                    row,
-                    place_fields[slot],
-                    -1,
-                )
+                triples[count, 0] = row
+                triples[count, 1] = place_fields[slot]
+                triples[count, 2] = -1
                 count += 1
                 break
     return triples[:count]

@@ -117,7 +117,5 @@ def group_rows(title: str, groups: Iterable[GroupScores]) -> list[list[str]]:
     rows = [
         [g.group, f"{g.rows:,}", *(format_metric(n, g.scores.get(n)) for n in names)] for g in every
     ]
-    return [
-        [title, "Rows", *(SCORE_NAMES[name].replace("90% interval: c", "C") for name in names)],
-        *rows,
-    ]
+    header = [SCORE_NAMES[name].replace("90% interval: c", "C") for name in names]
+    return [[title, "Rows", *header], *rows]

@@ -28,12 +28,8 @@ from valuer.store.format import ARTIFACT_RECORD, load_manifest
 from valuer.store.migrations import migrate_artifact, migrate_manifest
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
-MANIFEST, ARTIFACT, REPORT, EXCLUDED = (
-    "manifest.json",
-    "model.joblib",
-    "report.html",
-    "excluded.csv",
-)
+MANIFEST, ARTIFACT = "manifest.json", "model.joblib"
+REPORT, EXCLUDED = "report.html", "excluded.csv"
 ACTIVE, HISTORY, PENDING = "active", "history.jsonl", ".pending"
 ABANDONED_SECONDS = (
     3600  # Writing a version takes seconds, so an older temporary folder was left by a crash.

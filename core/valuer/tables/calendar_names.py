@@ -28,8 +28,4 @@ def calendar_names() -> tuple[dict[str, int], dict[str, int]]:
 
 
 def _unambiguous(numbers: Mapping[str, set[int]]) -> dict[str, int]:
-    return {
-        n: min(meanings)
-        for n, meanings in numbers.items()
-        if len(meanings) == 1 and not n.isdecimal()
-    }
+    return {n: min(meant) for n, meant in numbers.items() if len(meant) == 1 and not n.isdecimal()}

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from functools import partial
 
 import numpy as np
 from dateutil import parser
@@ -118,11 +119,9 @@ def in_other_order(cells: Sequence[Cell], day_first: bool | None) -> list[int]:
     """The rows whose date can only be read with day and month the other way round."""
     texts = {cell for cell in cells if isinstance(cell, str)} if day_first is not None else ()
     odd = {text for text in texts if list(_both_orders(text.strip())) == [not day_first]}
-    return (
-        [row for row, cell in enumerate(cells) if isinstance(cell, str) and cell in odd]
-        if odd
-        else []
-    )
+    return [
+        r for r, cell in enumerate(cells if odd else ()) if isinstance(cell, str) and cell in odd
+    ]
 
 
 def read_dates(cells: Sequence[Cell], day_first: bool | None) -> Numbers:
@@ -150,12 +149,8 @@ def _both_orders(text: str) -> dict[bool, float]:
 def _named_month(text: str) -> float | None:
     # dateutil fills what is missing from a default, so a whole date is one that two agree on.
     try:
-        one, other = (
-            parser.parse(
-                text, default=datetime(n + 2000, n, n), dayfirst=text[0].isdigit(), ignoretz=True
-            )
-            for n in (1, 3)
-        )
+        read = partial(parser.parse, text, dayfirst=text[0].isdigit(), ignoretz=True)
+        one, other = (read(default=datetime(n + 2000, n, n)) for n in (1, 3))
     except (ValueError, OverflowError, ArithmeticError):
         return None
     return float(one.toordinal()) if one.date() == other.date() else None

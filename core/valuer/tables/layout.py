@@ -134,7 +134,5 @@ def _width(texts: Sequence[str]) -> int:
 
 def _overflow(line: int, used: int, width: int, separator: str | None) -> str:
     advice = f"put quotes around any value that holds {quote(separator)}"
-    return (
-        f"line {line} has {used} cells under {width} names: "
-        f"{advice if separator else 'name each column'}"
-    )
+    advice = advice if separator else "name each column"
+    return f"line {line} has {used} cells under {width} names: {advice}"

@@ -157,11 +157,8 @@ class Table:
 
     def line(self, row: int) -> str:
         """A row's line, with its file if there are several, for a message."""
-        return (
-            f"{self.files[row]}, line {self.lines[row]}"
-            if self.files
-            else f"line {self.lines[row]}"
-        )
+        line = f"line {self.lines[row]}"
+        return f"{self.files[row]}, {line}" if self.files else line
 
     def take(self, rows: Iterable[int]) -> "Table":
         """A table of some rows, which keep their lines."""
@@ -170,10 +167,8 @@ class Table:
         row_errors = {
             new: self.row_errors[old] for new, old in enumerate(kept) if old in self.row_errors
         }
-        lines, files = (
-            [self.lines[row] for row in kept],
-            [self.files[r] for r in kept if self.files],
-        )
+        lines = [self.lines[row] for row in kept]
+        files = [self.files[r] for r in kept if self.files]
         return replace(self, columns=columns, lines=lines, row_errors=row_errors, files=files)
 
 

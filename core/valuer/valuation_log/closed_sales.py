@@ -144,10 +144,8 @@ def _with_earlier_valuations(
     ]
     since = datetime.now(UTC) - timedelta(MATCH_DAYS)
     latest = log.latest_by_property(predictor.name, list(filter(None, keys)), since)
-    logged, names = (
-        log.find(list(latest.values())),
-        [n for n in schema.positions if n != schema.date],
-    )
+    logged = log.find(list(latest.values()))
+    names = [n for n in schema.positions if n != schema.date]
 
     def is_of(sale: _Sale, valuation: dict[str, Any]) -> bool:
         if valuation["sale"] and valuation["sale"]["value"] != sale.row[schema.target.name]:

@@ -84,17 +84,11 @@ def make_entries(
     """An entry for each row, whose result is given as JSON."""
     asked = options.model_dump_json()
     identifiers = inputs.identifiers or [str(inputs.echoed.get(n, "")) for n in range(len(rows))]
+    model, sent = (
+        (predictor.name, predictor.version),
+        (to_json(r, inf_nan_mode="null") for r in rows),
+    )
+    each = zip(new_ids(len(rows)), map(property_key, identifiers), sent, results, strict=True)
     return [
-        Entry(
-            new,
-            predictor.name,
-            predictor.version,
-            property_key(identifier),
-            to_json(row, inf_nan_mode="null").decode(),
-            asked,
-            result.decode(),
-        )
-        for new, identifier, row, result in zip(
-            new_ids(len(rows)), identifiers, rows, results, strict=True
-        )
+        Entry(new, *model, key, row.decode(), asked, out.decode()) for new, key, row, out in each
     ]

@@ -115,10 +115,8 @@ class ValuationLog:
         query = query.where(columns.model + "" == model, columns.id >= first_id_at(since))
         with self.transaction() as connection:
             for batch in _batches(keys):
-                newest |= {
-                    row[0]: row[1]
-                    for row in connection.execute(query.where(columns.property.in_(batch)))
-                }
+                matching = connection.execute(query.where(columns.property.in_(batch)))
+                newest |= {row[0]: row[1] for row in matching}
         return newest
 
     def add_sales(self, sales: Sequence[StoredSale]) -> list[bool]:
@@ -160,11 +158,8 @@ class ValuationLog:
         some = sa.select(VALUATIONS.c.id).where(*wanted.conditions()).limit(BATCH_ROWS)
         while True:
             with self.transaction() as connection:
-                if not (
-                    count := connection.execute(
-                        VALUATIONS.delete().where(VALUATIONS.c.id.in_(some))
-                    ).rowcount
-                ):
+                deletion = VALUATIONS.delete().where(VALUATIONS.c.id.in_(some))
+                if not (count := connection.execute(deletion).rowcount):
                     return valuations, connection.execute(SALES.delete().where(*of_sales)).rowcount
                 valuations += count
 

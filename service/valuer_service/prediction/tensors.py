@@ -75,10 +75,8 @@ def decode_tensors(predictor: Predictor, request: PredictRequest) -> Decoded | N
     check_size(inference.row_count, settings, inference.options, settings.max_json_rows)
     if request.inline and not is_small(inference.row_count, len(schema.fields), inference.options):
         return None
-    rows, wanted = (
-        inference.rows(),
-        _wanted_outputs(inference, schema, logs=bool(settings.database)),
-    )
+    rows = inference.rows()
+    wanted = _wanted_outputs(inference, schema, logs=bool(settings.database))
     try:
         inputs = predictor.check_rows(rows, inference.options)
     except InputError as error:

@@ -21,12 +21,8 @@ from valuer.errors import (
 )
 
 RETRY_SECONDS = 1
-ANSWERED = (
-    ValuerError,
-    RequestValidationError,
-    HTTPException,
-    ClientDisconnect,
-)  # By `error_response`.
+# What `error_response` answers.
+ANSWERED = ValuerError, RequestValidationError, HTTPException, ClientDisconnect
 
 
 class BusyError(ValuerError):
@@ -41,13 +37,8 @@ class ValidationFailed(ValuerError):
         self.body = body
 
 
-_STATUSES = {
-    UnknownModelError: 404,
-    LimitError: 413,
-    BusyError: 503,
-    StoreError: 503,
-    LogError: 503,
-}
+_STATUSES = {UnknownModelError: 404, LimitError: 413}
+_STATUSES |= dict.fromkeys((BusyError, StoreError, LogError), 503)
 
 
 def route_path(scope: Scope) -> str:

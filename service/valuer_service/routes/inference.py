@@ -25,10 +25,8 @@ MODEL, VERSION = "/v2/models/{name}", "/v2/models/{name}/versions/{version}"
 
 
 def _listed(*statuses: int) -> dict[str, Any]:
-    return {
-        "tags": ["Open Inference Protocol"],
-        "responses": documented(ProtocolFailure, *statuses),
-    }
+    responses = documented(ProtocolFailure, *statuses)
+    return {"tags": ["Open Inference Protocol"], "responses": responses}
 
 
 _BODY = {"application/json": {"schema": reference(InferenceRequest)}}
@@ -49,10 +47,8 @@ def add_routes(app: FastAPI, state: AppState) -> None:
     async def model_metadata(name: Name, request: Request) -> dict[str, Any]:
         """A model's tensors. Each model route also takes `/versions/{version}` after the name."""
         predictor = await served(name, request)
-        tensors = {
-            "inputs": input_tensors(predictor.schema),
-            "outputs": output_tensors(predictor.schema),
-        }
+        schema = predictor.schema
+        tensors = {"inputs": input_tensors(schema), "outputs": output_tensors(schema)}
         return {"name": name, "versions": [str(predictor.version)], "platform": "valuer", **tensors}
 
     @app.get(f"{VERSION}/ready", include_in_schema=False)

@@ -105,11 +105,8 @@ def _operation(predictor: Predictor) -> Node:
     row = {"$ref": f"#/components/schemas/{name}.row"}
     result = reference(Classification if schema.target.is_class else Valuation)
     text = {"schema": {"type": "string"}}
-    form = {
-        "type": "object",
-        "required": ["file"],
-        "properties": {"file": {"type": "string", "format": "binary"}},
-    }
+    file = {"type": "string", "format": "binary"}
+    form = {"type": "object", "required": ["file"], "properties": {"file": file}}
     bodies = {
         "application/json": {"schema": _one_or_many(row), "example": schema.example},
         "text/csv": {**text, "example": _csv_example(schema)},
@@ -149,10 +146,8 @@ def _description(predictor: Predictor) -> str:
     name, target = predictor.name, predictor.schema.target
     if target.above is not None:
         lower, upper = map(_plain, target.labels)
-        about += (
-            f" The class is {upper} if {_plain(target.name)} is above "
-            f"{format_number(target.above)}, and else {lower}."
-        )
+        cut = f"{_plain(target.name)} is above {format_number(target.above)}"
+        about += f" The class is {upper} if {cut}, and else {lower}."
     elif target.labels:
         about += f" The classes are {_plain(join_truncated(target.labels, 20))}."
     links = f"[Report](models/{name}/report) · [Web app](app#/models/{name})"
@@ -169,12 +164,8 @@ def _parameters(schema: Schema) -> Iterator[Node]:
             if name not in unused:
                 # An option that defaults to None is simply left out, so its shape has no null.
                 kept = shape["anyOf"][0] if "anyOf" in shape else shape
-                yield {
-                    "name": name,
-                    "in": "query",
-                    "description": shape["description"],
-                    "schema": kept,
-                }
+                described = {"description": shape["description"], "schema": kept}
+                yield {"name": name, "in": "query", **described}
 
 
 def _row(schema: Schema) -> Node:
@@ -206,11 +197,8 @@ def _field(field: Field) -> Node:
 
 def _plain(text: str) -> str:
     """Users' text, such that Markdown finds no markup or link in it."""
-    return re.sub(
-        r"[<>&\[\]`*\\|~$#@:]|(?<!\w)_|(?<=www)\.",
-        lambda m: f"&#{ord(m[0])};",
-        " ".join(text.split()),
-    )
+    marks = r"[<>&\[\]`*\\|~$#@:]|(?<!\w)_|(?<=www)\."
+    return re.sub(marks, lambda m: f"&#{ord(m[0])};", " ".join(text.split()))
 
 
 def _csv_example(schema: Schema) -> str:

@@ -17,13 +17,8 @@ from valuer_service.state import AppState
 def summary(state: AppState, live: Mapping[str, Scores]) -> dict[str, Any]:
     """The metrics as `/metrics` gives them in JSON."""
     snapshot = state.registry.snapshot
-    return {
-        "models": {
-            name: _model(state, p, live.get(name)) for name, p in snapshot.predictors.items()
-        },
-        "load_errors": snapshot.failures,
-        "service": _service(state),
-    }
+    models = {name: _model(state, p, live.get(name)) for name, p in snapshot.predictors.items()}
+    return {"models": models, "load_errors": snapshot.failures, "service": _service(state)}
 
 
 def _model(state: AppState, predictor: Predictor, live: Scores | None) -> dict[str, Any]:

@@ -87,12 +87,8 @@ def add_routes(app: FastAPI, state: AppState, log: ValuationLog) -> None:
     @app.get("/valuations", **listed())
     def list_valuations(asked: Annotated[PageQuery, Query()]) -> ValuationPage:
         """Logged valuations, newest first."""
-        wanted = LogFilter(
-            asked.model,
-            asked.property,
-            moment(asked.start, "from"),
-            moment(asked.end, "to", end=True),
-        )
+        period = moment(asked.start, "from"), moment(asked.end, "to", end=True)
+        wanted = LogFilter(asked.model, asked.property, *period)
         items = log.page(wanted, asked.limit + 1, asked.cursor)
         cursor = items[asked.limit - 1]["valuation_id"] if len(items) > asked.limit else None
         return ValuationPage.model_validate({"items": items[: asked.limit], "next": cursor})
@@ -109,10 +105,8 @@ def add_routes(app: FastAPI, state: AppState, log: ValuationLog) -> None:
     )
     async def report_sales(name: Name, request: Request) -> SalesReceipt:
         """Sales as they close. Each has the target, and a `valuation_id` or the model's fields."""
-        predictor, query = (
-            state.registry.get(name),
-            route_query.parse_query(request.scope["query_string"]),
-        )
+        predictor = state.registry.get(name)
+        query = route_query.parse_query(request.scope["query_string"])
         reader = BodyReader(request.scope, request.receive, state.settings)
         body = await reader.read_if_small()
         if body is not None and len(body) <= INLINE_MAX_TABLE_BYTES and not reader.is_table:

@@ -50,10 +50,8 @@ def add_routes(app: FastAPI, state: AppState) -> None:
     async def static_file(file: str) -> FileResponse:
         if file not in files:
             raise HTTPException(404, "The web app has no such file.")
-        return FileResponse(
-            files[file],
-            headers={"X-Content-Type-Options": "nosniff", "Cache-Control": "max-age=60"},
-        )
+        headers = {"X-Content-Type-Options": "nosniff", "Cache-Control": "max-age=60"}
+        return FileResponse(files[file], headers=headers)
 
 
 def _in_package(package: str, path: str) -> Path:

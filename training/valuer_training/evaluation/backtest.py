@@ -41,10 +41,8 @@ def run_backtest(
         train = data.take(np.flatnonzero(days < start.toordinal()))
         tested = np.flatnonzero((days >= start.toordinal()) & (days < end.toordinal()))
         if len(train) < MIN_ORIGIN_ROWS or not len(tested):
-            notes.append(
-                f"Passed over {start}: it has {len(train):,} sales before it and {len(tested):,} "
-                "to test."
-            )
+            counts = f"{len(train):,} sales before it and {len(tested):,} to test"
+            notes.append(f"Passed over {start}: it has {counts}.")
             continue
         emit(Step(f"fitting {len(train):,} sales before {start}"))
         test = data.take(tested)
@@ -55,11 +53,8 @@ def run_backtest(
             )
             batches.append(fit_model(train, spec, splits).final.predict(test))
         scores = outcomes_of(test, batches[-1]).metrics(bootstrap=True)
-        scored.append(
-            OriginScores(
-                origin=str(start), train_rows=len(train), test_rows=len(test), scores=scores
-            )
-        )
+        sizes = {"train_rows": len(train), "test_rows": len(test)}
+        scored.append(OriginScores(origin=str(start), scores=scores, **sizes))
         rows.append(tested)
         resold.append(np.isin(test.sales.properties, train.sales.properties))
     if not scored:

@@ -86,12 +86,10 @@ def evaluate(
         method, pairs, tested = "test_file", [(data, test)], test
         predictions = validated.final.predict(test)
     emit(Step("fitting the baselines"))
-    baselines = {
-        name: compute_metrics(
-            data.schema.target, tested.y_true, concatenate([fit(*pair, spec) for pair in pairs])
-        )
-        for name, fit in (("naive", _naive), ("linear", _linear))
-    }
+    baselines = {}
+    for name, fit in (("naive", _naive), ("linear", _linear)):
+        guessed = concatenate([fit(*pair, spec) for pair in pairs])
+        baselines[name] = compute_metrics(data.schema.target, tested.y_true, guessed)
     evaluation = Evaluation(
         method=method,
         train_rows=len(pairs[0][0]) if len(pairs) == 1 else len(data),
@@ -111,11 +109,8 @@ def baseline_spec(data: Dataset, spec: Spec) -> Spec:
     """Plain least squares or logistic regression; a ridge where terms crowd the rows."""
     method: Method = "logistic" if data.schema.target.is_class else "linear"
     plain = Spec(target=spec.target, seed=spec.seed, method=method)
-    crowded = (
-        spec.method == "auto"
-        and len(data) < 3 * MAX_TERMS
-        and len(make_design(data, plain).terms) * 3 > len(data)
-    )
+    could_crowd = spec.method == "auto" and len(data) < 3 * MAX_TERMS
+    crowded = could_crowd and len(make_design(data, plain).terms) * 3 > len(data)
     return plain.changed(penalty="l2") if crowded else plain
 
 

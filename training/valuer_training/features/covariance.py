@@ -42,12 +42,8 @@ def fit_covariance(
     sets = np.c_[nearest[:, :count], rows][nearest[:, count - 1] >= 0]  # Each row comes last.
     if len(sets) < MIN_FITTED_ROWS or count < 3:
         return start, market.search.weights
-    likelihood = _Likelihood(
-        market.points[sets],
-        market.records[sets],
-        market.search.weights,
-        market.embedding.first_code,
-    )
+    dimensions = market.search.weights, market.embedding.first_code
+    likelihood = _Likelihood(market.points[sets], market.records[sets], *dimensions)
     usual = likelihood.packed(prior)
 
     def loss(logs: Floats) -> tuple[float, Floats]:

@@ -74,10 +74,8 @@ def fit_features(
     if len(held) and context.market.spatial_index and "block_holdout" not in tuning.left_out:
         estimates = {Hedonic.tag: batch.features[Hedonic.tag][held]}
         matrix = np.r_[matrix, without_own_cell(features, batch.inputs.take(held), estimates)]
-        rows, weights = (
-            np.r_[rows, rows[held]],
-            np.r_[weights, tuning.block_holdout_weight * weights[held]],
-        )
+        rows = np.r_[rows, rows[held]]
+        weights = np.r_[weights, tuning.block_holdout_weight * weights[held]]
     constraints = _constraints(features, directions)
     learned = data.take(context.rows)
     return FeatureSet(features, curves, learned, matrix, curves.y[rows], weights, *constraints)

@@ -83,10 +83,8 @@ def fit_hedonic(
     """One curve per column. `directions` holds 1 or -1 for each field whose curve is monotone, and
     `unit` is the size of a change of one in log price. Curves that are `left_out` stay flat."""
     columns = encoding.columns(data.inputs.raw_features)
-    rows, is_date = (
-        sample_rows(len(y), MAX_HEDONIC_ROWS, 0),
-        encoding.source == data.schema.date_position,
-    )
+    rows = sample_rows(len(y), MAX_HEDONIC_ROWS, 0)
+    is_date = encoding.source == data.schema.date_position
     trend = int(is_date.argmax()) if is_date.any() else NO_TREND
     flat = np.where(is_date, "trend" in left_out, Hedonic.tag in left_out)
     flat |= np.isin(encoding.source, list(_collinear_with_date(data)))
@@ -102,10 +100,8 @@ def fit_hedonic(
             rows_at = (
                 np.bincount(np.searchsorted(knots, columns[rows, c]), minlength=len(knots)) + 1
             )
-            curves[c] = (
-                knots,
-                isotonic_regression(heights, sample_weight=rows_at, increasing=sign > 0),
-            )
+            monotone = isotonic_regression(heights, sample_weight=rows_at, increasing=sign > 0)
+            curves[c] = knots, monotone
     hedonic, drift = _export(curves, columns, base, trend, data), 0.0
     if trend != NO_TREND and not flat[trend]:
         estimates, rough_trend = hedonic.estimate(columns).T

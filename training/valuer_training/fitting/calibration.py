@@ -63,12 +63,9 @@ def imputation_errors(estimator: Estimator, data: Dataset) -> Floats:
         moved = estimator.run(inputs._replace(raw_features=with_ratios(values, ratios)))
         return float(np.sqrt(np.mean((moved.raw_predictions - whole) ** 2)))
 
-    return np.array(
-        [
-            (0.0 if f.optional else error(p, np.nan), error(p, UNKNOWN_LEVEL) if f.levels else 0.0)
-            for p, f in enumerate(fields)
-        ]
-    )
+    blanks = [0.0 if f.optional else error(p, np.nan) for p, f in enumerate(fields)]
+    unknown = [error(p, UNKNOWN_LEVEL) if f.levels else 0.0 for p, f in enumerate(fields)]
+    return np.column_stack([blanks, unknown])
 
 
 def calibrate(fit: Fit, folds: Sequence[OutOfFoldErrors], imputation_error: Floats) -> Intervals:

@@ -38,11 +38,8 @@ class Fit:
         if len(weighted) == 1:
             return weighted[0][1]
         linears = [member.linear.scaled(weight) for weight, member in weighted]
-        linear = replace(
-            linears[0],
-            weights=np.sum([each.weights for each in linears], axis=0),
-            base=np.sum([each.base for each in linears], axis=0),
-        )
+        weights, base = sum(each.weights for each in linears), sum(each.base for each in linears)
+        linear = replace(linears[0], weights=np.asarray(weights), base=np.asarray(base))
         others = (
             part.scaled(weight) for weight, member in weighted for part in member.components[1:]
         )

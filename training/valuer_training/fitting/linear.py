@@ -59,13 +59,8 @@ def _least_squares(design: Design, data: Dataset, spec: Spec) -> Solution:
     elif not spec.l1_share:
         solver = Ridge(spec.strength)
     else:
-        solver = ElasticNet(
-            spec.strength / len(data),
-            l1_ratio=spec.l1_share,
-            tol=1e-8,
-            max_iter=5_000,
-            precompute=True,
-        )
+        alpha, l1_ratio = spec.strength / len(data), spec.l1_share
+        solver = ElasticNet(alpha, l1_ratio=l1_ratio, tol=1e-8, max_iter=5_000, precompute=True)
     spread = data.target.std() or 1.0
     solver.fit(design.standard, data.target / spread)
     weights, base = spread * solver.coef_[None], np.array([spread * solver.intercept_])
@@ -137,12 +132,9 @@ def _check(design: Design, weights: Floats, base: Floats, theirs: Floats) -> Non
 
 def _coefficients(estimator: Estimator, design: Design, data: Dataset) -> dict[str, Any]:
     linear = estimator.linear
-    lines = [
-        {"intercept": intercept, "coefficients": dict(zip(design.names, weights, strict=True))}
-        for intercept, weights in zip(
-            linear.intercepts.tolist(), linear.weights.tolist(), strict=True
-        )
-    ]
+    named = (dict(zip(design.names, weights, strict=True)) for weights in linear.weights.tolist())
+    pairs = zip(linear.intercepts.tolist(), named, strict=True)
+    lines = [{"intercept": intercept, "coefficients": weights} for intercept, weights in pairs]
     if len(lines) == 1:
         return lines[0]
     return {"labels": dict(zip(data.schema.target.labels, lines, strict=True))}

@@ -87,9 +87,8 @@ def check_enough_rows(data: Dataset, spec: Spec) -> None:
         terms = len(make_design(data.sample(10 * MAX_TERMS, spec.seed), spec).terms) + 1
         if terms > len(data):
             raise InputError(
-                f"The fit has {terms:,} terms, its intercept included, but only "
-                f"{len(data):,} rows. "
-                "Add rows, or use fewer [[features]] or a lower [[degree]]."
+                f"The fit has {terms:,} terms, its intercept included, but only {len(data):,} "
+                "rows. Add rows, or use fewer [[features]] or a lower [[degree]]."
             )
 
 

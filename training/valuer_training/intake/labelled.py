@@ -101,10 +101,8 @@ def read_test_rows(
             "Every tested property is in the training rows too, so the scores flatter it."
         )
     elif len(fresh) < len(test):
-        remarks.append(
-            f"Did not test {format_rows(len(test) - len(fresh))} of properties that are in "
-            "training too."
-        )
+        untested = format_rows(len(test) - len(fresh))
+        remarks.append(f"Did not test {untested} of properties that are in training too.")
         test = test.take(fresh)
     notes += [Note(f"Test file: {text}", Concern.MEDIUM) for text in remarks]
     if spec.keep_all_sales or schema.target.is_class or not is_sale_price(spec.target, test.target):

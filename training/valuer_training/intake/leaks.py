@@ -93,20 +93,15 @@ def _sum_leaks(columns: Mapping[str, Floats], amounts: Floats) -> dict[str, str]
     if not 2 <= len(columns) <= min(MAX_SUMMED_COLUMNS, len(amounts) / 4):
         return {}
     values = np.nan_to_num(np.column_stack(list(columns.values())))
-    standard, kept = (
-        np.c_[values / safe_std(values), np.ones(len(values))],
-        np.ones(len(values), np.bool_),
-    )
+    standard = np.c_[values / safe_std(values), np.ones(len(values))]
+    kept = np.ones(len(values), np.bool_)
     for _ in range(5):  # Least squares on the rows that fit best.
         slopes = np.linalg.lstsq(standard[kept], amounts[kept])[0]
         errors = np.abs(amounts - standard @ slopes)
         kept = errors <= np.quantile(errors, 0.55)
     signs = np.round(slopes[:-1] / safe_std(values))
-    if (
-        np.abs(signs).max() != 1
-        or np.count_nonzero(signs) < 2
-        or not _is_constant(amounts - values @ signs, amounts)
-    ):
+    is_sum = np.abs(signs).max() == 1 and np.count_nonzero(signs) >= 2
+    if not (is_sum and _is_constant(amounts - values @ signs, amounts)):
         return {}
     used = {name: sign for name, sign in zip(columns, signs, strict=True) if sign}
     how = f"the target is a sum or difference of {join_truncated(map(quote, used))}"

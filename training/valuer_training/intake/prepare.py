@@ -97,12 +97,8 @@ def prepare(
         notes += screen(data, np.flatnonzero(repeats), excluded, priced)
         data = data.take(np.searchsorted(kept, excluded.kept), with_texts=True)
     schema = described(data, spec, notes)
-    notes = [
-        *excluded.notes(),
-        *target.notes,
-        *notes,
-        *table_notes(schema, roles.values(), screens),
-    ]
+    notes += table_notes(schema, roles.values(), screens)
+    notes = [*excluded.notes(), *target.notes, *notes]
     notes += [Note(text, Concern.MEDIUM) for text in table.encoding_notes]
     return Prepared(
         replace(data, schema=schema), resolved_spec(spec, schema), list(roles.values()), notes,

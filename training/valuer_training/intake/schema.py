@@ -56,12 +56,9 @@ def resolved_spec(spec: Spec, schema: Schema) -> Spec:
     """The spec with all that was guessed written in, or InputError if it does not suit."""
     _check_monotone(schema, spec)
     target, kept = schema.target, set(Declaration.model_fields) - {"example"}
-    fields = {
-        field.name: spec.fields.get(field.name, Declaration()).model_copy(
-            update=field.model_dump(include=kept)
-        )
-        for field in schema.fields
-    }
+    declared = {field.name: spec.fields.get(field.name, Declaration()) for field in schema.fields}
+    seen = {field.name: field.model_dump(include=kept) for field in schema.fields}
+    fields = {name: declared[name].model_copy(update=seen[name]) for name in seen}
     kind: Kind = "number" if target.has_amounts else "category"
     fields[target.name] = Declaration(
         kind=kind, **target.model_dump(include={"label", "unit", "decimal"})
@@ -98,12 +95,8 @@ def _declared_ratios(spec: Spec, fields: Sequence[Field]) -> list[Ratio]:
             raise InputError(
                 f"The ratio {quote(name)} needs a new name and two fitted number fields."
             )
-    return [
-        Ratio(
-            name=name, numerator=top, denominator=bottom, fitted=name in (spec.features or [name])
-        )
-        for name, (top, bottom) in spec.ratios.items()
-    ]
+    ratios, fitted = spec.ratios.items(), spec.features or spec.ratios
+    return [Ratio(name=n, numerator=a, denominator=b, fitted=n in fitted) for n, (a, b) in ratios]
 
 
 def _with_examples(schema: Schema, values: Floats) -> tuple[Field, ...]:

@@ -80,10 +80,8 @@ def _in_one_format(tables: list[Table], options: ReadOptions) -> list[Table]:
             collect_votes(table, dict.fromkeys(range(len(table.names)), kind)) for table in tables
         ]
         if len({tally.shown for file_votes in votes for tally in file_votes.values()} - {None}) > 1:
-            tables = [
-                _typed(table, kind, file_votes, options)
-                for table, file_votes in zip(tables, votes, strict=True)
-            ]
+            pairs = zip(tables, votes, strict=True)
+            tables = [_typed(table, kind, file_votes, options) for table, file_votes in pairs]
     return tables
 
 
@@ -99,11 +97,8 @@ def _typed(table: Table, kind: Kind, votes: Votes, options: ReadOptions) -> Tabl
     for position, column_format in infer_formats(table, kinds, {}, options, votes).items():
         cells = columns[position]
         is_number = kind == "number"
-        read = (
-            read_numbers(cells, column_format.decimal)
-            if is_number
-            else read_dates(cells, column_format.day_first)
-        )
+        decimal, day_first = column_format.decimal, column_format.day_first
+        read = read_numbers(cells, decimal) if is_number else read_dates(cells, day_first)
         decode = Field(name="", kind=kind).decode
         columns[position] = [
             c if v != v else decode(v) for c, v in zip(cells, read.values.tolist(), strict=True)

@@ -71,10 +71,8 @@ def infer_target(excluded: Exclusions, spec: Spec, options: ReadOptions) -> Targ
     table = excluded.table
     position = table.require(spec.target, "the target")
     cells = [table.columns[position][row] for row in excluded.kept.tolist()]
-    declared, column = (
-        spec.fields.get(spec.target, Declaration()),
-        Column("", cells, is_target=True),
-    )
+    declared = spec.fields.get(spec.target, Declaration())
+    column = Column("", cells, is_target=True)
     target = Target(name=spec.target, **declared.model_dump(include={"label", "unit", "decimal"}))
     if not column.counts:
         why = " ".join(note.template for note in excluded.notes())

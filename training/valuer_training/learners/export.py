@@ -17,9 +17,8 @@ def check_export(what: str, ours: Floats, theirs: Floats, largest_part: float = 
     gap = np.abs(ours - theirs).max()
     if not gap <= TOLERANCE * max(np.abs(theirs).max(), largest_part / 1e3, 1e-3):
         raise ValuerError(
-            f"The exported {what} differ from the fitting library's own by {gap:.3g}, so "
-            "nothing was "
-            "stored. Look for absurdly large values, or try the pinned versions of the libraries."
+            f"The exported {what} differ from the fitting library's own by {gap:.3g}, so nothing "
+            "was stored. Look for absurdly large values, or try the libraries' pinned versions."
         )
 
 

@@ -40,16 +40,12 @@ def fit_kernel_ridge(
     _, penalty, lengths = min((*_best_penalty(_gram(tuning, c), y[tuned]), c) for c in choices)
     gram = _gram(squares, lengths)
     fit = KernelRidge(alpha=penalty, kernel="precomputed").fit(gram, y)
+    parts = zip(spaces, points, lengths, (1, MAP_AMPLITUDE), strict=False)
     components = tuple(
         KernelRidgeComponent(
-            features,
-            scales / length,
-            np.ascontiguousarray(p.T / length),
-            amplitude * fit.dual_coef_,
+            features, scales / length, (p / length).T.copy(), share * fit.dual_coef_
         )
-        for (features, scales), p, length, amplitude in zip(
-            spaces, points, lengths, (1, MAP_AMPLITUDE), strict=False
-        )
+        for (features, scales), p, length, share in parts
     )
     rows = checked_rows(gram)
     ours = np.zeros((len(gram[rows]), 1))

@@ -92,15 +92,8 @@ class Canvas:
         if self._private:
             shades = LinearSegmentedColormap.from_list("", [f"{colour}40", colour])
             if len(both):
-                self.axes.hexbin(
-                    x[both],
-                    y[both],
-                    gridsize=24,
-                    mincnt=MIN_GROUP_SIZE,
-                    cmap=shades,
-                    linewidths=0,
-                    rasterized=True,
-                )
+                cells: dict[str, Any] = {"gridsize": 24, "mincnt": MIN_GROUP_SIZE, "linewidths": 0}
+                self.axes.hexbin(x[both], y[both], cmap=shades, rasterized=True, **cells)
             self.axes.plot([], [], "h", color=colour, label=name)
             return
         shown, many = both[:: len(both) // MAX_DOTS + 1], len(both) > 300
@@ -108,17 +101,8 @@ class Canvas:
             shown = np.union1d(shown, both[_outliers(x[both], y[both])])
             self._sampled = f" Drawn are the outliers and a sample of the {len(both):,} rows."
         size, alpha = (2.5, 0.35) if many else (5, 0.8)
-        self.axes.plot(
-            x[shown],
-            y[shown],
-            "o",
-            color=colour,
-            ms=size,
-            mew=0,
-            alpha=alpha,
-            label=name,
-            rasterized=many,
-        )
+        marks: dict[str, Any] = {"color": colour, "ms": size, "mew": 0, "alpha": alpha}
+        self.axes.plot(x[shown], y[shown], "o", label=name, rasterized=many, **marks)
 
     def trend(self, x: Floats, y: Floats, name: str = "mean") -> None:
         """The mean of y in up to twenty bands of x."""

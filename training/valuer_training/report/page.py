@@ -27,21 +27,15 @@ def render(predictor: Predictor, holdout: HoldoutResult, spec: Spec) -> str:
     context = ReportContext(name, manifest, holdout, spec, predictor.artifact.price_index)
     # Tiny or exact tables make matplotlib and statsmodels warn. The page says what does not apply.
     with style(), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        first = (
-            [classes_section(context)]
-            if context.target.is_class
-            else [accuracy_section(context), *over_time_section(context)]
-        )
-        sections = [
-            *first,
-            *(draw(context) for draw in (drivers_section, data_section, curves_section)),
-        ]
+        if context.target.is_class:
+            sections = [classes_section(context)]
+        else:
+            sections = [accuracy_section(context), *over_time_section(context)]
+        sections += [draw(context) for draw in (drivers_section, data_section, curves_section)]
         sections += [] if context.target.is_class else [assumptions_section(context)]
         opening = verdict(context, sections[-1])
     about = spec.description or f"Predicts {context.target.title}."
-    about += (
-        f" Trained on {manifest.trained_at[:10]}, on {format_rows(manifest.rows)}, by the method "
-        f"{manifest.method}."
-    )
+    day, rows = manifest.trained_at[:10], format_rows(manifest.rows)
+    about += f" Trained on {day}, on {rows}, by the method {manifest.method}."
     about += " This model is private, so every mark stands for at least five rows." * spec.private
     return fill_page(f"{name}: model report", about, opening, sections)

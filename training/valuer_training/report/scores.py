@@ -46,18 +46,14 @@ STANDARDS = {
 def headline(scores: Metrics, target: Target | None) -> str:
     """One sentence on how wrong a model is."""
     if "accuracy" in scores:
-        return (
-            f"It picks the right class for {scores['accuracy']:.1%} of the rows that it has "
-            "not seen."
-        )
+        share = f"{scores['accuracy']:.1%}"
+        return f"It picks the right class for {share} of the rows that it has not seen."
     name = target.title if target else "value"
     if scores["median_ratio"] is None:
         miss = format_amount(scores["mae"], target.unit if target else None)
         return f"On rows that it has not seen, it misses {name} by {miss} on average."
-    return (
-        f"Half of its estimates of unseen rows are within {scores['median_ape']:.1%} of the "
-        f"true {name}."
-    )
+    error = f"{scores['median_ape']:.1%}"
+    return f"Half of its estimates of unseen rows are within {error} of the true {name}."
 
 
 def score_table(
@@ -117,11 +113,5 @@ def ratio_study_table(scores: Metrics) -> list[Block]:
         "Estimate over price, against the standards of the International Association of Assessing "
         "Officers. The 95% interval comes from resampling the tested rows."
     )
-    return [
-        TableBlock(
-            "Ratio study",
-            ["Measure", "Value", "95% interval", "Standard", "Verdict"],
-            rows,
-            caption,
-        )
-    ]
+    header = ["Measure", "Value", "95% interval", "Standard", "Verdict"]
+    return [TableBlock("Ratio study", header, rows, caption)]

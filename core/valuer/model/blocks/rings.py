@@ -48,11 +48,10 @@ class Rings(FeatureBlock):
     def compute(self, context: Context) -> Floats:
         """Means over the nearest sales, weighted by distance, and by likeness as well."""
         market, count = context.market, int(self.neighbour_counts[-1])
-        nearest = (
-            context.nearest(self.search, count)
-            if self.search
-            else market.nearest_on_map(context.points, count)
-        )
+        if self.search:
+            nearest = context.nearest(self.search, count)
+        else:
+            nearest = market.nearest_on_map(context.points, count)
         return _compare(
             context.points, context.features[Hedonic.tag], *nearest, market.points, market.records,
             self.similarity_scales, self.distance_offset, self.prior_weight, self.fill,

@@ -44,10 +44,8 @@ class Segments(FeatureBlock):
         """Each sale's amount for each series, and its segments. Then a sorted key for each day on
         which a segment had sales, and for each key and series the decayed sums of amounts and of
         weights so far."""
-        rows, amounts = (
-            market.by_property[0],
-            np.c_[market.premiums, market.premiums, market.errors],
-        )
+        rows = market.by_property[0]
+        amounts = np.c_[market.premiums, market.premiums, market.errors]
         segments = segment_keys(market.sales.raw_features, self.sources)
         dated = segments[rows] + market.days[rows, None].astype(np.int64)
         keys, of_sale = np.unique(dated.ravel(), return_inverse=True)

@@ -27,12 +27,8 @@ class Adjuster:
         apart = {self._location, schema.date}
         self._factors = [factor for factor in dict.fromkeys(factors) if factor not in apart]
         # Row k says which fields are the subject's once k factors have been changed.
-        self._taken = np.array(
-            [
-                [factor in apart or factor in self._factors[:step] for factor in factors]
-                for step in range(len(self._factors) + 1)
-            ]
-        )
+        taken = ([*apart, *self._factors[:step]] for step in range(len(self._factors) + 1))
+        self._taken = np.array([[factor in these for factor in factors] for these in taken])
 
     def grids(
         self, subject: ModelInputs, raw_features: Floats, prices: Floats, properties: Ints

@@ -45,12 +45,8 @@ def csv_text(tables: Iterable[Table], separator: str = ",") -> Iterator[str]:
 def write_table(path: Path, tables: Iterable[Table]) -> None:
     """Write in the format that the file's ending names. The file appears whole or not at all."""
     writers: dict[str, Callable[[Path, Iterable[Table]], None]]
-    writers = {
-        ".csv": _write_csv,
-        "": _write_csv,
-        ".xlsx": _write_workbook,
-        ".parquet": _write_parquet,
-    }
+    writers = {".csv": _write_csv, ".xlsx": _write_workbook, ".parquet": _write_parquet}
+    writers[""] = _write_csv
     if (write := writers.get(path.suffix.lower())) is None:
         raise InputError(f"Cannot write {path.name}: end its name with .csv, .xlsx or .parquet.")
     with atomic_write(path) as temp_path:

@@ -15,9 +15,7 @@ def fit(context: TrainingContext) -> OwnSales | None:
     market, identifier = context.market, context.data.schema.id
     rows, _ = market.by_property
     is_resale = np.diff(market.sales.properties[rows]) == 0
-    if (
-        not identifier
-        or (np.diff(market.days[rows])[is_resale] > LEAST_AGE_DAYS).sum() < MIN_RESALES
-    ):
+    resales = (np.diff(market.days[rows])[is_resale] > LEAST_AGE_DAYS).sum()
+    if not identifier or resales < MIN_RESALES:
         return None
     return OwnSales(NAMES, (identifier,) * len(NAMES), LEAST_AGE_DAYS, DECAY_DAYS)

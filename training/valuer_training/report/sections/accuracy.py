@@ -20,18 +20,13 @@ SCORES = (
 def accuracy_section(context: ReportContext) -> Section:
     """The section on a regression's errors."""
     outcomes = context.holdout.outcomes
-    blocks: list[Block] = [
-        _expected_against_predicted(context),
-        _coverage(context),
-        scores_beside_baselines(context, SCORES),
-    ]
+    blocks: list[Block] = [_expected_against_predicted(context), _coverage(context)]
+    blocks.append(scores_beside_baselines(context, SCORES))
     blocks += ratio_study_table(context.manifest.test)
     if outcomes.grades and (graded := context.scores_by(outcomes.groups("grade"))):
         blocks.append(group_table("Confidence grade", graded))
-    return Section(
-        "Accuracy",
-        blocks + [group_table("Estimate", context.price_bands)] * bool(context.price_bands),
-    )
+    blocks += [group_table("Estimate", context.price_bands)] if context.price_bands else []
+    return Section("Accuracy", blocks)
 
 
 def scores_beside_baselines(context: ReportContext, names: Sequence[str]) -> TableBlock:
@@ -39,17 +34,12 @@ def scores_beside_baselines(context: ReportContext, names: Sequence[str]) -> Tab
     manifest = context.manifest
     baselines = {f"{kind} baseline": scores for kind, scores in manifest.baselines.items()}
     caption = (
-        f"{how_tested(manifest.evaluation)} The baselines are scored on the same test rows: "
-        "a plain "
-        "linear fit, and one answer for every row. Training scores far better than test scores "
-        "mean overfitting."
+        f"{how_tested(manifest.evaluation)} The baselines are scored on the same test rows: a "
+        "plain linear fit, and one answer for every row. Training scores far better than test "
+        "scores mean overfitting."
     )
-    columns = {
-        "test rows": manifest.test,
-        **manifest.subsets,
-        "training rows": manifest.train,
-        **baselines,
-    }
+    columns = {"test rows": manifest.test, **manifest.subsets}
+    columns |= {"training rows": manifest.train, **baselines}
     return score_table(columns, names, caption, context.target.unit)
 
 

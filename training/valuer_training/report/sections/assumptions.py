@@ -39,11 +39,8 @@ def assumptions_section(context: ReportContext) -> Section:
     else:
         opening += "Where one fails, read the coefficients and their standard errors with care."
     checks = _checks(residuals, context, boosted)
-    return Section(
-        "Appendix: the linear baseline's assumptions" if boosted else TITLE,
-        [Text(opening), *checks],
-        boosted,
-    )
+    title = "Appendix: the linear baseline's assumptions" if boosted else TITLE
+    return Section(title, [Text(opening), *checks], boosted)
 
 
 def _checks(residuals: Residuals, context: ReportContext, boosted: bool) -> Iterator[Check]:
@@ -61,19 +58,10 @@ def _checks(residuals: Residuals, context: ReportContext, boosted: bool) -> Iter
         "Predictions are not harmed, but these fields' coefficients cannot be read one by one. "
         "Leave one out, replace it by a ratio, or use --penalty l2."
     )
-    advice = (
-        "This model is penalised and blended, which such fields do not upset."
-        if boosted
-        else advice
-    )
-    yield Check(
-        "No multicollinearity",
-        outcome.holds,
-        outcome.evidence,
-        rule,
-        advice,
-        [] if boosted else [*_inflation(factors)],
-    )
+    if boosted:
+        advice = "This model is penalised and blended, which such fields do not upset."
+    figures = [] if boosted else [*_inflation(factors)]
+    yield Check("No multicollinearity", outcome.holds, outcome.evidence, rule, advice, figures)
 
 
 def _error(context: ReportContext, name: str = "estimate − truth") -> str:
@@ -108,11 +96,8 @@ def _against_neighbours(residuals: Residuals, context: ReportContext) -> Iterato
 
 
 def _sizes(residuals: Residuals, context: ReportContext) -> Iterator[FigureBlock]:
-    canvas = Canvas(
-        with_unit(context.target, "estimated"),
-        _error(context, "size of the error"),
-        private=context.spec.private,
-    )
+    titles = with_unit(context.target, "estimated"), _error(context, "size of the error")
+    canvas = Canvas(*titles, private=context.spec.private)
     canvas.dots(residuals.fitted, np.abs(residuals.errors))
     canvas.trend(residuals.fitted, np.abs(residuals.errors))
     yield canvas.picture(
@@ -123,10 +108,8 @@ def _sizes(residuals: Residuals, context: ReportContext) -> Iterator[FigureBlock
 def _quantiles(residuals: Residuals, context: ReportContext) -> Iterator[FigureBlock]:
     errors = np.sort(residuals.errors) / residuals.errors.std()
     normal = norm.ppf((np.arange(len(errors)) + 0.5) / len(errors))
-    groups = np.array_split(
-        np.arange(len(errors)),
-        min(len(errors) // (MIN_GROUP_SIZE if context.spec.private else 1), 300),
-    )
+    fewest = MIN_GROUP_SIZE if context.spec.private else 1
+    groups = np.array_split(np.arange(len(errors)), min(len(errors) // fewest, 300))
     canvas = Canvas("normal quantile", "error, in standard deviations")
     x, y = (np.array([values[rows].mean() for rows in groups]) for values in (normal, errors))
     canvas.dots(x, y)

@@ -16,11 +16,8 @@ STEPS = 70
 def boundary(context: ReportContext) -> Block:
     """The predicted classes over the two strongest number fields."""
     data, fields = context.sample, context.data.schema.fields
-    numbers = [
-        p
-        for p in context.strongest
-        if fields[p].kind == "number" and np.ptp(non_missing(data.raw_features[:, p]))
-    ]
+    numbers = [p for p in context.strongest if fields[p].kind == "number"]
+    numbers = [p for p in numbers if np.ptp(non_missing(data.raw_features[:, p]))]
     if len(numbers) < 2:
         return Text(
             "A decision boundary is drawn over two number fields, and this model has fewer."

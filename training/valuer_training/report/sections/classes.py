@@ -30,12 +30,8 @@ def classes_section(context: ReportContext) -> Section:
     blocks: list[Block] = [scores_beside_baselines(context, SCORES), _confusion(context)]
     blocks += [_roc(context), _calibration(context)]
     if context.target.positive is None:
-        blocks.append(
-            Text(
-                "With more than two classes the likeliest wins, so there is no "
-                "threshold to vary and no single sigmoid."
-            )
-        )
+        lacking = "there is no threshold to vary and no single sigmoid"
+        blocks.append(Text(f"With more than two classes the likeliest wins, so {lacking}."))
     else:
         blocks += [*_thresholds(context), _sigmoid(context)]
     return Section("Accuracy", [*blocks, boundary(context), *_descent(context)])
@@ -73,11 +69,8 @@ def _calibration(context: ReportContext) -> FigureBlock:
         context.target, context.holdout.tested.classes, context.predicted
     )
     bins = np.minimum(confidence * CALIBRATION_BINS // 1, CALIBRATION_BINS - 1)
-    groups = [
-        bins == b
-        for b in np.unique(bins)
-        if (bins == b).sum() >= MIN_GROUP_SIZE * context.spec.private
-    ]
+    fewest = MIN_GROUP_SIZE * context.spec.private
+    groups = [bins == b for b in np.unique(bins) if (bins == b).sum() >= fewest]
     canvas = Canvas("probability claimed", "share that came true")
     canvas.axes.plot([0, 1], [0, 1], "--", color=GREY)
     canvas.axes.plot(

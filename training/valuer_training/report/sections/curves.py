@@ -25,14 +25,8 @@ def curves_section(context: ReportContext) -> Section:
     )
     curve = capacity_curve(fit, sample, context.spec)
     canvas, good = _draw(curve, measure), curve.simplest_good_step
-    canvas.axes.plot(
-        curve.steps[good],
-        curve.validation[good],
-        "ko",
-        ms=12,
-        mfc="none",
-        label="simplest good model",
-    )
+    ring = curve.steps[good], curve.validation[good]
+    canvas.axes.plot(*ring, "ko", ms=12, mfc="none", label="simplest good model")
     capacity = canvas.picture(
         "Capacity curve",
         "Where training error falls but validation error does not, the model overfits. The ring, "
@@ -47,14 +41,8 @@ def curves_section(context: ReportContext) -> Section:
 def _draw(curve: Curve, measure: str) -> Canvas:
     canvas = Canvas(curve.axis, measure)
     canvas.axes.plot(curve.steps, curve.training, "o-", label="training")
-    canvas.axes.errorbar(
-        curve.steps,
-        curve.validation,
-        curve.standard_errors,
-        fmt="o-",
-        color=RED,
-        label="validation",
-    )
+    with_errors = curve.steps, curve.validation, curve.standard_errors
+    canvas.axes.errorbar(*with_errors, fmt="o-", color=RED, label="validation")
     if curve.steps[-1] > 5 * curve.steps[0]:
         canvas.log_scale("x")
     if curve.validation.max() > 20 * curve.validation.min() > 0:

@@ -10,7 +10,7 @@ import pandas as pd
 from valuer.base.arrays import Floats
 from valuer.base.text import format_number
 from valuer.schemas.display import format_value
-from valuer.schemas.fields import Field, Ratio
+from valuer.schemas.fields import Field, Kind, Ratio
 from valuer_training.data.dataset import is_category, non_missing
 from valuer_training.intake.vocabulary import words
 from valuer_training.report.blocks import Block, FigureBlock, Section, TableBlock, Text
@@ -36,12 +36,8 @@ def _summary(context: ReportContext) -> TableBlock:
     data, private = context.data, context.spec.private
     columns = list(zip(data.described, data.raw_features.T, strict=True))
     labels = () if context.target.has_amounts else context.target.labels
-    target = Field(
-        name=context.target.title,
-        unit=context.target.unit,
-        kind="category" if labels else "number",
-        levels=labels,
-    )
+    kind: Kind = "category" if labels else "number"
+    target = Field(name=context.target.title, unit=context.target.unit, kind=kind, levels=labels)
     rows = [_describe(*column, private) for column in [(target, data.target), *columns]]
     ends = ["5th percentile", "95th percentile"] if private else ["Least", "Greatest"]
     caption = "Look for many blanks, a range that cannot be true, or a mean far from its median."
@@ -157,15 +153,8 @@ def _correlations(context: ReportContext) -> Iterator[Block]:
     for row, column in np.argwhere(np.isfinite(matrix)):
         r = matrix[row, column]
         shade = "white" if abs(r) > 0.6 else "black"
-        canvas.axes.text(
-            column + 0.5,
-            row + 0.5,
-            f"{r:z.2f}",
-            ha="center",
-            va="center",
-            color=shade,
-            in_layout=False,
-        )
+        label_at = column + 0.5, row + 0.5, f"{r:z.2f}"
+        canvas.axes.text(*label_at, ha="center", va="center", color=shade, in_layout=False)
     caption = (
         "Pearson's r among the number fields. The first row is the target's. Two fields near "
         "1 or −1 say the same thing, which makes their coefficients unstable."

@@ -58,14 +58,10 @@ def _importance(context: ReportContext) -> FigureBlock:
 
 def _blend(context: ReportContext) -> TableBlock:
     fit = context.manifest.fit
-    rows = [
-        [
-            name.replace("_", " "),
-            f"{part['share']:.0%}",
-            *(str(part.get(k, "–")) for k in ("trees", "depth")),
-        ]
-        for name, part in fit["blend"].items()
-    ]
+    rows = []
+    for name, part in fit["blend"].items():
+        sizes = (str(part.get(key, "–")) for key in ("trees", "depth"))
+        rows.append([name.replace("_", " "), f"{part['share']:.0%}", *sizes])
     caption = f"These are fitted on the {fit['scale']} scale. A blend has no coefficients to read."
     return TableBlock("The blend", ["Learner", "Share", "Trees", "Depth"], rows, caption)
 
@@ -140,12 +136,8 @@ def _cause(context: ReportContext, term: int, spread: float) -> tuple[str, float
 def _norms(context: ReportContext, standard: Floats) -> Iterator[Block]:
     sizes_by_norm = influence.norms(standard)
     caption = "L0 counts the terms in use, L1 sums their sizes, L2 is their length, L∞ the largest."
-    yield TableBlock(
-        "Norms of the standardised coefficients",
-        ["", *sizes_by_norm],
-        [["This model", *(f"{n:.4g}" for n in sizes_by_norm.values())]],
-        caption,
-    )
+    row = ["This model", *(f"{size:.4g}" for size in sizes_by_norm.values())]
+    yield TableBlock("Norms of the standardised coefficients", ["", *sizes_by_norm], [row], caption)
     if len(context.sample) < MIN_CURVE_ROWS:
         yield Text(f"Their path under a growing penalty is drawn from {MIN_CURVE_ROWS} rows on.")
         return
@@ -155,19 +147,15 @@ def _norms(context: ReportContext, standard: Floats) -> Iterator[Block]:
         ("The norms as the penalty grows", ["L1", "L2", "L∞"]),
         ("Terms in use as the penalty grows", ["L0"]),
     ):
-        canvas = Canvas(
-            f"strength of the {penalty_of(context.spec)} penalty, 1 / C",
-            "terms" if names == ["L0"] else "norm",
-        )
+        strength = f"strength of the {penalty_of(context.spec)} penalty, 1 / C"
+        canvas = Canvas(strength, "terms" if names == ["L0"] else "norm")
         for name in names:
             canvas.axes.plot(
                 [1 / c for c in PENALTY_CS], [step[name] for step in path], "o-", label=name
             )
         canvas.log_scale("x")
         canvas.axes.set_ylim(0, 1.1 * max(step[names[0]] for step in path) or 1)
-        lesson = (
-            "Only a penalty with an L1 part drops terms."
-            if names == ["L0"]
-            else "A steep early fall marks coefficients that the data barely fix."
-        )
+        lesson = "A steep early fall marks coefficients that the data barely fix."
+        if names == ["L0"]:
+            lesson = "Only a penalty with an L1 part drops terms."
         yield canvas.picture(title, f"{lesson} {context.sample_note}", legend=True)

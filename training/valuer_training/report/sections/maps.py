@@ -37,10 +37,8 @@ def maps(context: ReportContext) -> Iterator[Block]:
         errors = context.predicted[:, index] - (holdout.tested.classes == index)
         name = "probability − outcome"
     else:
-        errors, name = (
-            context.predicted - holdout.tested.y_true,
-            "estimate − truth" + (f" ({label(target.unit)})" if target.unit else ""),
-        )
+        errors = context.predicted - holdout.tested.y_true
+        name = "estimate − truth" + (f" ({label(target.unit)})" if target.unit else "")
     reach = np.quantile(np.abs(errors), 0.95) or 1.0
     canvas = _map(context, holdout.tested, errors, name, "coolwarm", np.array([-reach, reach]))
     caption = "Test rows: red is too high, blue too low. A patch of one colour is a misjudged area."
@@ -53,10 +51,10 @@ def _map(
     north, east = data.raw_features.T[list(data.schema.coordinates or ())]
     located = np.isfinite(north + east)
     unit = data.schema.xy_unit
-    canvas = Canvas(
-        *(f"x ({unit})", f"y ({unit})") if unit else ("longitude (degrees)", "latitude (degrees)"),
-        height=3.9,
+    titles = (
+        (f"x ({unit})", f"y ({unit})") if unit else ("longitude (degrees)", "latitude (degrees)")
     )
+    canvas = Canvas(*titles, height=3.9)
     if not located.any():
         return canvas
     fewest = MIN_GROUP_SIZE if context.spec.private else 1

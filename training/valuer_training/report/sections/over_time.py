@@ -27,10 +27,8 @@ def _index(context: ReportContext) -> Iterator[FigureBlock]:
     change = index.values[-1] / index.values[0] - 1
     moved = f"{'rose' if change > 0 else 'fell'} by {abs(change):.1%}"
     first, last = (date.fromordinal(int(day)).strftime("%B %Y") for day in index.starts[[0, -1]])
-    yield canvas.picture(
-        "Price index",
-        f"The price of a property of constant quality {moved} from {first} to {last}.",
-    )
+    caption = f"The price of a property of constant quality {moved} from {first} to {last}."
+    yield canvas.picture("Price index", caption)
 
 
 def _errors_by_month(context: ReportContext) -> Iterator[FigureBlock]:

@@ -40,23 +40,16 @@ def verdict(context: ReportContext, assumptions: Section) -> Verdict:
     """The report's opening: how wrong the model is, where, and what it may be used for."""
     manifest, target = context.manifest, context.target
     weaknesses = list((_class_weaknesses if target.is_class else _price_weaknesses)(context))
-    failed = [
-        block.title.lower()
-        for block in assumptions.blocks
-        if isinstance(block, Check) and block.holds is False
-    ]
+    checks = (block for block in assumptions.blocks if isinstance(block, Check))
+    failed = [check.title.lower() for check in checks if check.holds is False]
     if failed and not assumptions.closed:
         weaknesses.append(f"It breaks these assumptions of a linear fit: {', '.join(failed)}.")
     if (rows := manifest.evaluation.test_rows) < FEW_TEST_ROWS:
         weaknesses.append(f"Only {rows} rows were tested, so every figure here is rough.")
     useless = warning_if_useless(manifest)
     paragraphs = [" ".join(_how_wrong(context)), *([] if useless else _use(context))]
-    return Verdict(
-        f"{useless} {headline(manifest.test, target)}".lstrip(),
-        paragraphs,
-        weaknesses,
-        manifest.notes,
-    )
+    opening = f"{useless} {headline(manifest.test, target)}".lstrip()
+    return Verdict(opening, paragraphs, weaknesses, manifest.notes)
 
 
 def _how_wrong(context: ReportContext) -> Iterator[str]:
@@ -76,12 +69,8 @@ def _how_wrong(context: ReportContext) -> Iterator[str]:
         "always answering " + ("each class's overall share" if is_class else "the mean"): "naive"
     }
     spec = context.spec
-    if (
-        not context.holdout.final.is_linear
-        or spec.degree > 1
-        or spec.interactions
-        or spec.comparables
-    ):
+    is_plain = spec.degree == 1 and not (spec.interactions or spec.comparables)
+    if not (context.holdout.final.is_linear and is_plain):
         others = {"a plain linear fit": "linear"} | others
     compared = (
         f"{_against(test[score], manifest.baselines[key][score])} that of {name}"
@@ -114,10 +103,8 @@ def _price_weaknesses(context: ReportContext) -> Iterator[str]:
     if scored := context.scores_by(large):
         worst = max(scored, key=lambda group: group.scores[score])
         error = format_metric(score, worst.scores[score])
-        yield (
-            f"It is weakest on {worst.group}, where the {'mean' if score == 'mae' else 'median'} "
-            f"error is {error}."
-        )
+        average = "mean" if score == "mae" else "median"
+        yield f"It is weakest on {worst.group}, where the {average} error is {error}."
     faults = [
         f"For {name}, {fault}."
         for name, rows in large.items()
@@ -127,10 +114,8 @@ def _price_weaknesses(context: ReportContext) -> Iterator[str]:
     if test["interval_coverage"] is None:
         yield "There were too few rows to test a 90% interval."
     if target.cap is not None:
-        yield (
-            f"Training values stop at {format_amount(target.cap, target.unit, 9)}, so it knows "
-            "nothing of higher ones."
-        )
+        cap = format_amount(target.cap, target.unit, 9)
+        yield f"Training values stop at {cap}, so it knows nothing of higher ones."
     places = {name: against_standard(test, name) for name in STANDARDS}
     missed = [
         SCORE_NAMES[n]

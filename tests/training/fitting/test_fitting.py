@@ -140,6 +140,15 @@ def test_no_sale_sees_its_own_property_among_its_comparables():
     assert np.corrcoef(unguarded[later, nearest], fit.y[later])[0, 1] > 0.8
 
 
+def test_a_table_of_only_identifiers_dates_and_prices_gives_the_markets_level(workspace):
+    town = sales(200)[["id", "sold", "price"]]
+    workspace.train(town.assign(sold=np.where(town.sold < "2023", "2022-06-01", "2023-06-01")))
+    typical = town.price[town.sold >= "2023"].median()
+    assert workspace.load().predict({"sold": "2023-06-01"}).prediction == pytest.approx(
+        typical, rel=0.1
+    )
+
+
 def test_a_useless_model_says_so(workspace):
     done = workspace.train(sales(300).assign(price=sales(300, seed=5).price), "--method", "linear")
     assert "Do not rely on this model" in done.out

@@ -27,7 +27,8 @@ def fit_kernel_ridge(
     One is over the first columns, each stretched by its `effect_std`. The other is over `on_map`,
     two columns of place that have one unit.
     """
-    columns = np.flatnonzero(effect_std > 0) if effect_std.any() else np.zeros(1, np.int64)
+    if not len(columns := np.flatnonzero(effect_std > 0)):  # No column describes the property.
+        return ()
     spaces = [(columns, np.sqrt(effect_std[columns]) / safe_std(matrix[:, columns]))]
     spaces += [] if on_map is None else [(on_map, np.ones(2))]
     points = [matrix[:, features] * scales for features, scales in spaces]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from valuer.model.blocks.hedonic import ESTIMATE, TREND
-from valuer.model.blocks.kriging import KRIGED_PREMIUM
 from valuer.model.consistency import Consistency
 from valuer.model.drift import DriftBaseline
 from valuer.model.estimator import Estimator
@@ -47,9 +46,8 @@ class Artifact:
         return replace(self, estimator=replace(self.estimator, features=features))
 
     def as_private(self) -> "Artifact":
-        """The model with no sale to show, and with only what its blocks read of each."""
-        read = {field for block in self.estimator.features.blocks for field in block.sale_fields()}
-        market = replace(self.market, sales=self.market.sales.redacted(sorted(read)))
+        """The model with no sale to show, whose market keeps only their points and values."""
+        market = replace(self.market, sales=self.market.sales.redacted())
         return replace(self.with_market(market), selection=None)
 
     def with_sales(self, sales: SalesTable, schema: Schema) -> "Artifact":
@@ -61,7 +59,7 @@ class Artifact:
         added = np.arange(len(self.market.sales), len(sales))
         inputs = model_inputs(sales.raw_features[added], schema, sales.properties[added])
         features = self.estimator.features
-        positions = np.array([features.position(n) for n in (ESTIMATE, TREND, KRIGED_PREMIUM)])
+        positions = np.array([features.position(n) for n in (ESTIMATE, TREND)])
         estimates = features.compute(inputs)[0][:, positions] * (positions != ABSENT)
         market, index = self.market.extended(sales, inputs, estimates), self.properties
         if index and sales.usable[added].any():

@@ -55,7 +55,7 @@ EMBEDDING = Record(
 )  # fmt: skip
 MARKET = Record(
     Market, sales=SALES, embedding=EMBEDDING, points=FLOATS, transform=TRANSFORM, records=FLOATS,
-    errors=FLOATS, search=Nullable(SEARCH),
+    search=Nullable(SEARCH),
     spatial_index=Nullable(Record(SpatialIndex, rows=INTS, edges=INTS, max_neighbour_km=FLOATS)),
 )  # fmt: skip
 _BLOCK_FILES = (import_module(f"{blocks.__name__}.{m.name}") for m in iter_modules(blocks.__path__))

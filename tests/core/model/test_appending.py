@@ -34,7 +34,8 @@ def town(trained_store):
 
 def test_dear_new_sales_raise_later_values_near_them_and_leave_earlier_ones(trained_store):
     city, houses = trained_store.store.load("seattle"), seattle().query("area == 15")
-    new, subjects = houses[:60].assign(sale_date="2017-01-10"), houses[-100:]
+    new = houses[:60].assign(sale_date="2017-01-10")
+    subjects = new.assign(pinx="next door", latitude=new.latitude + 0.0002)
     dear = appended(city, new.assign(sale_price=1.3 * values(city, new, "2017-01-10")))
     assert dear.artifact.estimator.components is city.artifact.estimator.components
     rise = values(dear, subjects, "2017-02-01") / values(city, subjects, "2017-02-01")
@@ -86,15 +87,9 @@ def test_a_block_that_gives_other_columns_than_it_names_is_an_error(town):
         broken.warm_up()
 
 
-def test_a_private_model_stores_no_price_identifier_or_unused_field(workspace):
+def test_a_private_models_table_has_no_price_identifier_or_field(workspace):
     workspace.train(resales(100), "--private")
     artifact = workspace.store.load("sales").artifact
-    table, names = artifact.market.sales, list(workspace.manifest().schema_.positions)
+    table = artifact.market.sales
     assert (artifact.sales, table.ids, table.keys.any()) == (None, (), False)
-    assert np.isnan(np.c_[table.prices, table.days]).all()
-    kept = {
-        name
-        for name, cells in zip(names, table.raw_features.T, strict=False)
-        if (cells == cells).any()
-    }
-    assert ("kind" in kept, kept & {"area", "lat", "lon", "sold"}) == (True, set())
+    assert np.isnan(np.c_[table.prices, table.days, table.raw_features]).all()

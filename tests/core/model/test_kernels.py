@@ -10,6 +10,7 @@ from scipy.special import softmax
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.metrics.pairwise import haversine_distances
 
+from tests.compatibility.surface import HERE
 from tests.support.fixtures import districts
 from valuer.errors import ValuerError
 from valuer.inference.inputs import Inputs
@@ -25,6 +26,7 @@ from valuer.model.market.search import FIRST_COLUMN
 from valuer.model.market.spatial_index import EARTH_RADIUS_KM, arc_km
 from valuer.model.transform import TargetTransform, class_probabilities
 from valuer.schemas.options import Options
+from valuer.store.versions import Store
 from valuer_training.learners.boosting import BoostingParams, boost, first_trees
 from valuer_training.learners.export import check_export
 
@@ -112,13 +114,16 @@ def computed(features, inputs):
     return {block.tag: block for block in features.blocks}, context
 
 
-@pytest.fixture(scope="module")
-def resold(trained_store):
-    """A dated model's blocks, computed for some of its own sales."""
-    predictor = trained_store.store.load("resales")
+def for_own_sales(predictor, rows):
+    """A model's blocks, computed for some of its own sales."""
     sales = predictor.artifact.sales
     inputs = model_inputs(sales.raw_features, predictor.schema, sales.properties)
-    return computed(predictor.artifact.estimator.features, inputs.take(np.arange(500, 560)))
+    return computed(predictor.artifact.estimator.features, inputs.take(rows))
+
+
+@pytest.fixture(scope="module")
+def resold(trained_store):
+    return for_own_sales(trained_store.store.load("resales"), np.arange(500, 560))
 
 
 def squared_gaps(market, one, other):
@@ -150,15 +155,11 @@ def test_kriging_solves_its_linear_system(resold):
         assert kriged_premiums(context)[row] == pytest.approx(premium, abs=1e-5)
 
 
-def test_segment_means_are_decayed_means_of_other_properties_earlier_sales(resold):
-    block, context, market, inputs = (
-        resold[0]["segments"],
-        resold[1],
-        resold[1].market,
-        resold[1].inputs,
-    )
+def test_segment_means_are_decayed_means_of_other_properties_earlier_sales():
+    blocks, context = for_own_sales(Store(HERE / "format-2").load("blend"), np.arange(40, 100))
+    block, market, inputs = blocks["segments"], context.market, context.inputs
     segments = segment_keys(market.sales.raw_features, block.sources)
-    amounts = np.c_[market.premiums, market.premiums, market.errors]
+    amounts = np.c_[market.premiums, market.premiums, block.errors]
     for row, keys in enumerate(segment_keys(inputs.raw_features, block.sources)):
         ages, others = (
             inputs.days[row] - market.days,

@@ -1,7 +1,6 @@
 """Each step of fitting the features, against what it is there to do."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from tests.support.datasets import dataset
@@ -80,19 +79,7 @@ def test_the_lag_keeps_a_days_shock_out_of_its_own_features():
     town = sales(900).assign(sold=days.astype(str))
     fitted = features_of(town.assign(price=(town.price * np.exp(shock)).round(-2)))
     premium = fitted.curves.y - column(fitted, "hedonic estimate")
-    assert np.corrcoef(column(fitted, "recent premium by sold"), premium)[0, 1] < 0.05
-
-
-def test_without_dates_a_segments_mean_does_not_give_a_rows_price_away():
-    town = sales(1_500).drop(columns=["sold", "lat", "lon", "zip"])
-    town["street"] = [f"street {row % 125}" for row in range(1_500)]
-    town["price"] = (town.price * np.exp(0.3 * np.sin(np.arange(1_500) % 125))).round(-2)
-    fitted = features_of(town)
-    premium = fitted.curves.y - column(fitted, "hedonic estimate")
-    pairs = pd.DataFrame({"mean": column(fitted, "long-run premium by street"), "own": premium})
-    assert pairs.corr().iloc[0, 1] > 0.7
-    within = pairs - pairs.groupby(town.street).transform("mean")
-    assert within.corr().iloc[0, 1] > -0.5  # With only the row itself left out, it is -1.
+    assert np.corrcoef(column(fitted, KRIGED_PREMIUM), premium)[0, 1] < 0.05
 
 
 def test_the_kriging_gradient_is_that_of_its_likelihood(monkeypatch):

@@ -37,15 +37,12 @@ def test_no_later_sale_reaches_a_row_by_any_feature_of_sales(trained_store):
     inputs = predictor.check_rows(records(FIRST[:50]), options)
     forward, market = predictor.predict_arrays(inputs, options).forward, predictor.artifact.market
     raised = 9.0 * (market.days > pd.Timestamp("2024-06-01").toordinal())
-    changes = {
-        "records": market.records + raised[:, None] * [2, 1],
-        "errors": market.errors + raised,
-    }
-    features = predictor.artifact.with_market(replace(market, **changes)).estimator.features
+    market = replace(market, records=market.records + raised[:, None] * [2, 1])
+    features = predictor.artifact.with_market(market).estimator.features
     assert (features.compute(forward.inputs)[0] == forward.features).all()
     later = predictor.predict_arrays(inputs, Options(as_of="2025-06-01")).forward
     moved = np.abs(features.compute(later.inputs)[0] - later.features).max(axis=0)
-    assert all(moved[span].max() > 0.1 for span in list(features.spans.values())[2:])
+    assert all(moved[span].max() > 0.01 for span in list(features.spans.values())[2:])
 
 
 def test_a_row_number_in_id_is_not_taken_for_a_property(trained_store):

@@ -22,7 +22,7 @@ def explained_share(codes: Floats, y: Floats) -> float:
     return max(1 - float(within / y.var()), 0.0)
 
 
-def whole_values(values: Floats) -> int:
+def _whole_values(values: Floats) -> int:
     """The number of distinct values, if all are whole and not negative; else 0."""
     distinct = np.unique(non_missing(values))
     return len(distinct) * bool(
@@ -35,7 +35,7 @@ def numeric_codes(data: Dataset, y: Floats) -> list[int]:
     positions, rows = [], sample_rows(len(y), 20_000, 0)
     for position, field in enumerate(data.schema.fields):
         values = data.raw_features[rows, position]
-        if field.kind == "number" and BANDS < whole_values(values) <= min(
+        if field.kind == "number" and BANDS < _whole_values(values) <= min(
             MAX_CODE_NUMBERS, len(rows) / 3
         ):
             bands = np.searchsorted(

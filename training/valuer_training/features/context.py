@@ -69,9 +69,7 @@ class TrainingContext:
         self._take_up_curves()
 
     def _take_up_curves(self) -> None:
-        records = self.curves.records
-        errors = records[:, 0] - records[:, 1]
-        self.batch.market = replace(self.market, records=records, errors=errors)
+        self.batch.market = replace(self.market, records=self.curves.records)
         self.batch.features[Hedonic.tag] = self.curves.estimates[self.rows]
 
 

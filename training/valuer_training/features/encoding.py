@@ -129,7 +129,7 @@ def _target_encode(category: Field, source: int, values: Floats, y: Floats) -> C
     counts = np.bincount(codes, minlength=blank + 1)
     means = np.bincount(codes, y - y.mean(), blank + 1) / (counts + LEVEL_PRIOR)
     # With very many levels, a mean that holds the row's own target misleads the trees. Such a field
-    # counts through the comparables and the segments, which leave that target out.
+    # counts through the comparables, which leave that target out.
     means[(counts < RARE) | ((counts >= RARE).sum() > MAX_LEVELS)] = 0
     name, factor = f"mean value by {category.name}", category.factor or category.name
     return Column(name, factor, source, LOOKUP, fill=means[blank], table=np.r_[0, means[:blank]])

@@ -22,7 +22,7 @@ from valuer_training.features.spatial_index import map_cells
 from valuer_training.features.tuning import TUNED, Tuning
 
 # The files of `valuer_training.features.blocks`, in order. A block may read those before it.
-FITTED_BLOCKS = ("kriging", "rings", "segments", "own_sales")
+FITTED_BLOCKS = ("kriging", "rings", "own_sales")
 
 
 @dataclass(frozen=True)

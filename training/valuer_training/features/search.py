@@ -32,10 +32,8 @@ def plain_market(data: Dataset) -> Market:
     embedding = Embedding(coordinates_of(data.schema), columns_block([]).encoding, FIRST_COLUMN, 0)
     zeros = np.zeros(len(data))
     points = embedding.points(data.raw_features, zeros)
-    return Market(
-        data.sales, embedding, points, TargetTransform(), np.c_[zeros, zeros], zeros, None,
-        build_spatial_index(points),
-    )  # fmt: skip
+    records, index = np.c_[zeros, zeros], build_spatial_index(points)
+    return Market(data.sales, embedding, points, TargetTransform(), records, None, index)
 
 
 def similarity_columns(data: Dataset, curves: Curves, unused: Collection[int] = ()) -> Ints:

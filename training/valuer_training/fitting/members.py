@@ -11,7 +11,6 @@ from valuer.model.blocks.columns import Columns
 from valuer.model.blocks.hedonic import ESTIMATE, TREND
 from valuer.model.blocks.kriging import KRIGED_ESTIMATE, KRIGED_PREMIUM
 from valuer.model.blocks.own_sales import OwnSales
-from valuer.model.blocks.segments import Segments
 from valuer.model.components.linear import Linear
 from valuer.model.estimator import Estimator
 from valuer.model.features.pipeline import ABSENT
@@ -25,7 +24,7 @@ from valuer_training.learners.kernel_ridge import fit_kernel_ridge
 # Kernel ridge takes time with the cube of the rows.
 MAX_KERNEL_RIDGE_ROWS = 4_000
 MIN_STACKED_ROWS = 1_000  # Below this, a regression on all the features overfits.
-STACK_SCALE, SEGMENT_SCALE = 3.0, 0.3
+STACK_SCALE = 3.0
 
 LARGE_TABLE_TREES: dict[Learner, BoostingParams] = {
     "shallow_trees": BoostingParams(trees=200, rate=0.13, depth=5, leaves=24, leaf_rows=10),
@@ -115,14 +114,11 @@ def _stacked_weights(fitted: FeatureSet) -> Floats:
     weights[max(map(features.position, (ESTIMATE, KRIGED_ESTIMATE)))] = 1  # The later, if any.
     # A line in the date would be carried on for ever.
     used = np.setdiff1d(fitted.learnable, [fitted.curves.hedonic.trend_column])
-    used, segments = used[fitted.directions[used] == 0], features.spans.get(Segments.tag, range(0))
+    used = used[fitted.directions[used] == 0]
     if len(fitted.data) < MIN_STACKED_ROWS:
-        used = used[np.isin(used, [*segments, *features.spans.get(OwnSales.tag, ())])]
+        used = used[np.isin(used, features.spans.get(OwnSales.tag, ()))]
     if len(used):
-        residuals, spreads = fitted.y - matrix @ weights, safe_std(matrix)
-        # A segment's premium is in the target's units, and a tiny one must not be blown up.
-        spreads[segments] = SEGMENT_SCALE * (residuals.std() or 1)
-        spreads = STACK_SCALE * spreads[used]
+        residuals, spreads = fitted.y - matrix @ weights, STACK_SCALE * safe_std(matrix)[used]
         correction = ridge(matrix[:, used] / spreads, residuals, fitted.row_weights)
         weights[used] += correction.weights / spreads
     return weights

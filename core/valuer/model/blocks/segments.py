@@ -1,4 +1,4 @@
-"""How each segment of the market has moved.
+"""How each segment of the market has moved. Only models of format 2 have this block.
 
 A segment is the sales that share one field's value, such as a district or a kind of home. Its
 features are means of its sales' premiums, in which older sales count for less.
@@ -26,6 +26,7 @@ class Segments(FeatureBlock):
     sources: Ints  # The fields that define segments.
     decay_days: Floats  # For each of SERIES.
     prior_rows: float  # Rows' worth of pull towards zero, on each mean.
+    errors: Floats  # Each training sale's premium, less what kriging made of it from earlier sales.
 
     def compute(self, context: Context) -> Floats:
         """For each source, SERIES over the sales of other properties up to the row's cutoff."""
@@ -36,16 +37,13 @@ class Segments(FeatureBlock):
             order, starts, market.days, *sums, self.decay_days, self.prior_rows, market.last_day,
         )  # fmt: skip
 
-    def sale_fields(self) -> list[int]:
-        """The sources."""
-        return [source for source in self.sources.tolist() if source != WHOLE_MARKET]
-
     def _sums(self, market: Market) -> tuple[Floats, Ints, Ints, Floats]:
         """Each sale's amount for each series, and its segments. Then a sorted key for each day on
         which a segment had sales, and for each key and series the decayed sums of amounts and of
         weights so far."""
         rows = market.by_property[0]
-        amounts = np.c_[market.premiums, market.premiums, market.errors]
+        errors = np.pad(self.errors, (0, len(market.sales) - len(self.errors)))  # Appended sales.
+        amounts = np.c_[market.premiums, market.premiums, errors]
         segments = segment_keys(market.sales.raw_features, self.sources)
         dated = segments[rows] + market.days[rows, None].astype(np.int64)
         keys, of_sale = np.unique(dated.ravel(), return_inverse=True)
@@ -57,7 +55,7 @@ class Segments(FeatureBlock):
         return amounts, segments, keys, sums
 
 
-RECORD = block_record(Segments, sources=INTS, decay_days=FLOATS, prior_rows=FLOAT)
+RECORD = block_record(Segments, sources=INTS, decay_days=FLOATS, prior_rows=FLOAT, errors=FLOATS)
 
 
 @kernel

@@ -67,10 +67,6 @@ class FeatureBlock(ABC):
         """Its features that rise with the hedonic estimate, by name."""
         return {}
 
-    def sale_fields(self) -> list[int]:
-        """The fields that it reads from the table of sales, which a private model must keep."""
-        return []
-
 
 def block_record(block: type[FeatureBlock], /, **keys: Codec) -> Record:
     """How a block is stored. `keys` are those of its own fields, in their order."""

@@ -29,7 +29,6 @@ class Market:
     points: Floats
     transform: TargetTransform  # From a price to the scale of the values.
     records: Floats  # The value, winsorized and net of the trend; and the hedonic estimate.
-    errors: Floats  # The premium less what kriging made of it from earlier sales.
     search: SaleSearch | None  # Finds sales that are near and alike.
     spatial_index: SpatialIndex | None
 
@@ -96,10 +95,10 @@ class Market:
     def extended(self, sales: SalesTable, inputs: ModelInputs, estimates: Floats) -> "Market":
         """The market with `sales`, a table that starts with its own. Nothing is fitted again.
 
-        Each further row has its `inputs`, and three `estimates`: the hedonic one, the trend, and
-        the kriged premium. Its premium is clipped to the range of those in training.
+        Each further row has its `inputs`, and two `estimates`: the hedonic one and the trend.
+        Its premium is clipped to the range of those in training.
         """
-        hedonic, trend, kriged = estimates.T
+        hedonic, trend = estimates.T
         added, limit = np.arange(len(self.sales), len(sales)), np.abs(self.premiums).max()
         usable, premiums = sales.usable[added], np.zeros(len(added))
         values = self.transform.forward(sales.prices[added[usable]])
@@ -110,10 +109,7 @@ class Market:
             limits = np.r_[index.max_neighbour_km, self.nearest_km(points[rows])[1]]
             index = SpatialIndex.of(points[:, :DATE_AXIS], np.r_[index.rows, rows], limits)
         records = np.r_[self.records, np.c_[hedonic + premiums, hedonic]]
-        errors = np.r_[self.errors, premiums - kriged]
-        return replace(
-            self, sales=sales, points=points, records=records, errors=errors, spatial_index=index
-        )
+        return replace(self, sales=sales, points=points, records=records, spatial_index=index)
 
     @cached_property
     def _indexes(self) -> dict[Callable[..., Any], Any]:

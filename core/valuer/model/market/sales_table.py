@@ -159,10 +159,10 @@ class SalesTable:
             {name: texts(cells) for name, cells in self.shown.items()},
         )  # fmt: skip
 
-    def redacted(self, kept: Sequence[int]) -> "SalesTable":
+    def redacted(self, kept: Sequence[int] = ()) -> "SalesTable":
         """For a private model: only the property numbers and the `kept` fields."""
         raw_features = np.full((len(self), max(kept, default=-1) + 1), np.nan)
-        raw_features[:, kept] = self.raw_features[:, kept]
+        raw_features[:, list(kept)] = self.raw_features[:, list(kept)]
         blanks, keys = np.full(len(self), np.nan), np.full_like(self.keys, NO_KEY)
         return SalesTable(raw_features, blanks, blanks, keys, self.properties)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from valuer.base.arrays import Ints
+from valuer.base.arrays import Floats, Ints
 from valuer.base.records import check_keys
 from valuer.model.blocks import kriging, own_sales, segments
 from valuer.model.market.sales_table import SalesTable
@@ -48,7 +48,8 @@ def lift_artifact(old: Stored, manifest: Manifest) -> Stored:
     _check_replaced_keys(old, "artifact")
     features, sales = old["estimator"]["features"], old.pop("sales")
     market, selection = _market(old["estimator"], sales, manifest), sales and sales["selection"]
-    old["estimator"]["features"] = {"blocks": list(_blocks(features)), "market": market}
+    blocks = _blocks(features, _by_property(market["points"], market["sales"]["properties"]))
+    old["estimator"]["features"] = {"blocks": list(blocks), "market": market}
     if intervals := old["intervals"]:  # The trend followed the columns and the hedonic estimate.
         trend = len(intervals["difficulty"]["column_means"]) + 1
         intervals["difficulty"]["sources"] = np.r_[intervals["difficulty"]["sources"], trend]
@@ -70,7 +71,12 @@ def _search(old: Stored | None) -> Stored | None:
     return old and {"weights": old["weights"], "order": old["rows"], "slack": old["slack"]}
 
 
-def _blocks(old: Stored) -> Iterator[tuple[str, Stored]]:
+def _by_property(points: Floats, properties: Ints) -> Ints:
+    """The rows in the order of `past_sales`."""
+    return np.lexsort((points[:, DATE_AXIS], properties))
+
+
+def _blocks(old: Stored, by_property: Ints) -> Iterator[tuple[str, Stored]]:
     """Takes the copies of sales out of `old`. Its features were in the order of these blocks."""
     blocks = [("columns", len(old["encoding"]["source"]), {"encoding": old["encoding"]})]
     if old["hedonic"]:
@@ -85,6 +91,7 @@ def _blocks(old: Stored) -> Iterator[tuple[str, Stored]]:
         blocks.append(("kriging", len(kriging.NAMES), stored))
     if past := old["past_sales"]:
         kept = {key: past[key] for key in ("sources", "decay_days", "prior_rows")}
+        kept["errors"] = past["amounts"][np.argsort(by_property), 2]
         blocks.append(("segments", len(past["sources"]) * len(segments.SERIES), kept))
         ages = {"least_age": past["own_sale_days"], "decay_days": past["own_decay_days"]}
         blocks.append(("own_sales", len(own_sales.NAMES) * math.isfinite(ages["least_age"]), ages))
@@ -98,7 +105,7 @@ def _market(estimator: Stored, sales: Stored | None, manifest: Manifest) -> Stor
     old, selection = estimator["features"], sales and sales["selection"]
     search, index = old["search"] or (selection and selection["search"]), old["spatial_index"]
     count, comparables = manifest.rows, old["comparables"]
-    records, errors, properties = np.zeros((count, 2)), np.zeros(count), np.arange(count)
+    records, properties = np.zeros((count, 2)), np.arange(count)
     if search:
         embedding = {key: search[key] for key in ("coordinates", "encoding", "first_code")}
         points, properties = (
@@ -116,11 +123,9 @@ def _market(estimator: Stored, sales: Stored | None, manifest: Manifest) -> Stor
         if comparables:
             records[index["rows"]], scaled = np.split(comparables["records"], [2], axis=1)
             points[index["rows"], FIRST_COLUMN:] = scaled / comparables["similarity_scales"]
-    by_property = np.lexsort((points[:, DATE_AXIS], properties))
     if old["kriging"]:
         records[old["search"]["rows"]] = old["kriging"]["records"]
-        errors[by_property] = old["past_sales"]["amounts"][:, 2]
-    table = _table(sales, manifest, old["past_sales"], by_property)
+    table = _table(sales, manifest, old["past_sales"], _by_property(points, properties))
     in_logs = (manifest.schema_.target.above or 0) > 0 and bool((table.prices > 0).all())
     return {
         "sales": SALES.dump(table) | {"properties": properties},
@@ -128,7 +133,6 @@ def _market(estimator: Stored, sales: Stored | None, manifest: Manifest) -> Stor
         "points": points,
         "transform": TRANSFORM.dump(TargetTransform("log")) if in_logs else estimator["transform"],
         "records": records,
-        "errors": errors,
         "search": _search(search),
         "spatial_index": index and {k: index[k] for k in ("rows", "edges", "max_neighbour_km")},
     }

@@ -18,7 +18,7 @@ MIN_REFITTED_ROWS = 250
 
 
 def fit(context: TrainingContext) -> Kriging:
-    """Fit the covariance on recent rows. It also gives the market each sale's kriging error."""
+    """Fit the covariance on recent rows."""
     market, inputs, tuning = context.market, context.inputs, context.tuning
     recent = context.by_recency[: tuning.max_learned_rows // 8]
     few, more = (np.sort(recent[:count]) for count in ROWS)
@@ -40,8 +40,7 @@ def fit(context: TrainingContext) -> Kriging:
         context.refit_curves(Whitening(mix, np.exp(-log_variances)))
         market = context.market
     kriging, _ = fit_covariance(kriging, prior, market, more, nearest[more], ITERATIONS[1])
-    kriged, _ = kriging.solve(market, market.points, nearest, context.curves.estimates)
-    _, premiums, _ = kriged.T
-    context.batch.market = replace(market, errors=market.premiums - premiums)
-    context.batch.features[Kriging.tag] = kriged[context.rows]
+    rows = context.rows
+    learned = market.points[rows], nearest[rows], context.curves.estimates[rows]
+    context.batch.features[Kriging.tag], _ = kriging.solve(market, *learned)
     return kriging

@@ -63,3 +63,13 @@ def test_a_tested_fold_has_no_say_in_its_own_weights_or_intervals():
     changed = replace(validated, folds=[replace(first, passes=passes), *others])
     assert np.array_equal(changed.predictions(0), validated.predictions(0))
     assert not np.allclose(changed.predictions(1), validated.predictions(1))
+
+
+@pytest.mark.parametrize("learner", ["hedonic", "kriging", "residual_surface"])
+def test_a_spec_may_name_a_learner_that_auto_does_not_try(learner):
+    data = dataset(sales(400))
+    config = configure_ensemble(data, Spec(target="price", learners=(learner,)))
+    fit, unseen = config.fit(data.take(np.arange(300)), quick=False), data.take(np.arange(300, 400))
+    assert learner not in configure_ensemble(data, Spec(target="price")).learners
+    assert list(fit.members) == [learner]
+    assert np.log(fit.predict(unseen)[0] / unseen.target).std() < 0.4 * np.log(unseen.target).std()

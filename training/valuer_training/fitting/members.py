@@ -52,17 +52,10 @@ def boosting_params(learner: Learner, rows: int, *, dated: bool) -> BoostingPara
 
 
 def candidates(rows: int) -> dict[Learner, float]:
-    """The learners for a table of so many rows, each with its weight before any validation."""
+    """The learners for a table of so many rows, with their relative weights before validation."""
     if rows > MAX_KERNEL_RIDGE_ROWS:
-        return {"kriging": 0.15, "shallow_trees": 0.2, "deep_trees": 0.25, "residual_trees": 0.4}
-    return {
-        "kriging": 0.15,
-        "surface": 0.15,
-        "residual_surface": 0.15,
-        "shallow_trees": 0.3,
-        "deep_trees": 0.1,
-        "residual_trees": 0.15,
-    }
+        return {"shallow_trees": 0.2, "deep_trees": 0.25, "residual_trees": 0.4}
+    return {"surface": 0.15, "shallow_trees": 0.3, "deep_trees": 0.1, "residual_trees": 0.15}
 
 
 def fit_learners(

@@ -59,7 +59,7 @@ def test_a_range_is_its_midpoint_and_a_word_a_blank(workspace):
 def test_prices_with_words_are_numbers(workspace, spelling):
     rooms = TOWN.rooms.map("{} BHK".format)
     _, schema, _ = trained(workspace, PLAIN.assign(price=TOWN.price.map(spelling), rooms=rooms))
-    assert workspace.store.load("sales").artifact.sales.values == pytest.approx(TOWN.price)
+    assert workspace.store.load("sales").artifact.sales.prices == pytest.approx(TOWN.price)
     assert schema.fields[1].kind == "number"
 
 

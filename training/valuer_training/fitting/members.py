@@ -29,7 +29,8 @@ STACK_SCALE = 3.0
 LARGE_TABLE_TREES: dict[Learner, BoostingParams] = {
     "shallow_trees": BoostingParams(trees=200, rate=0.13, depth=5, leaves=24, leaf_rows=10),
     "deep_trees": BoostingParams(trees=160, rate=0.06, depth=6, leaves=31, leaf_rows=20),
-    "residual_trees": BoostingParams(trees=160, rate=0.05, depth=6, leaves=31, leaf_rows=20),
+    # More of these learn the newest sales' own prices, and do no better on later sales.
+    "residual_trees": BoostingParams(trees=60, rate=0.05, depth=6, leaves=31, leaf_rows=20),
 }
 
 # With no later sales to value, finer detail is worth learning.
@@ -54,7 +55,7 @@ def boosting_params(learner: Learner, rows: int, *, dated: bool) -> BoostingPara
 def candidates(rows: int) -> dict[Learner, float]:
     """The learners for a table of so many rows, with their relative weights before validation."""
     if rows > MAX_KERNEL_RIDGE_ROWS:
-        return {"shallow_trees": 0.2, "deep_trees": 0.25, "residual_trees": 0.4}
+        return {"shallow_trees": 0.2, "deep_trees": 0.25, "residual_trees": 0.55}
     return {"surface": 0.15, "shallow_trees": 0.3, "deep_trees": 0.1, "residual_trees": 0.15}
 
 

@@ -78,7 +78,7 @@ def test_past_4000_rows_an_honest_month_is_activated_with_all_its_trees(workspac
     trees = workspace.manifest().fit["blend"]["residual_trees"]["trees"]
     done = updated(workspace, city[4_200:])
     assert (done.status, workspace.manifest().rows) == (0, 4_400)
-    assert workspace.manifest().fit["blend"]["residual_trees"]["trees"] == trees == 160
+    assert workspace.manifest().fit["blend"]["residual_trees"]["trees"] == trees == 60
     assert "On 100 new sales that neither was fitted on" in done.out
 
 
@@ -96,9 +96,31 @@ def test_a_screened_sale_is_not_new_a_second_time(town):
 
 def test_another_price_for_a_known_sale_replaces_the_old_one(town):
     row = OLD[:1].assign(price=lambda rows: rows.price + 5_000)
-    assert "replaced the price of a known sale" in updated(town, row).out
+    (day,), now, before = row.sold, row.price.item(), OLD.price.iloc[0]
+    assert f"line 2 ({now:,} on {day}, for {before:,} on {day})" in updated(town, row).err
     history = town.load().predict(records(row)[0], comparables=1).history
     assert [sale.value for sale in history] == [row.price.item()]
+
+
+def test_two_prices_for_one_sale_are_pointed_out_and_a_third_replaces_both(town):
+    rows = [OLD[:1].assign(price=OLD.price.iloc[0] + rise) for rise in (0, 5_000, 9_000)]
+    assert "gives the same sale differently: line 3" in updated(town, pd.concat(rows[:2])).err
+    assert "no new sale" in updated(town, pd.concat(rows[:2])).out
+    assert "Replaced 2 of the known sales" in updated(town, rows[2]).err
+    history = town.load().predict(records(rows[2])[0], comparables=1).history
+    assert [sale.value for sale in history] == [rows[2].price.item()]
+
+
+def test_another_date_under_a_sales_own_identifier_replaces_it(workspace):
+    deeds = OLD.assign(sale_id=[f"D-{number}" for number in range(len(OLD))])
+    workspace.train(deeds, "--method", "linear")
+    row = deeds[:1].assign(sold="2023-09-30")
+    assert "Replaced 1 of the known sales" in updated(workspace, row).err
+    history = workspace.load().predict(records(row)[0], comparables=1).history
+    assert ([sale.date for sale in history], workspace.manifest().rows) == (
+        ["2023-09-30"],
+        len(OLD),
+    )
 
 
 def test_twin_flats_are_two_sales_and_the_same_file_twice_adds_nothing(workspace):

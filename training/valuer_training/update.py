@@ -1,20 +1,21 @@
 """The monthly cycle: adds new sales, and activates the result unless it is worse."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from valuer.base.text import format_rows
+from valuer.base.text import format_number, format_rows, join_truncated
 from valuer.evaluation.comparison import Comparison, compare
 from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictor import Predictor
 from valuer.model.market.identity import source_keys
+from valuer.model.market.sales_table import Match, SalesTable
 from valuer.schemas.fields import Schema
 from valuer.store.versions import Store
 from valuer.tables.table import Expected, ReadOptions, Table
-from valuer_training.data.events import Listener, Step, VersionStored
+from valuer_training.data.events import Concern, Listener, Note, Step, VersionStored
 from valuer_training.data.spec import make_spec
 from valuer_training.evaluation.holdout import outcomes_of
 from valuer_training.evaluation.stored import predict_labelled
@@ -32,7 +33,6 @@ class Updated:
     """`stored` is None if there was nothing to add."""
 
     added: int
-    corrected: int  # Of those added, so many replace a sale's earlier price.
     repeats: int
     compared_with: int
     comparison: Comparison | None
@@ -66,13 +66,17 @@ def update(
     known, schema, spec = kept_sales(active), active.schema, make_spec(active.manifest.spec)
     labelled = read_labelled(new, schema, spec, reading)
     read = labelled.excluded.table.take(labelled.excluded.kept.tolist())
-    added, corrected = known.match(labelled.sales, source_keys(read.files, read.lines))
-    counts = len(added), len(corrected), len(read) - len(added), active.version
+    match = known.match(labelled.sales, source_keys(read.files, read.lines))
+    added = match.added
+    counts = len(added), len(read) - len(added), active.version
     if not len(added):
         return Updated(*counts, None, None)
     for note in labelled.excluded.notes():
         emit(note)
-    old = training_table(known.take(np.setdiff1d(np.flatnonzero(known.current), corrected)), schema)
+    remarks = list(_correction_notes(match, known, labelled.sales, read, schema))
+    old = training_table(
+        known.take(np.setdiff1d(np.flatnonzero(known.current), list(match.corrected))), schema
+    )
     typed = _as_trained(read, labelled, schema, old.names).take(added.tolist())
     table = joined([(f"version {active.version}", old), ("new sales", typed)], ReadOptions())
     reading = ReadOptions(decimal=".", encoding=schema.encoding)
@@ -89,8 +93,28 @@ def update(
     if report:
         add_report(store, version, trained, emit)
     outcome = not held_back, held_back, verdict.warnings
-    stored = VersionStored(name, version, manifest, *outcome, trained.notes)
+    stored = VersionStored(name, version, manifest, *outcome, remarks + trained.notes)
     return Updated(*counts, comparison, stored)
+
+
+def _correction_notes(
+    match: Match, known: SalesTable, new: SalesTable, read: Table, schema: Schema
+) -> Iterator[Note]:
+    """Which rows replaced a sale, and which could not because they disagree."""
+
+    def sold(sales: SalesTable, row: int) -> str:
+        sale = sales.describe(row, schema)
+        price = format_number(sale["value"]) if schema.target.has_amounts else sale["value"]
+        return f"{price} on {sale['date']}" if sale["date"] else price
+
+    if pairs := match.corrected.items():
+        changes = (f"{read.line(b)} ({sold(new, b)}, for {sold(known, a)})" for a, b in pairs)
+        listed = join_truncated(changes, 10, "; ")
+        yield Note(f"Replaced {len(pairs):,} of the known sales: {listed}.", Concern.HIGH)
+    if rows := match.conflicting.tolist():
+        listed = join_truncated(map(read.line, rows), 10, "; ")
+        kept = f"Kept {format_rows(len(rows))} beside another that gives the same sale differently"
+        yield Note(f"{kept}: {listed}. To replace a sale, give it only once.", Concern.HIGH)
 
 
 def _as_trained(table: Table, new: Labelled, schema: Schema, names: Sequence[str]) -> Table:

@@ -50,11 +50,10 @@ def update(
     if not done or not done.stored:
         print_out(f"There is no new sale, so {name} stays as it is.")
         return
+    added = format_rows(done.added)
     print_out(
-        f"\nAdded {format_rows(done.added)}, and passed over {done.repeats:,} that it had already."
+        f"\nAdded {added}, and passed over {done.repeats:,} that it had already or that repeat."
     )
-    if done.corrected:
-        print_out(f"{done.corrected:,} of the added rows replaced the price of a known sale.")
     if done.comparison:
         names = f"version {done.compared_with}", "candidate"
         print_out(comparison_text(done.comparison, *names, "new sales that neither was fitted on"))

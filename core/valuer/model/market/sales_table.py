@@ -13,7 +13,7 @@ from valuer.model.market.identity import HOME, IDENTIFIER, NO_KEY, combine, is_u
 from valuer.schemas.fields import Schema
 
 NO_SALE = -1
-CORRECTED = "a later price for the same sale"  # An excluded reason.
+CORRECTED = "a later row for the same sale"  # An excluded reason.
 
 Texts = tuple[str, ...]  # One for each row, or empty if no row has one.
 
@@ -22,7 +22,8 @@ class Match(NamedTuple):
     """How some other sales stand to those of a table."""
 
     added: Ints  # Their rows that are neither in the table nor repeats of an earlier row.
-    corrected: Ints  # The table's rows to which one of those gives another price.
+    corrected: dict[int, int]  # The table's rows that are replaced, each with its added row.
+    conflicting: Ints  # Added rows that disagree with another on one sale, and so replace none.
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,16 +110,20 @@ class SalesTable:
         by_home[named & (other.keys[:, IDENTIFIER] != NO_KEY)] = NO_SALE
         distinct = occurrences(other._priced(other.property_keys, sources, theirs_shared)) == 0
         added = distinct & (by_property == NO_SALE) & (by_home == NO_SALE)
-        rows, keys = self._correctable(self.current & ~ours_shared)
-        other_rows, other_keys = other._correctable(distinct & ~theirs_shared)
-        return Match(np.flatnonzero(added), rows[np.isin(keys, other_keys[added[other_rows]])])
+        ours = self._sale_keys(self.current & ~ours_shared)
+        theirs = other._sale_keys(distinct & ~theirs_shared)
+        repeated = ~is_unique(theirs.ravel()).reshape(theirs.shape) & (theirs != NO_KEY)
+        conflicting = added & repeated.any(axis=1)
+        rows = np.flatnonzero(added & ~conflicting).tolist()
+        by_key = {key: row for row in rows for key in theirs[row].tolist() if key != NO_KEY}
+        pairs = np.argwhere(np.isin(ours, list(by_key))).tolist()
+        corrected = {row: by_key[ours[row, column]] for row, column in pairs}
+        return Match(np.flatnonzero(added), corrected, np.flatnonzero(conflicting))
 
     def append(self, other: "SalesTable", sources: Ints | None = None) -> "SalesTable":
         """The table with those of `other` that are new. A sale that they correct is excluded."""
-        added, corrected = self.match(other, sources)
-        return self.excluding(dict.fromkeys(corrected.tolist(), CORRECTED)).joined(
-            other.take(added)
-        )
+        added, corrected, _ = self.match(other, sources)
+        return self.excluding(dict.fromkeys(corrected, CORRECTED)).joined(other.take(added))
 
     def joined(self, other: "SalesTable") -> "SalesTable":
         """Both tables' rows. A row of `other` takes the property number that its identifier has."""
@@ -207,9 +212,8 @@ class SalesTable:
             matches.append(np.array([known.get(key, NO_SALE) for key in wanted], np.int64))
         return matches
 
-    def _correctable(self, among: Bools) -> tuple[Ints, Ints]:
-        """The dated rows that alone stand for their property on their date, and a key of both."""
-        rows = np.flatnonzero(among & ~np.isnan(self.days))
-        keys = combine(self.property_keys[rows], self.days[rows])
-        alone = is_unique(keys)
-        return rows[alone], keys[alone]
+    def _sale_keys(self, among: Bools) -> Ints:
+        """Two keys for each of some rows: of its property with its date, and with its deed."""
+        deeds, owners = identity.text_keys(self.deeds or [""] * len(self)), self.property_keys
+        known = among[:, None] & np.c_[~np.isnan(self.days), deeds != NO_KEY]
+        return np.where(known, np.c_[combine(owners, self.days), combine(owners, deeds)], NO_KEY)

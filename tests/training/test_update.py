@@ -94,6 +94,17 @@ def test_a_screened_sale_is_not_new_a_second_time(town):
     )
 
 
+def test_a_sale_that_was_left_out_stays_so_but_is_not_listed_again(workspace):
+    workspace.train(OLD.assign(price=[1, *OLD.price[1:]]), "--method", "linear")
+    done = updated(workspace, NEW.assign(price=[2, *NEW.price[1:]]))
+    assert "Left out 1 row with a nominal price: new sales, line 2 (2)" in done.err
+    assert b"version 1" not in workspace.store.excluded("sales", 2)
+    assert (workspace.manifest().rows, len(workspace.store.load("sales").artifact.sales)) == (
+        698,
+        700,
+    )
+
+
 def test_another_price_for_a_known_sale_replaces_the_old_one(town):
     row = OLD[:1].assign(price=lambda rows: rows.price + 5_000)
     (day,), now, before = row.sold, row.price.item(), OLD.price.iloc[0]

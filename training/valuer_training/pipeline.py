@@ -12,6 +12,7 @@ from valuer.base.text import spell_options
 from valuer.errors import StoreError
 from valuer.inference.predictor import Predictor
 from valuer.model.artifact import Artifact
+from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.manifest import Manifest, Metrics
 from valuer.store.versions import Store
 from valuer.tables.table import ReadOptions, Table
@@ -49,7 +50,7 @@ class TrainRequest:
     test_table: Table | None = None
     report: bool = True
     activate: bool = True
-    distinct: bool = False  # No row repeats another, so none is to be left out for that.
+    known: SalesTable | None = None  # As in `prepare`.
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,7 @@ def run(request: TrainRequest, store: Store, emit: Listener) -> VersionStored:
 
 def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()) -> Trained:
     """Prepare, fit and test a version without storing it. `order` is as in `prepare`."""
-    prepared = prepare(
-        request.table, request.spec, request.reading, order, distinct=request.distinct
-    )
+    prepared = prepare(request.table, request.spec, request.reading, order, request.known)
     data, spec, notes = prepared.data, prepared.spec, list(prepared.notes)
     emit(RolesChosen(prepared.roles, data.class_counts))
     properties = make_property_index(data)
@@ -178,7 +177,7 @@ def _manifest(
         spec=prepared.spec.model_dump(mode="json"),
         schema_=data.schema,
         evaluation=holdout.evaluation.model_copy(
-            update={"excluded_rows": len(prepared.excluded.reasons)}
+            update={"excluded_rows": len(prepared.excluded.listed)}
         ),
         train=holdout.train_scores,
         test=holdout.outcomes.metrics(bootstrap=True),

@@ -74,13 +74,12 @@ def update(
     for note in labelled.excluded.notes():
         emit(note)
     remarks = list(_correction_notes(match, known, labelled.sales, read, schema))
-    old = training_table(
-        known.take(np.setdiff1d(np.flatnonzero(known.current), list(match.corrected))), schema
-    )
+    known = known.take(np.setdiff1d(np.flatnonzero(known.current), list(match.corrected)))
+    old = training_table(known, schema)
     typed = _as_trained(read, labelled, schema, old.names).take(added.tolist())
     table = joined([(f"version {active.version}", old), ("new sales", typed)], ReadOptions())
     reading = ReadOptions(decimal=".", encoding=schema.encoding)
-    request = TrainRequest(name, spec.changed(id=schema.id), table, reading, distinct=True)
+    request = TrainRequest(name, spec.changed(id=schema.id), table, reading, known=known)
     trained = _with_reading_of(active, fit_version(request, emit, list(schema.positions)))
     outcomes = predict_labelled(active, labelled)[0].take(added)
     emit(Step(f"comparing with version {active.version}"))

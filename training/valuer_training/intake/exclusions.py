@@ -37,10 +37,10 @@ _TOTAL = re.compile(rf"\s*(({_BEFORE}) ?)?({_TOTALS})\b", re.IGNORECASE)
 
 
 class Exclusions:
-    """A row keeps the first reason that it is given."""
+    """A row keeps the first reason that it is given. One `reported` before is not listed again."""
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
+    def __init__(self, table: Table, reported: Iterable[int] = ()) -> None:
+        self.table, self._reported = table, set(reported)
         self.reasons: dict[int, Reason] = dict.fromkeys(table.row_errors, Reason.UNREADABLE_ROW)
         self._details = dict(table.row_errors)
         self.add(_totals_rows(table), Reason.TOTALS)
@@ -49,6 +49,11 @@ class Exclusions:
     def kept(self) -> Ints:
         """The numbers of the rows that are not excluded."""
         return np.delete(np.arange(len(self.table)), list(self.reasons))
+
+    @property
+    def listed(self) -> list[int]:
+        """The numbers of the excluded rows that the user is to be told of."""
+        return sorted(self.reasons.keys() - self._reported)
 
     def add(
         self, rows: Iterable[int], reason: Reason, detail: Callable[[int], str] | None = None
@@ -62,7 +67,7 @@ class Exclusions:
     def notes(self) -> Iterator[Note]:
         """A note for each reason, with its count and some examples."""
         for reason in Reason:
-            if rows := sorted(row for row in self.reasons if self.reasons[row] == reason):
+            if rows := [row for row in self.listed if self.reasons[row] == reason]:
                 examples = join_truncated((self._details[row] for row in rows), 3, "; ")
                 text = f"Left out {format_rows(len(rows))} with {reason}: {examples}."
                 share, asked = len(rows) / len(self.table), reason == Reason.BEYOND_LIMITS
@@ -71,7 +76,7 @@ class Exclusions:
 
     def as_csv(self, *, with_cells: bool) -> str:
         """Each row's file, line and reason, and then its own cells."""
-        rows = sorted(self.reasons)
+        rows = self.listed
         table = self.table.take(rows)
         first: dict[str, Sequence[Cell]] = {"file": table.files} if self.table.files else {}
         first |= {"line": table.lines, "reason": [self.reasons[row].value for row in rows]}

@@ -46,16 +46,16 @@ def prepare(
     spec: Spec,
     options: ReadOptions,
     order: Sequence[str] = (),
-    *,
-    distinct: bool = False,
+    known: SalesTable | None = None,
 ) -> Prepared:
     """Read the target, choose the roles, read the fields, and screen the sales.
 
-    Tensors rely on the fields' order, so an earlier version's `order` is kept. With `distinct`, the
-    caller has made sure that no row repeats another.
+    Tensors rely on the fields' order, so an earlier version's `order` is kept. In an update, the
+    table starts with the `known` sales, and the caller has made sure that no row repeats another.
     """
     table, spec, date_parts = with_joined_date(table, spec)
-    spec, excluded = with_table_names(spec, table), Exclusions(table)
+    screened_before = np.flatnonzero(~known.usable).tolist() if known else []
+    spec, excluded = with_table_names(spec, table), Exclusions(table, screened_before)
     target = infer_target(excluded, spec, options)
     spec = spec.changed(method=target.method)
     spec.check_method()
@@ -93,7 +93,7 @@ def prepare(
     )  # fmt: skip
     data = grouped(schema, sales_in(usable, schema, np.column_stack(values), amounts, spec.show))
     if screens:
-        repeats = data.sales.repeats(source_keys(usable.files, usable.lines)) & (not distinct)
+        repeats = data.sales.repeats(source_keys(usable.files, usable.lines)) & (known is None)
         notes += screen(data, np.flatnonzero(repeats), excluded, priced)
         data = data.take(np.searchsorted(kept, excluded.kept), with_texts=True)
     schema = described(data, spec, notes)

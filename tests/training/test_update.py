@@ -42,6 +42,11 @@ def test_prices_in_thousands_are_held_back_unless_forced(town):
     assert (updated(town, thousands, "--force").status, town.store.active("sales")) == (0, 3)
 
 
+def test_only_the_prices_in_another_unit_are_said_to_be(town):
+    month = NEW[:60].assign(price=NEW.price[:60] * ([0.001] * 25 + [1] * 34 + [10]))
+    assert "25 of 60 new prices are about 0.00" in updated(town, month).out
+
+
 def test_a_worse_candidate_is_held_back(workspace):
     workspace.train(OLD[:100], "--method", "linear")
     noise = sales(600, seed=1).assign(sold="2023-10-01", price=sales(600, seed=2).price)

@@ -156,9 +156,9 @@ def _field_changes(old: Field | None, new: Field) -> Iterator[str]:
 def _faults_of_new_sales(schema: Schema, new: NewSales | None) -> Iterator[str]:
     if new is None:
         return
-    if schema.target.is_price and (ratio := _price_unit_ratio(new.outcomes)):
-        estimates = "the active version's estimates"
-        yield f"the new prices are about {ratio:.2g} times {estimates}, as if in another unit"
+    if schema.target.is_price and len(logs := _logs_in_other_unit(new.outcomes)):
+        size = f"about {math.exp(np.median(logs)):.2g} times the active version's estimates"
+        yield f"{len(logs):,} of {len(new.values):,} new prices are {size}, as if in another unit"
     for field, column in zip(schema.fields, new.values.T, strict=True):
         if isinstance(field.typical, float) and field.typical > 0 and median(column) > 0:
             ratio, known = median(column) / field.typical, non_missing(column)
@@ -170,13 +170,12 @@ def _faults_of_new_sales(schema: Schema, new: NewSales | None) -> Iterator[str]:
         yield f"it is clearly worse on {new.comparison.rows:,} sales that neither version has seen"
 
 
-def _price_unit_ratio(outcomes: Outcomes) -> float | None:
-    """The prices over their estimates, if that is as another unit would make it."""
+def _logs_in_other_unit(outcomes: Outcomes) -> Floats:
+    """The log of price over estimate, for the prices that seem to be in another unit."""
     estimates, prices = outcomes.predictions.monitored, outcomes.y_true
     real = (estimates > 0) & (prices > 1)  # A transfer for 0 or 1 says nothing of units.
-    if not real.any():
-        return None
     logs = np.log(prices[real] / estimates[real])
-    if (far := np.abs(logs) > math.log(5)).mean() >= OTHER_UNIT_SHARE:
-        return math.exp(np.median(logs[far]))
-    return math.exp(np.median(logs)) if abs(np.median(logs)) >= math.log(OTHER_UNIT) else None
+    far = max(logs[logs > math.log(5)], logs[logs < -math.log(5)], key=len)
+    if len(far) >= OTHER_UNIT_SHARE * len(logs):
+        return far
+    return logs if abs(np.median(logs)) >= math.log(OTHER_UNIT) else logs[:0]

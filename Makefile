@@ -52,7 +52,9 @@ $(BIN)/python:
 	$(INSTALL) -e '.[$*]'
 	touch $@ .venv/.valuer
 
+# MLServer leaves these two open, and pip finds no pair that agrees.
 $(PEER)/.mlserver:
 	$(PYTHON) -m venv $(PEER)
-	$(PEER)/bin/pip install --quiet mlserver==1.7.1 mlserver-sklearn==1.7.1
+	$(PEER)/bin/pip install --quiet mlserver==1.7.1 mlserver-sklearn==1.7.1 \
+		opentelemetry-instrumentation-fastapi==0.60b1 opentelemetry-instrumentation-grpc==0.60b1
 	touch $@

@@ -47,6 +47,12 @@ def test_only_the_prices_in_another_unit_are_said_to_be(town):
     assert "25 of 60 new prices are about 0.00" in updated(town, month).out
 
 
+def test_prices_far_too_high_and_far_too_low_count_together(town):
+    month = NEW[:60].assign(price=NEW.price[:60] * ([0.001] * 12 + [1] * 38 + [1_000] * 10))
+    done = updated(town, month)
+    assert (done.status, "12 of 60 new prices" in done.out) == (3, True)
+
+
 def test_a_worse_candidate_is_held_back(workspace):
     workspace.train(OLD[:100], "--method", "linear")
     noise = sales(600, seed=1).assign(sold="2023-10-01", price=sales(600, seed=2).price)

@@ -175,7 +175,7 @@ def _logs_in_other_unit(outcomes: Outcomes) -> Floats:
     estimates, prices = outcomes.predictions.monitored, outcomes.y_true
     real = (estimates > 0) & (prices > 1)  # A transfer for 0 or 1 says nothing of units.
     logs = np.log(prices[real] / estimates[real])
-    far = max(logs[logs > math.log(5)], logs[logs < -math.log(5)], key=len)
+    far = logs[np.abs(logs) > math.log(5)]
     if len(far) >= OTHER_UNIT_SHARE * len(logs):
-        return far
+        return max(far[far > 0], far[far < 0], key=len)  # A median of both sides would say nothing.
     return logs if abs(np.median(logs)) >= math.log(OTHER_UNIT) else logs[:0]

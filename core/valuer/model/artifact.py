@@ -4,11 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from valuer.model.blocks.hedonic import ESTIMATE, TREND
 from valuer.model.consistency import Consistency
 from valuer.model.drift import DriftBaseline
 from valuer.model.estimator import Estimator
-from valuer.model.features.pipeline import ABSENT
 from valuer.model.inputs import model_inputs
 from valuer.model.intervals import Intervals
 from valuer.model.market.market import Market
@@ -58,9 +56,9 @@ class Artifact:
         assert self.selection, "A private model, or one of format 1, keeps no table to append to."
         added = np.arange(len(self.market.sales), len(sales))
         inputs = model_inputs(sales.raw_features[added], schema, sales.properties[added])
-        features = self.estimator.features
-        positions = np.array([features.position(n) for n in (ESTIMATE, TREND)])
-        estimates = features.compute(inputs)[0][:, positions] * (positions != ABSENT)
+        features, estimates = self.estimator.features, np.zeros((len(added), 2))
+        if hedonic := features.hedonic:
+            estimates = hedonic.estimate(features.encoding.columns(inputs.raw_features))
         market, index = self.market.extended(sales, inputs, estimates), self.properties
         if index and sales.usable[added].any():
             index = PropertyIndex.of(sales, market.days, index.checked, index.tolerance)

@@ -78,8 +78,7 @@ class SalesTable:
         current = self.current * 1
         sales = combine(self.property_keys, self.days, current)
         keys = combine(self.property_keys, self.days, occurrences(sales)).view(np.uint64)
-        deeds = identity.text_keys(self.deeds or [""] * len(self))
-        named = (deeds != NO_KEY) & is_unique(combine(deeds, current))
+        named = (self._deed_keys != NO_KEY) & is_unique(combine(self._deed_keys, current))
         return tuple(
             self.deeds[r] if named[r] else f"{k:016x}" for r, k in enumerate(keys.tolist())
         )
@@ -186,6 +185,10 @@ class SalesTable:
     def _reasons(self) -> np.ndarray[Any, np.dtype[np.object_]]:
         return np.array(self.excluded_reasons or [""] * len(self), object)
 
+    @cached_property
+    def _deed_keys(self) -> Ints:
+        return identity.text_keys(self.deeds or [""] * len(self))
+
     def _in_buildings(self, other: "SalesTable") -> list[Bools]:
         """`identity.in_building` for each table's rows, by what the two show together."""
         # The half day keeps a row whose fields were corrected from looking like a second home.
@@ -214,6 +217,6 @@ class SalesTable:
 
     def _sale_keys(self, among: Bools) -> Ints:
         """Two keys for each of some rows: of its property with its date, and with its deed."""
-        deeds, owners = identity.text_keys(self.deeds or [""] * len(self)), self.property_keys
+        deeds, owners = self._deed_keys, self.property_keys
         known = among[:, None] & np.c_[~np.isnan(self.days), deeds != NO_KEY]
         return np.where(known, np.c_[combine(owners, self.days), combine(owners, deeds)], NO_KEY)

@@ -66,8 +66,9 @@ class Exclusions:
 
     def notes(self) -> Iterator[Note]:
         """A note for each reason, with its count and some examples."""
+        listed = self.listed
         for reason in Reason:
-            if rows := [row for row in self.listed if self.reasons[row] == reason]:
+            if rows := [row for row in listed if self.reasons[row] == reason]:
                 examples = join_truncated((self._details[row] for row in rows), 3, "; ")
                 text = f"Left out {format_rows(len(rows))} with {reason}: {examples}."
                 share, asked = len(rows) / len(self.table), reason == Reason.BEYOND_LIMITS

@@ -1,0 +1,84 @@
+"""Reduces the usual spellings of an address to one, by the word lists of addresses.toml.
+
+An address that was made of several columns is kept with PART between them.
+"""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from valuer.tables.cells import Cell, is_blank, text_of
+
+PART = "\t"
+
+_LISTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+_LINES = [line.split() for line in _LISTS["same"].splitlines()]
+_SAME: dict[str, str] = {spelling: line[0] for line in _LINES for spelling in line}
+_SAME |= {word: str(n) for n, word in enumerate(_LISTS["ordinals"].split(), 1)}
+_SAME |= {f"{stem}ieth": f"{n}0" for n, stem in enumerate(_LISTS["tens"].split(), 2)}
+STREET_WORDS = frozenset(_LISTS["street"].split())
+
+_UNIT, _NUMBER, _TENS = ("|".join(_LISTS[name].split()) for name in ("unit", "number", "tens"))
+_ACCENTS = re.compile(r"[\u0300-\u036f'’`]")
+_LEADING_UNIT = re.compile(
+    rf"\s*+((?:{_UNIT})[\s.#]*+(?:\d[\w-]*+|\b\w\d*+))[\s,]++(\D*\d.*)", re.S
+)
+_COMPOUND = re.compile(
+    rf"\b(?:({_TENS})y[ -]?({'|'.join(_LISTS['ordinals'].split()[:9])})|"
+    r"([ns])(?:[oru]{2}th-?)?([ew])(?:[ae]st)?|(\w{3,}?)(str|strasse))\b"
+)
+_WORD = re.compile(r"0*(\d+)(?:(?:st|rd| ?nd| ?th)\b)?|([^\W\d_]+)")
+_LABELS = frozenset(f"{_LISTS['unit']} {_LISTS['number']}".split())
+_GAP_IN_NAME = re.compile(r"(?<=[^\W\d]{2}) (?=[^\W\d]{2})")
+
+
+def address_words(text: str) -> list[str]:
+    """The words and numbers of an address, each in one spelling and with any unit last.
+
+    `Apt. 04, 12 North Third Street` gives 12, n, 3, st and 4.
+    """
+    text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
+    if leading := _LEADING_UNIT.match(text):
+        text = f"{leading[2]} {leading[1]}"
+    words: list[str] = []
+    for number, word in _WORD.findall(_COMPOUND.sub(_in_parts, text)):
+        while words and words[-1] in _LABELS and len(word) < 2:
+            words.pop()
+        words.append(number or _SAME.get(word, word))
+    return words
+
+
+def plain_address(text: str) -> str:
+    """The form in which two spellings of one address are equal: Mc Kinley and McKinley are."""
+    return _GAP_IN_NAME.sub("", " ".join(address_words(text)))
+
+
+def joined_address(parts: Iterable[Cell]) -> str:
+    """One address from its columns' cells, or "" if all are blank."""
+    texts = ("" if is_blank(part) else " ".join(text_of(part).split()) for part in parts)
+    return PART.join(texts).rstrip(PART)
+
+
+def shown_address(address: str) -> str | None:
+    """An address as an answer gives it."""
+    return " ".join(address.split()) or None
+
+
+def other_order(address: str) -> str:
+    """An address with its street and its house number exchanged, if they are its first two parts.
+
+    People write either first. For any other address, "".
+    """
+    first, second, *rest = [*address.split(PART), ""]
+    is_street = [bool(re.search(r"[^\W\d]{2}", part)) for part in (first, second)]
+    return PART.join([second, first, *rest]) if first and second and sum(is_street) == 1 else ""
+
+
+def _in_parts(word: re.Match[str]) -> str:
+    """Thirty-eighth as 38, northwest as n w, and Hauptstraße as haupt strasse."""
+    tens, ordinal, *parts = word.groups()
+    if tens:
+        return _SAME[f"{tens}ieth"][0] + _SAME[ordinal]
+    return " ".join(filter(None, parts))

@@ -55,7 +55,7 @@ class Value:
 
 
 FLOAT, INT, TEXT = Value(float), Value(int), Value(str)
-FLOATS, INTS, TEXTS = Value(np.float64), Value(np.int64), Value(tuple)
+FLOATS, INTS, BYTES, TEXTS = Value(np.float64), Value(np.int64), Value(np.uint8), Value(tuple)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,6 @@ from valuer_training.data.dataset import Dataset
 from valuer_training.data.spec import Learner, Spec
 from valuer_training.data.splits import validation_splits
 from valuer_training.features.feature_set import FITTED_BLOCKS
-from valuer_training.features.selection import make_property_index
 from valuer_training.features.tuning import Tuning
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.methods import Validated, fit_model
@@ -114,8 +113,8 @@ def parts_of(fit: Fit) -> set[str]:
 def ablate(case: Case, parts: Sequence[str]) -> Iterator[tuple[str, Ratios]]:
     """The ratios for each of these parts that the case's model has."""
     prepared = prepare(frame_table(case.fitted), case.spec, READING)
-    data, spec, index = prepared.data, prepared.spec, make_property_index(prepared.data)
-    test, _ = read_test_rows(frame_table(case.tested), data, index, spec, READING, [])
+    data, spec = prepared.data, prepared.spec
+    test, _ = read_test_rows(frame_table(case.tested), data, spec, READING, [])
     timed_fit(data.sample(300, 0), spec)  # Loads the kernels.
     whole, seconds = timed_fit(data, spec)
     for part in (part for part in parts if part in parts_of(whole.final)):

@@ -15,8 +15,8 @@ from pydantic_core import to_json
 
 from valuer.base import limits
 from valuer.errors import InputError, Problem, ServiceError
-from valuer.schemas.options import PredictKwargs, options_from, rows_from
-from valuer.schemas.results import Result, SalesReceipt, parse_result
+from valuer.schemas.options import SEARCH_LIMIT, PredictKwargs, options_from, rows_from, search_from
+from valuer.schemas.results import Properties, Property, Result, SalesReceipt, parse_result
 from valuer.tables.cells import Cell, text_of
 from valuer.tables.frames import frame_table, is_frame, with_results
 
@@ -107,10 +107,16 @@ class Client:
                 return self._predict_frame(path, rows, query, most)
             encoded = [_json(row) for row in rows_from(rows)]
             if isinstance(rows, Mapping):
-                return parse_result(self._post(path, query, encoded[0], "application/json").json())
+                return parse_result(self._send(path, query, encoded[0], "application/json").json())
             most = limits.DETAILED_ROWS if asked.detailed else limits.JSON_ROWS
             parts = self._post_in_parts(path, query, encoded, None, most, limits.JSON_BYTES)
             return [parse_result(answer) for _, part in parts for answer in part.json()]
+
+    def properties(self, name: str, q: str, *, limit: int = SEARCH_LIMIT) -> list[Property]:
+        """As `Model.properties`, but a refusal raises ServiceError."""
+        path, query = f"models/{quote(name, safe='')}/properties", search_from(q, limit)
+        with self._reading_answers():
+            return Properties.model_validate(self._send(path, query.model_dump()).json()).items
 
     def report_sales(
         self, name: str, sales: "Mapping[str, Any] | Sequence[Mapping[str, Any]] | DataFrame"
@@ -182,23 +188,30 @@ class Client:
                 if len(body) > max_bytes and len(part) > 1:
                     raise ServiceError("The part is too large.", TOO_LARGE)
                 kind = "text/csv" if header else "application/json"
-                yield start, self._post(path, query, body, kind, first_row=start)
+                yield start, self._send(path, query, body, kind, first_row=start)
                 start += len(part)
             except ServiceError as error:
                 if error.status != TOO_LARGE or len(part) == 1:
                     raise
                 max_rows = math.ceil(len(part) / 2)
 
-    def _post(
-        self, path: str, query: dict[str, Any], body: bytes, kind: str, first_row: int = 0
+    def _send(
+        self,
+        path: str,
+        query: dict[str, Any],
+        body: bytes = b"",
+        kind: str = "",
+        first_row: int = 0,
     ) -> "httpx.Response":
+        """Post a body of this `kind`, or without one get the path."""
         import httpx
 
+        method, headers = ("POST", {"Content-Type": kind}) if kind else ("GET", {})
         for attempt in count():
             last, pause = attempt >= self._retries, FIRST_PAUSE * 2**attempt
             try:
-                response = self._http.post(
-                    path, params=query, content=body, headers={"Content-Type": kind}
+                response = self._http.request(
+                    method, path, params=query, content=body, headers=headers
                 )
             except httpx.HTTPError as error:
                 lost = (httpx.NetworkError, httpx.ConnectTimeout, httpx.RemoteProtocolError)

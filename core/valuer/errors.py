@@ -27,6 +27,7 @@ class Problem:
     loc: tuple[int | str, ...]
     template: str
     type: str
+    candidates: tuple[dict[str, str | None], ...] | None = None  # For a property that is not known.
 
     @property
     def msg(self) -> str:

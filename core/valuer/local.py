@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from valuer.batch.scoring import chunk_tasks, score
 from valuer.inference.predictor import Predictor
-from valuer.schemas.options import PredictKwargs, options_from, rows_from
-from valuer.schemas.results import Backtest, PriceIndex, Result, Scores, parse_result
+from valuer.schemas.options import SEARCH_LIMIT, PredictKwargs, options_from, rows_from, search_from
+from valuer.schemas.results import Backtest, PriceIndex, Property, Result, Scores, parse_result
 from valuer.store.versions import Store
 from valuer.tables.frames import frame_table, is_frame, with_results
 from valuer.tables.table import ReadOptions
@@ -54,8 +54,10 @@ class Model:
         """
         asked, predictor = options_from(options), self._predictor
         if is_frame(rows):
-            tables = [frame_table(rows)]
-            [task] = chunk_tasks(lambda: tables, predictor.schema, asked, ReadOptions(decimal="."))
+            tables, reading = [frame_table(rows)], ReadOptions(decimal=".")
+            [task] = chunk_tasks(
+                lambda: tables, predictor.schema, asked, reading, predictor.resolver
+            )
             return with_results(rows, score(predictor, task).columns)
         single = isinstance(rows, Mapping)
         answers = predictor.predict_rows(rows_from(rows), asked, numbered=not single)
@@ -71,6 +73,14 @@ class Model:
         from valuer_training.api import evaluate
 
         return evaluate(self._predictor, sales, by, reading)
+
+    def properties(self, q: str, *, limit: int = SEARCH_LIMIT) -> list[Property]:
+        """The known properties whose identifier or address is most like `q`, best first.
+
+        A model that is private, or was stored by an earlier release, raises StoreError.
+        """
+        asked = search_from(q, limit)
+        return [Property(**item) for item in self._predictor.directory.search(asked.q, asked.limit)]
 
     def index(self) -> PriceIndex:
         """The constant-quality price index. A model without sale dates raises StoreError."""

@@ -4,15 +4,18 @@ import shutil
 import pandas as pd
 import pytest
 
+import valuer
 from tests.compatibility.record import answers, homes
 from tests.compatibility.surface import HERE, SURFACES, lacking
-from tests.support.fixtures import sales
+from tests.support.fixtures import records, sales
 from tests.support.running import serving
 from valuer.model.components.kernel_ridge import KernelRidgeComponent
 from valuer.model.components.linear import Linear
 from valuer.model.components.trees import TreeEnsemble
 from valuer.schemas.manifest import FORMAT
 from valuer.store.versions import Store
+
+OWN_SALE = "own_sale_as_comparable"
 
 
 @pytest.mark.parametrize("name", SURFACES)
@@ -46,7 +49,24 @@ def test_stored_models_keep_their_answers(folder):
     kept = json.loads((store / "answers.json").read_text())
     assert sorted(kept["answers"]) == Store(store).names()
     for name, given in kept["answers"].items():
-        assert_holds(answers(name, store, kept["rows"]), given, name)
+        now = answers(name, store, kept["rows"])
+        for row, answer in zip(kept["rows"], now, strict=True):
+            if not row.get("parcel"):  # Only such a row may have gained this warning.
+                answer["warnings"] = [w for w in answer["warnings"] if w["code"] != OWN_SALE]
+        assert_holds(now, given, name)
+
+
+def test_an_older_model_warns_of_an_unnamed_resale_and_says_that_it_has_no_register():
+    model, home = valuer.load("blend", models=HERE / "format-2"), records(homes(60)[:1])[0]
+    home = {name: value for name, value in home.items() if name not in ("sold", "price")}
+    rows = [home, home | {"parcel": None}, home | {"parcel": None, "lat": home["lat"] + 1e-4}]
+    results = model.predict(rows)
+    assert [OWN_SALE in {w.code for w in r.warnings} for r in results] == [False, True, False]
+    assert [result.subject for result in results] == [None] * 3
+    with pytest.raises(valuer.InputError, match="Train it again"):
+        model.predict({"parcel": home["parcel"]})
+    with pytest.raises(valuer.StoreError, match="Train it again"):
+        model.properties(home["parcel"])
 
 
 @pytest.mark.parametrize("number", [1, 2])

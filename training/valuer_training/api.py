@@ -12,15 +12,18 @@ from valuer.inference.predictor import Predictor
 from valuer.schemas.results import Backtest, Scores
 from valuer.store.versions import Store, check_name
 from valuer.tables.frames import is_frame
-from valuer.tables.table import Expected, ReadOptions
+from valuer.tables.table import Expected, ReadOptions, Table
 from valuer_training.data.events import Listener, Step, ignore
 from valuer_training.data.merge import default_name, merge_spec
+from valuer_training.data.spec import read_spec_file
 from valuer_training.evaluation.backtest import run_backtest
 from valuer_training.evaluation.stored import evaluate_stored
+from valuer_training.intake.prepare import prepare
+from valuer_training.intake.roll import RollTable
 from valuer_training.intake.sources import read_sources
 from valuer_training.pipeline import TrainRequest, run
 
-LISTS = ("features", "ignore", "categorical", "show", "increasing", "decreasing")
+LISTS = ("features", "ignore", "categorical", "show", "address", "increasing", "decreasing")
 
 Reported = TypeVar("Reported", Scores, Backtest)
 
@@ -28,19 +31,25 @@ Reported = TypeVar("Reported", Scores, Backtest)
 def make_request(
     sources: Any, name: str | None, store: Store, options: Mapping[str, Any], emit: Listener
 ) -> TrainRequest:
-    """`options` holds keys of a spec and of `ReadOptions`, and `like`, `spec`, `test`, `report` and
-    `activate`. Those that are None are not given."""
+    """`options` holds keys of a spec and of `ReadOptions`, and `like`, `spec`, `test`,
+    `properties`, `report` and `activate`. Those that are None are not given."""
     given = {key: value for key, value in options.items() if value is not None}
     like, file, test = (given.pop(key, None) for key in ("like", "spec", "test"))
     report, activate = given.pop("report", True), given.pop("activate", True)
-    reading = reading_from(given, sources)
+    of_file = read_spec_file(Path(file)) if file else {}
+    beside_file = of_file.pop("properties", None)
+    roll = given.pop("properties", Path(file).parent / str(beside_file) if beside_file else None)
+    of_roll: dict[str, Any] = {
+        key: given[key] for key in ("encoding", "decimal", "day_first") if key in given
+    }
+    reading, roll_reading = reading_from(given, sources), reading_from(of_roll, roll)
     for key in given.keys() & LISTS:
-        listed = [given[key]] if isinstance(given[key], str) else given[key]
-        given[key] = [n.strip() for names in listed for n in str(names).split(",") if n.strip()]
+        texts = [given[key]] if isinstance(given[key], str) else given[key]
+        given[key] = [n.strip() for names in texts for n in str(names).split(",") if n.strip()]
     if isinstance(given.get("date"), list | tuple):
         given["date"] = ",".join(given["date"])
     earlier = store.manifest(like) if like else None
-    spec = merge_spec(earlier, Path(file) if file else None, given)
+    spec = merge_spec(earlier, of_file, given)
     name = check_name(name or like or default_name(sources))
     expected = Expected.by(earlier.schema_) if earlier else Expected()
     expected = expected._replace(names=[spec.target, *spec.features])
@@ -48,7 +57,17 @@ def make_request(
     with _as_input_errors():
         table = read_sources(sources, expected, reading)
         test_table = None if test is None else read_sources(test, expected, reading)
-    return TrainRequest(name, spec, table, reading, test_table, report, activate)
+        listed = None if roll is None else _read_roll(roll, table, roll_reading)
+    if not listed and earlier and earlier.has_register:
+        listed = RollTable.of(store.load(like))
+    return TrainRequest(name, spec, table, reading, test_table, report, activate, roll=listed)
+
+
+def _read_roll(sources: Any, sales: Table, reading: ReadOptions) -> RollTable:
+    try:
+        return RollTable(read_sources(sources, Expected(sales.names), reading), reading)
+    except InputError as error:
+        raise InputError(f"In the roll: {error.template}") from None
 
 
 def reading_from(options: dict[str, Any], sources: Any) -> ReadOptions:
@@ -82,7 +101,8 @@ def backtest(
 ) -> Backtest:
     """Fit before each of some origins and score the months after, storing nothing."""
     request = make_request(sources, "backtest", store, {**options, "name": None}, emit)
-    result = run_backtest(request.table, request.spec, request.reading, origins, months, by, emit)
+    prepared = prepare(request.table, request.spec, request.reading, roll=request.roll)
+    result = run_backtest(prepared, origins, months, by, emit)
     return _spelled(result, style)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
 
@@ -29,11 +29,13 @@ from valuer_training.data.spec import Spec, make_spec
 from valuer_training.evaluation.holdout import HoldoutResult, evaluate
 from valuer_training.features.consistency import fit_consistency
 from valuer_training.features.price_index import fit_price_index
-from valuer_training.features.selection import fit_selection, make_property_index
+from valuer_training.features.selection import fit_selection
 from valuer_training.fitting.drift import make_drift_baseline
 from valuer_training.fitting.methods import check_enough_rows
 from valuer_training.intake.labelled import read_test_rows
 from valuer_training.intake.prepare import Prepared, prepare
+from valuer_training.intake.register import make_register
+from valuer_training.intake.roll import RollTable
 from valuer_training.intake.sources import kept_sales, training_table
 from valuer_training.learners.parallel import in_parallel, single_threaded
 from valuer_training.promotion import active_version, judge, promote
@@ -51,6 +53,7 @@ class TrainRequest:
     report: bool = True
     activate: bool = True
     known: SalesTable | None = None  # As in `prepare`.
+    roll: RollTable | None = None
 
 
 @dataclass(frozen=True)
@@ -76,15 +79,14 @@ def run(request: TrainRequest, store: Store, emit: Listener) -> VersionStored:
 
 def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()) -> Trained:
     """Prepare, fit and test a version without storing it. `order` is as in `prepare`."""
-    prepared = prepare(request.table, request.spec, request.reading, order, request.known)
+    prepared = prepare(
+        request.table, request.spec, request.reading, order, request.known, request.roll
+    )
     data, spec, notes = prepared.data, prepared.spec, list(prepared.notes)
     emit(RolesChosen(prepared.roles, data.class_counts))
-    properties = make_property_index(data)
     test = at_market = None
     if request.test_table is not None:
-        test, at_market = read_test_rows(
-            request.test_table, data, properties, spec, request.reading, notes
-        )
+        test, at_market = read_test_rows(request.test_table, data, spec, request.reading, notes)
     with single_threaded():
         check_enough_rows(data, spec)
         holdout = evaluate(data, test, spec, emit)
@@ -96,12 +98,16 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
             lambda: make_drift_baseline(final.data, final.fitted().monitored),
             lambda: fit_consistency(data),
         )
-        parts = drift, final.intervals, selection, None, properties, index, consistency
+        parts = drift, final.intervals, selection, None, None, None, index, consistency
         artifact = Artifact(final.estimator, *parts).with_market(market)
+        if len(prepared.screened) and not spec.private:
+            artifact = artifact.with_sales(data.sales.joined(prepared.screened), data.schema)
+        properties, register = make_register(
+            data.schema, artifact.market.sales, prepared.roll, private=spec.private
+        )
+        artifact = replace(artifact, properties=properties, register=register)
         if spec.private:
             artifact = artifact.as_private()
-        elif len(prepared.screened):
-            artifact = artifact.with_sales(data.sales.joined(prepared.screened), data.schema)
         subsets = dict(holdout.subsets)
         if at_market is not None:
             scores = holdout.outcomes.metrics(at_market)
@@ -160,7 +166,9 @@ def add_report(store: Store, version: int, trained: Trained, emit: Listener) -> 
 def redraw_report(store: Store, name: str, version: int, emit: Listener) -> None:
     """Draw the report of a version that has none, by fitting its rows once more."""
     predictor = store.load(name, version)
-    spec = make_spec(predictor.manifest.spec).changed(id=predictor.schema.id, keep_all_sales=True)
+    spec = make_spec(predictor.manifest.spec).changed(
+        id=predictor.schema.id, address=predictor.schema.address, keep_all_sales=True
+    )
     sales = kept_sales(predictor)
     table = training_table(sales.take(np.flatnonzero(sales.usable)), predictor.schema)
     trained = fit_version(TrainRequest(name, spec, table), ignore)

@@ -20,7 +20,14 @@ from valuer_training.data.spec import make_spec
 from valuer_training.evaluation.holdout import outcomes_of
 from valuer_training.evaluation.stored import predict_labelled
 from valuer_training.intake.labelled import Labelled, read_labelled
-from valuer_training.intake.sources import joined, kept_sales, read_sources, training_table
+from valuer_training.intake.roll import RollTable
+from valuer_training.intake.sources import (
+    joined,
+    kept_sales,
+    naming_columns,
+    read_sources,
+    training_table,
+)
 from valuer_training.learners.parallel import single_threaded
 from valuer_training.pipeline import Trained, TrainRequest, add_report, add_version, fit_version
 from valuer_training.promotion import NewSales, judge, promote
@@ -64,7 +71,7 @@ def update(
     store.check_writable()
     active = store.load(name)
     known, schema, spec = kept_sales(active), active.schema, make_spec(active.manifest.spec)
-    labelled = read_labelled(new, schema, spec, reading)
+    labelled = read_labelled(new, schema, spec, reading, active)
     read = labelled.excluded.table.take(labelled.excluded.kept.tolist())
     match = known.match(labelled.sales, source_keys(read.files, read.lines))
     added = match.added
@@ -76,10 +83,11 @@ def update(
     remarks = list(_correction_notes(match, known, labelled.sales, read, schema))
     known = known.take(np.setdiff1d(np.flatnonzero(known.current), list(match.corrected)))
     old = training_table(known, schema)
-    typed = _as_trained(read, labelled, schema, old.names).take(added.tolist())
+    typed = _as_trained(read, labelled, active, old.names).take(added.tolist())
     table = joined([(f"version {active.version}", old), ("new sales", typed)], ReadOptions())
     reading = ReadOptions(decimal=".", encoding=schema.encoding)
-    request = TrainRequest(name, spec.changed(id=schema.id), table, reading, known=known)
+    spec = spec.changed(id=schema.id, address=schema.address)
+    request = TrainRequest(name, spec, table, reading, known=known, roll=RollTable.of(active))
     trained = _with_reading_of(active, fit_version(request, emit, list(schema.positions)))
     outcomes = predict_labelled(active, labelled)[0].take(added)
     emit(Step(f"comparing with version {active.version}"))
@@ -116,12 +124,17 @@ def _correction_notes(
         yield Note(f"{kept}: {listed}. To replace a sale, give it only once.", Concern.HIGH)
 
 
-def _as_trained(table: Table, new: Labelled, schema: Schema, names: Sequence[str]) -> Table:
-    """The usable new rows, with numbers and dates typed as the version's own rows are."""
+def _as_trained(table: Table, new: Labelled, active: Predictor, names: Sequence[str]) -> Table:
+    """The usable new rows with what their records filled in, typed as the version's own are."""
+    schema, filled = active.schema, active.directory.from_records(new.inputs.subjects)
     columns = {name: table.columns[position] for name, position in table.match(names).items()}
+    columns |= naming_columns(schema, new.sales.ids, new.sales.addresses)
     for field, values in zip(schema.fields, new.inputs.values.T, strict=True):
         if field.kind != "category":
             columns[field.name] = list(map(field.decode, values.tolist()))
+        else:
+            cells = enumerate(columns.get(field.name, [None] * len(table)))
+            columns[field.name] = [filled.get(row, {}).get(field.name, c) for row, c in cells]
     if schema.target.has_amounts:
         columns[schema.target.name] = new.sales.prices.tolist()
     return Table(tuple(columns), list(columns.values()), table.lines, files=table.files)

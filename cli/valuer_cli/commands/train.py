@@ -9,8 +9,6 @@ from typer import Argument, BadParameter, Context, Option
 from valuer_cli import options
 from valuer_cli.options import DEFAULT_STORE, checked_name
 
-# The parameters that are no key of a spec.
-
 
 def _column(meaning: str, metavar: str = "COLUMN") -> Any:
     return Option(help=meaning, metavar=metavar, rich_help_panel="Columns")
@@ -37,6 +35,10 @@ def train(
     test: Annotated[
         Path | None, Option(metavar="FILE", help="Rows to measure the scores on.")
     ] = None,
+    properties: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The roll: every property, sold or not, with today's fields."),
+    ] = None,
     method: Annotated[
         Literal["auto", "linear", "logistic"] | None, Option(show_default="auto")
     ] = None,
@@ -57,6 +59,9 @@ def train(
         str | None, _column("The date of the sale, or YEAR,MONTH or YEAR,MONTH,DAY.")
     ] = None,
     id: Annotated[str | None, _column("What names the property.")] = None,
+    address: Annotated[
+        list[str] | None, _column("The address, or its parts: street, number, unit.", "C[,C…]")
+    ] = None,
     increasing: Annotated[
         list[str] | None, _column("The value never falls as these rise.", "A,B")
     ] = None,

@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Iterable
+from datetime import date
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Literal
 
 MAX_QUOTE_LENGTH = 60
@@ -33,6 +35,12 @@ def join_truncated(items: Iterable[str], limit: int = 8, separator: str = ", ") 
 def format_number(number: float) -> str:
     """A number with no needless digit, and no exponent unless it is very large or small."""
     return f"{number:,.0f}" if 1e4 <= abs(number) < 1e15 else f"{number:,.5g}"
+
+
+@lru_cache(maxsize=1 << 14)
+def iso_date(day: float) -> str:
+    """An ordinal day as 2024-01-31."""
+    return date.fromordinal(int(day)).isoformat()
 
 
 def format_rows(count: int) -> str:

@@ -84,4 +84,4 @@ def _score(name: str, task: _Opaque) -> ScoredChunk:
 
 def _score_part(name: str, score_part: Callable[..., BatchSummary], part: _Opaque) -> BatchSummary:
     predictor = _predictor(name)
-    return score_part(inline_executor(predictor), predictor.schema, *part.content)
+    return score_part(inline_executor(predictor), predictor, *part.content)

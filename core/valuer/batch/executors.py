@@ -43,7 +43,7 @@ def thread_executor(predictor: Predictor) -> Iterator[ChunkExecutor]:
     """Only the kernels run on other threads. The rest holds the interpreter's lock anyway."""
 
     def submit(task: ChunkTask) -> Pending:
-        read = read_chunk(predictor.schema, task)
+        read = read_chunk(predictor.schema, task, predictor.resolver)
         batch = pool.submit(predictor.predict_arrays, read.inputs, task.options)
         return lambda: format_results(
             predictor.schema, task, read, predictor.columns(batch.result(), task.options)

@@ -14,18 +14,17 @@ from valuer.batch.executors import ChunkExecutor, thread_executor
 from valuer.batch.run import BatchJob, BatchRun, BatchSummary, Progress
 from valuer.errors import InputError, NoRowsError
 from valuer.inference.predictor import Predictor
-from valuer.schemas.fields import Schema
 
 # Takes each part's job and output file, and gives their summaries.
 PartsMap = Callable[[list[tuple[BatchJob, Path]]], Iterable[BatchSummary]]
 
 
 def score_part(
-    executor: ChunkExecutor, schema: Schema, job: BatchJob, output: Path
+    executor: ChunkExecutor, predictor: Predictor, job: BatchJob, output: Path
 ) -> BatchSummary:
     """Write one part's results. An empty part gives no file."""
     try:
-        return BatchRun(schema, job).write(executor, output)
+        return BatchRun(predictor, job).write(executor, output)
     except NoRowsError:
         return BatchSummary()
 
@@ -72,7 +71,7 @@ def score_files(
     with ExitStack() as stack:
         if scheduler is None:
             executor = stack.enter_context(thread_executor(predictor))
-            score_all: PartsMap = partial(starmap, partial(score_part, executor, predictor.schema))
+            score_all: PartsMap = partial(starmap, partial(score_part, executor, predictor))
         else:
             from valuer.batch.cluster import dask_cluster
 
@@ -81,4 +80,4 @@ def score_files(
             )
         if isinstance(output, Path) and output.is_dir():
             return write_parts(job, output, score_all, progress)
-        return BatchRun(predictor.schema, job, progress).write(executor, output)
+        return BatchRun(predictor, job, progress).write(executor, output)

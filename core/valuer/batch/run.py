@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from valuer.batch.executors import ChunkExecutor
 from valuer.batch.scoring import ChunkTask, chunk_tasks, join
 from valuer.errors import InputError, NoRowsError
-from valuer.schemas.fields import Schema
+from valuer.inference.predictor import Predictor
 from valuer.schemas.options import Options
 from valuer.tables.formats.parts import in_order_of, with_partition
 from valuer.tables.formats.reading import read_chunks
@@ -48,8 +48,11 @@ class BatchJob:
 class BatchRun:
     """Writes all of a job's parts as one table."""
 
-    def __init__(self, schema: Schema, job: BatchJob, progress: Progress | None = None) -> None:
-        self._schema, self._job, self._progress = schema, job, progress
+    def __init__(
+        self, predictor: Predictor, job: BatchJob, progress: Progress | None = None
+    ) -> None:
+        self._schema, self._resolver = predictor.schema, predictor.resolver
+        self._job, self._progress = job, progress
         self._total_bytes = sum(part.stat().st_size for part in job.parts)
         self._bytes_read = 0
         self._names: tuple[str, ...] = ()  # The first part's header.
@@ -94,7 +97,9 @@ class BatchRun:
         for part in job.parts:
             try:
                 chunks = partial(self._chunks, part, before)
-                yield from chunk_tasks(chunks, self._schema, job.options, job.reading)
+                yield from chunk_tasks(
+                    chunks, self._schema, job.options, job.reading, self._resolver
+                )
             except InputError as error:
                 only_hope = not self._names and part == job.parts[-1]
                 if only_hope or not isinstance(error, NoRowsError):

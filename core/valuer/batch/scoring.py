@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from valuer.base.text import nearest_name
 from valuer.inference.predictor import Predictor
+from valuer.inference.resolve import Resolver
 from valuer.inference.table_inputs import FieldColumns, TableInputs, read_inputs, require_columns
 from valuer.inference.warnings import WarningDict, unknown_field
 from valuer.schemas.fields import ColumnFormat, Field, Schema
@@ -46,16 +47,21 @@ class ScoredChunk:
 
 
 def chunk_tasks(
-    chunks: Chunks, schema: Schema, options: Options, reading: ReadOptions
+    chunks: Chunks,
+    schema: Schema,
+    options: Options,
+    reading: ReadOptions,
+    resolver: Resolver | None = None,
 ) -> Iterator[ChunkTask]:
     """One file's tasks. A column has one format, however long the file is.
 
     The first chunk settles most. If it leaves a column in doubt, the whole file is read for votes.
+    With a `resolver`, a file that names its properties needs no column for their fields.
     """
     rest = iter(chunks())
     first = next(rest)
     dated = first.with_date(schema.date, schema.date_parts)
-    require_columns(dated, schema, allow_missing=options.allow_missing)
+    require_columns(dated, schema, resolver, allow_missing=options.allow_missing)
     # With `as_of` the date column is not read, so it cannot be ambiguous or wrong.
     columns = FieldColumns(dated, schema, unread=schema.date if options.as_of else None)
     votes, misnamed = columns.votes(dated), list(_misnamed(dated, schema))
@@ -87,7 +93,7 @@ def _added(one: Votes, other: Votes) -> Votes:
 def _misnamed(table: Table, schema: Schema) -> Iterator[WarningDict]:
     """Other columns pass in silence, but not one that seems meant for a field that is absent."""
     positions = table.match(list(schema.positions))
-    used = {*positions.values(), table.find(schema.target.name), table.find(schema.id or "")}
+    used = {*positions.values(), *map(table.find, [schema.target.name, *schema.naming_columns])}
     spare = [name for position, name in enumerate(table.names) if position not in used]
     dated = [name for name in spare if "date" in name_key(name).split("_")]
     for field in (field for field in schema.fields if field.name not in positions):
@@ -97,10 +103,10 @@ def _misnamed(table: Table, schema: Schema) -> Iterator[WarningDict]:
             yield unknown_field(dated[0], field.name)
 
 
-def read_chunk(schema: Schema, task: ChunkTask) -> TableInputs:
+def read_chunk(schema: Schema, task: ChunkTask, resolver: Resolver | None = None) -> TableInputs:
     """A chunk's good rows as inputs, and the errors of the others."""
     table = task.table.with_date(schema.date, schema.date_parts)
-    read = read_inputs(table, schema, task.formats, allow_missing=task.options.allow_missing)
+    read = read_inputs(table, schema, task.formats, task.options, resolver)
     for row in range(len(read.good) if task.misnamed else 0):
         read.inputs.warnings.setdefault(row, []).extend(task.misnamed)
     return read
@@ -108,7 +114,7 @@ def read_chunk(schema: Schema, task: ChunkTask) -> TableInputs:
 
 def score(predictor: Predictor, task: ChunkTask) -> ScoredChunk:
     """Read and predict one chunk."""
-    read = read_chunk(predictor.schema, task)
+    read = read_chunk(predictor.schema, task, predictor.resolver)
     batch = predictor.predict_arrays(read.inputs, task.options)
     return format_results(predictor.schema, task, read, predictor.columns(batch, task.options))
 

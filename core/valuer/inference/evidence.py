@@ -123,7 +123,7 @@ class Evidence:
             indexed = transform.inverse(transform.forward(sales.prices[rows]) + change).tolist()
         described = (sales.describe(row, self._schema) for row in rows.tolist())
         return [
-            {"value": sale["value"], "date": sale["date"], "indexed_value": indexed[slot]}
-            | {"used": slot in usable[:1]}
+            {key: sale[key] for key in ("value", "date", "sale_id", "address")}
+            | {"indexed_value": indexed[slot], "used": slot in usable[:1]}
             for slot, sale in enumerate(described)
         ]

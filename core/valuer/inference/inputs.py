@@ -3,19 +3,31 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from valuer.base.arrays import Floats
+from valuer.base.arrays import Floats, Ints
 from valuer.base.text import join_truncated, nearest_name, quote
 from valuer.errors import InputError, Problem
-from valuer.inference.parsers import InvalidValueError, Parser, parser, swap_message, swap_test
+from valuer.inference.directory import Names
+from valuer.inference.parsers import (
+    InvalidValueError,
+    Parser,
+    is_absent,
+    missing_message,
+    parser,
+    swap_message,
+    swap_test,
+)
+from valuer.inference.resolve import Resolved, Resolver
+from valuer.inference.subjects import Subjects
 from valuer.inference.warnings import Warnings, unknown_field
+from valuer.model.market.addresses import joined_address
 from valuer.schemas.fields import Schema
+from valuer.schemas.options import Options
 from valuer.tables.cells import text_of
 from valuer.tables.dates import join_date_parts
 
@@ -23,58 +35,106 @@ MAX_PROBLEMS = 10_000  # As many as a request has rows, however many fields each
 MAX_UNKNOWN_FIELDS = 20  # Unknown fields of one row that get a warning of their own.
 MAX_GUESSES = 200  # Guessing at a typo is slow, so a request gets only so many guesses.
 
+Guesses = dict[str, str | None]  # By unknown field, the one that it may be a typo for.
+
 
 class Inputs(NamedTuple):
-    """Validated rows. `echoed` and `warnings` are keyed by the row's index."""
+    """Validated rows, with what their records filled in. `echoed` and `warnings` are by row."""
 
     values: Floats  # A column per field.
-    identifiers: Sequence[str | None]  # Of each row's property. Empty if the model has none.
+    names: Names
     echoed: dict[int, int | str]  # The `id` that comes back in a result.
     warnings: Warnings
+    properties: Ints | None = None  # As in `Resolved`.
+    subjects: Subjects | None = None
+
+    @classmethod
+    def of(
+        cls, resolved: Resolved, names: Names, echoed: dict[int, int | str], warnings: Warnings
+    ) -> "Inputs":
+        """Some resolved rows, with the warnings that reading them drew."""
+        for row, drawn in resolved.warnings.items():
+            warnings.setdefault(row, []).extend(drawn)
+        return cls(resolved.values, names, echoed, warnings, resolved.properties, resolved.subjects)
+
+    def take(self, rows: Ints) -> "Inputs":
+        """Some rows of a table, in their order."""
+        places = {row: place for place, row in enumerate(rows.tolist())}
+        warnings = {places[row]: drawn for row, drawn in self.warnings.items() if row in places}
+        properties = None if self.properties is None else self.properties[rows]
+        subjects = self.subjects and self.subjects.among(rows)
+        return Inputs(
+            self.values[rows], self.names.take(list(places)), {}, warnings, properties, subjects
+        )
 
 
 class RowChecker:
     """Reads rows given as dicts, and refuses them all if one is bad."""
 
-    def __init__(self, schema: Schema, *, allow_missing: bool) -> None:
-        self._schema = schema
-        self._parsers = [(f.name, parser(f, allow_missing=allow_missing)) for f in schema.fields]
-        self._known = frozenset(filter(None, [*schema.column_names, "id", schema.id]))
+    def __init__(self, schema: Schema, resolver: Resolver) -> None:
+        self._schema, self._resolver = schema, resolver
+        self._strict, self._lenient = (
+            [(field.name, parser(field, allow_missing=allow)) for field in schema.fields]
+            for allow in (False, True)
+        )
+        self._known = frozenset([*schema.column_names, "id", *schema.naming_columns])
         self._swapped = swap_test(schema)
-        # An identifier that is also a field is checked as that field is.
-        self._identifying = [n for n in {"id", schema.id} if n and n not in schema.positions]
+        self._naming = frozenset(["id", *schema.naming_columns])
+        # A name that is also a field is checked as that field is.
+        self._only_naming = sorted(self._naming - schema.positions.keys())
 
-    def check(self, rows: Sequence[Any], *, numbered: bool) -> Inputs:
+    def check(self, rows: Sequence[Any], options: Options, *, numbered: bool) -> Inputs:
         """With `numbered`, a problem's `loc` starts with the index of its row."""
-        parsers, known, schema = self._parsers, self._known, self._schema
-        place, echoes = schema.coordinates, "id" in self._identifying
-        flat: list[float] = []
-        echoed: dict[int, int | str] = {}
+        known, schema, place = self._known, self._schema, self._schema.coordinates
+        parsers = self._lenient if options.allow_missing else self._strict
+        flat, doubtful, guesses = list[float](), set[int](), Guesses()
         warnings: Warnings = {}
-        guesses: dict[str, str | None] = {}
+        named: dict[int, Mapping[str, Any]] = {}
         if schema.date_parts:
             rows = [self._with_date(row) for row in rows]
-        try:
-            for index, row in enumerate(rows):
+        for index, row in enumerate(rows):
+            try:
                 values = [parse(row.get(name)) for name, parse in parsers]
-                if place and self._swapped(values[place[0]], values[place[1]]):
-                    raise InputError(self._problems(rows, numbered))
-                flat += values
-                if echoes and (sent := row.get("id")) is not None:
-                    echoed[index] = _identifier("id", sent)
-                if not known.issuperset(row):
-                    unknown = self._unknown_fields(row, guesses)
-                    warnings[index] = [unknown_field(*pair) for pair in unknown]
-            identifiers = [self._property(row) for row in rows] if schema.id else []
-        except (InvalidValueError, AttributeError):
-            raise InputError(self._problems(rows, numbered)) from None
+            except (InvalidValueError, AttributeError):
+                row = row if isinstance(row, Mapping) else {}
+                values = [_or_blank(parse, row.get(name)) for name, parse in self._lenient]
+                doubtful.add(index)
+            flat += values
+            if place and self._swapped(values[place[0]], values[place[1]]):
+                doubtful.add(index)
+            if not self._naming.isdisjoint(row):
+                named[index] = row
+            if not known.issuperset(row):
+                warnings[index] = [unknown_field(*p) for p in self._unknown_fields(row, guesses)]
+        names, echoed = self._names(named, len(rows), doubtful)
         matrix = np.array(flat, np.float64).reshape(len(rows), len(parsers))
-        return Inputs(matrix, identifiers, echoed, warnings)
+        resolved = self._resolver.resolve(matrix, names, options)
+        if doubtful or resolved.refusals:
+            suspects = {index: rows[index] for index in sorted({*doubtful, *resolved.refusals})}
+            if problems := self._problems(suspects, resolved, options, numbered):
+                raise InputError(problems)
+        return Inputs.of(resolved, names, echoed, warnings)
 
-    def _property(self, row: Mapping[str, Any]) -> str:
-        name = self._schema.id or ""
-        sent = row.get(name)
-        return text_of(_identifier(name, sent) if name in self._identifying else sent)
+    def _names(
+        self, rows: Mapping[int, Mapping[str, Any]], count: int, doubtful: set[int]
+    ) -> tuple[Names, dict[int, int | str]]:
+        """What some of `count` rows name, and the `id` to echo. A bad one joins the `doubtful`."""
+        schema, echoed = self._schema, dict[int, int | str]()
+        names = Names([""] * count if schema.id else [], [""] * count if schema.address else [])
+        for index, row in rows.items():
+            try:
+                sent = {name: _name(name, row.get(name)) for name in self._only_naming}
+            except InvalidValueError:
+                doubtful.add(index)
+                continue
+            if sent.get("id") is not None:
+                echoed[index] = sent["id"]
+            if schema.id:
+                names.identifiers[index] = text_of(sent.get(schema.id, row.get(schema.id)))
+            if schema.address:
+                whole = joined_address([sent.get(schema.whole_address or "")])
+                names.addresses[index] = whole or joined_address(map(row.get, schema.address))
+        return names, echoed
 
     def _with_date(self, row: Any) -> Any:
         """A row whose date may be given in parts, with the whole date filled in."""
@@ -84,7 +144,7 @@ class RowChecker:
         return {**row, name: join_date_parts([row.get(part) for part in self._schema.date_parts])}
 
     def _unknown_fields(
-        self, row: Mapping[Any, Any], guesses: dict[str, str | None]
+        self, row: Mapping[Any, Any], guesses: Guesses
     ) -> list[tuple[str, str | None]]:
         """A row's unknown fields, each with the field that it may be a typo for."""
         unknown = (str(name) for name in row if name not in self._known)
@@ -94,46 +154,74 @@ class RowChecker:
                 guesses[name] = nearest_name(name, (f for f in self._known if row.get(f) is None))
         return [(name, guesses.get(name)) for name in names]
 
-    def _problems(self, rows: Sequence[Any], numbered: bool) -> list[Problem]:
-        problems: list[Problem] = []
-        guesses: dict[str, str | None] = {}
-        share = max(MAX_PROBLEMS // len(rows), 1)
-        for index, row in enumerate(rows):
-            for problem in self._row_problems(row, guesses)[: max(share, 8)]:
-                problems.append(
-                    replace(problem, loc=(index, *problem.loc)) if numbered else problem
-                )
+    def _problems(
+        self, rows: Mapping[int, Any], resolved: Resolved, options: Options, numbered: bool
+    ) -> list[Problem]:
+        problems, guesses = list[Problem](), Guesses()
+        share = max(MAX_PROBLEMS // len(resolved.values), 8)
+        for index, row in rows.items():
+            refusal = resolved.refusals.get(index)
+            unfilled = np.isnan(resolved.values[index]) & (not (refusal or options.allow_missing))
+            its_own = [
+                *filter(None, [refusal]),
+                *self._row_problems(row, unfilled.tolist(), guesses),
+            ]
+            problems += [
+                replace(p, loc=(index, *p.loc)) if numbered else p for p in its_own[:share]
+            ]
         return problems
 
-    def _row_problems(self, row: Any, guesses: dict[str, str | None]) -> list[Problem]:
+    def _row_problems(self, row: Any, unfilled: Sequence[bool], guesses: Guesses) -> list[Problem]:
+        """A required field is missing only if it is `unfilled`."""
+        schema = self._schema
         if not isinstance(row, Mapping):
-            fields = join_truncated(map(quote, self._schema.positions))
+            fields = join_truncated(map(quote, schema.positions))
             return [Problem((), f"a row must be an object with the fields {fields}", "dict_type")]
-        latitude, longitude = self._schema.latitude, self._schema.longitude
+        latitude, longitude = schema.latitude, schema.longitude
         if latitude and longitude and self._swapped(_loose(row, latitude), _loose(row, longitude)):
-            return [Problem((latitude,), swap_message(self._schema), "swapped_coordinates")]
-        typos = {meant: name for name, meant in self._unknown_fields(row, guesses)}
-        identifying: list[tuple[str, Parser]] = [
-            (name, partial(_identifier, name)) for name in sorted(self._identifying)
-        ]
-        problems = []
-        for name, parse in [*identifying, *self._parsers]:
+            return [Problem((latitude,), swap_message(schema), "swapped_coordinates")]
+        faults: dict[str, InvalidValueError] = {}
+        for name in self._only_naming:
             try:
-                parse(row.get(name))
-            except InvalidValueError as refusal:
-                typo = f". Is {quote(typos[name])} a typo for it?" if name in typos else ""
-                problems.append(Problem((name,), f"{refusal}{typo}", refusal.type))
+                _name(name, row.get(name))
+            except InvalidValueError as fault:
+                faults[name] = fault
+        for field, (name, parse), is_blank in zip(
+            schema.fields, self._lenient, unfilled, strict=True
+        ):
+            try:
+                parse(sent := row.get(name))
+            except InvalidValueError as fault:
+                faults[name] = fault
+            if is_blank and is_absent(sent) and not field.optional:
+                faults[name] = InvalidValueError(missing_message(field), "missing")
+        typos = {meant: name for name, meant in self._unknown_fields(row, guesses)}
+        asked = {name: f". Is {quote(typo)} a typo for it?" for name, typo in typos.items()}
+        problems = [Problem((n,), f"{f}{asked.get(n, '')}", f.type) for n, f in faults.items()]
+        # A misspelt identifier or address would have made the fields needless.
+        misspelt = [name for name in schema.naming_columns if name in typos and name not in faults]
+        if misspelt and problems and problems[0].type == "missing":
+            hint = f". Or is {quote(typos[misspelt[0]])} a typo for {quote(misspelt[0])}?"
+            problems[0] = replace(problems[0], template=problems[0].template + hint)
         return problems
 
 
-def _identifier(name: str, sent: Any) -> Any:
+def _or_blank(parse: Parser, sent: Any) -> float:
+    try:
+        return parse(sent)
+    except InvalidValueError:
+        return math.nan
+
+
+def _name(column: str, sent: Any) -> Any:
+    """An identifier, or a part of an address, as text or an integer."""
     if sent is None or isinstance(sent, str):
         return sent
     if isinstance(sent, Integral) and not isinstance(sent, bool):
         return int(sent)
     if isinstance(sent, float) and sent.is_integer() and abs(sent) < 2**53:
         return int(sent)
-    raise InvalidValueError(f"{quote(name)} must be text or an integer", "string_type")
+    raise InvalidValueError(f"{quote(column)} must be text or an integer", "string_type")
 
 
 def _loose(row: Mapping[str, Any], name: str) -> float:

@@ -4,10 +4,12 @@ import math
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from functools import cache
 from numbers import Real
 from typing import Any
 
 from valuer.base.text import quote
+from valuer.model.market.addresses import plain_address
 from valuer.schemas.fields import KM_PER_UNIT, MAX_NUMBER, UNKNOWN_LEVEL, Field, Schema, level_key
 from valuer.tables.cells import text_of
 from valuer.tables.dates import read_date
@@ -61,14 +63,25 @@ def parser(field: Field, *, allow_missing: bool) -> Parser:
         return value
 
     def read(sent: Any) -> float:
-        if sent is not None and not (isinstance(sent, str) and not sent.strip()):
+        if not is_absent(sent):
             return math.nan if isinstance(sent, str) and sent in blanks else read_present(sent)
         if blank_allowed:
             return math.nan
-        advice = "give it, or pass [[allow_missing]] to have it filled in"
-        raise InvalidValueError(f"{quote(field.name)} is required: {advice}", "missing")
+        raise InvalidValueError(missing_message(field), "missing")
 
     return read_number if field.kind == "number" else read_repeated
+
+
+def is_absent(sent: Any) -> bool:
+    """Whether nothing was sent for a field, or only spaces."""
+    return sent is None or (isinstance(sent, str) and not sent.strip())
+
+
+def missing_message(field: Field) -> str:
+    """What to tell a caller who left out a required field."""
+    return (
+        f"{quote(field.name)} is required: give it, or pass [[allow_missing]] to have it filled in"
+    )
 
 
 def _number_parser(field: Field) -> Parser:
@@ -102,12 +115,19 @@ def _category_parser(field: Field) -> Parser:
     exact = {level: float(code) for code, level in enumerate(field.levels)}
     loose = {level_key(level): code for level, code in exact.items()}
 
+    @cache
+    def by_address() -> dict[str, float]:
+        return {plain_address(level): code for level, code in exact.items()}
+
     def read(sent: Any) -> float:
         if isinstance(sent, list | dict) or (isinstance(sent, float) and not math.isfinite(sent)):
             message = f"{quote(field.name)}: {quote(sent)} is not a category; send text"
             raise InvalidValueError(message, "string_type")
         text = text_of(sent)
-        return exact[text] if text in exact else loose.get(level_key(text), UNKNOWN_LEVEL)
+        code = exact[text] if text in exact else loose.get(level_key(text), UNKNOWN_LEVEL)
+        if code == UNKNOWN_LEVEL and field.describes == "address":
+            return by_address().get(plain_address(text), UNKNOWN_LEVEL)
+        return code
 
     return read
 

@@ -1,18 +1,21 @@
 """The one path from values to answers. Every route, command and function goes through it."""
 
 from collections.abc import Sequence
-from datetime import date
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from valuer.base.arrays import Ints
+from valuer.base.arrays import Floats, Ints
+from valuer.base.text import iso_date
 from valuer.errors import InputError, Problem, UnknownModelError
+from valuer.inference.directory import Directory
 from valuer.inference.evidence import Evidence
 from valuer.inference.inputs import Inputs, RowChecker
 from valuer.inference.predictions import Predictions, RegressionPredictions
 from valuer.inference.reasons import Reasons
+from valuer.inference.resolve import Resolver
+from valuer.inference.subjects import Subjects, as_inputs
 from valuer.inference.tasks import Answer, task_of
 from valuer.inference.warnings import (
     LOW_GRADE_CODES,
@@ -37,6 +40,9 @@ class BatchResult(NamedTuple):
     predictions: Predictions
     warnings: Warnings
     details: list[Answer]
+    subjects: Subjects | None
+    as_recorded: Floats | None  # The estimate of each of the subjects by its record.
+    grade_limits: dict[int, Grade]  # By row, where the fields contradict the record.
 
     @property
     def codes(self) -> list[str]:
@@ -44,8 +50,10 @@ class BatchResult(NamedTuple):
         return [warning["code"] for drawn in self.warnings.values() for warning in drawn]
 
     def grades(self) -> list[Grade] | None:
-        """Each row's grade, which some warnings make low. None if there are no grades."""
+        """Each row's grade, which some warnings lower. None if there are no grades."""
         if grades := self.predictions.grades():
+            for row, limit in self.grade_limits.items():
+                grades[row] = "low" if grades[row] == "low" else limit
             for row, drawn in self.warnings.items():
                 if any(warning["code"] in LOW_GRADE_CODES for warning in drawn):
                     grades[row] = "low"
@@ -61,21 +69,23 @@ class Predictor:
         self.task = task_of(schema.target)
         self._ratios = ratio_positions(schema)
         self._warning_checker = WarningChecker(schema, artifact)
-        self._row_checkers = [RowChecker(schema, allow_missing=allow) for allow in (False, True)]
+        self.directory = Directory(name, schema, artifact)
+        self.resolver = Resolver(schema, artifact, self.directory)
+        self._row_checker = RowChecker(schema, self.resolver)
         self._signature = {"name": name, "version": version}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Predictor, (self.name, self.version, self.manifest, self.artifact)
 
     def check_rows(self, rows: Sequence[Any], options: Options, *, numbered: bool = True) -> Inputs:
-        """Validate rows given as dicts, or raise InputError."""
-        return self._row_checkers[options.allow_missing].check(rows, numbered=numbered)
+        """Validate rows given as dicts and fill them from their records, or raise InputError."""
+        return self._row_checker.check(rows, options, numbered=numbered)
 
     def predict_arrays(self, inputs: Inputs, options: Options) -> BatchResult:
         """Predict validated rows."""
         self.check_options(options)
         artifact, estimator, target = self.artifact, self.artifact.estimator, self.schema.target
-        forward = estimator.run(self._model_inputs(inputs, options))
+        forward = estimator.run(self._model_inputs(inputs.values, inputs.properties, options))
         predictions = self.task.predict(
             forward, estimator.transform, artifact.intervals, options.level
         )
@@ -85,7 +95,15 @@ class Predictor:
                 warnings.setdefault(row, []).append(no_interval(target.name, options.level))
         for row, drawn in inputs.warnings.items():
             warnings.setdefault(row, []).extend(drawn)
-        batch = BatchResult(forward, predictions, warnings, [])
+        as_recorded, limits = None, dict[int, Grade]()
+        if subjects := inputs.subjects:
+            as_recorded = self._as_recorded(inputs, subjects, predictions, options)
+            contradictions = subjects.contradictions(
+                self.schema, predictions.monitored, as_recorded
+            )
+            for row, (worded, limits[row]) in contradictions.items():
+                warnings.setdefault(row, []).append(worded)
+        batch = BatchResult(forward, predictions, warnings, [], subjects, as_recorded, limits)
         for row in range(len(inputs.values) if options.detailed else 0):
             batch.details.append(self._details(batch, row, options))
         return batch
@@ -100,6 +118,10 @@ class Predictor:
             results[row]["warnings"] = drawn
         for row, identifier in inputs.echoed.items():
             results[row]["id"] = identifier
+        if subjects := batch.subjects:
+            described = subjects.described(self.directory.records, inputs.values, batch.as_recorded)
+            for row, subject in zip(subjects.rows.tolist(), described, strict=True):
+                results[row]["subject"] = subject
         for result, details in zip(results, batch.details, strict=False):
             result |= details
         return results
@@ -121,13 +143,16 @@ class Predictor:
             columns["warnings"][row] = " | ".join([f"{w['code']}: {w['message']}" for w in drawn])
         if self.schema.date:
             columns["as_of"] = self.valuation_dates(batch)
+        columns["matched_by"] = (
+            batch.subjects.matched_by_row(count) if batch.subjects else [None] * count
+        )
         details = ["explanation"] * options.explain
         details += self.task.evidence_columns if options.comparables else ()
         return columns | {name: [row[name] for row in batch.details] for name in details}
 
     def valuation_dates(self, batch: BatchResult) -> list[str]:
         """Each row's valuation date, in ISO form."""
-        return list(map(_iso_date, batch.forward.inputs.days.tolist()))
+        return list(map(iso_date, batch.forward.inputs.days.tolist()))
 
     def drift_counts(self, batch: BatchResult) -> Ints:
         """A batch's rows, counted in the bins of the drift baseline."""
@@ -152,6 +177,7 @@ class Predictor:
         options = Options(level=0.5, explain=True, comparables=int(bool(self.artifact.sales)))
         batch = self.predict_arrays(self.check_rows([self.schema.example], options), options)
         self.drift_counts(batch)
+        self.resolver.warm_up()
         if not np.isfinite(batch.predictions.monitored).all():
             raise InputError("the model's answer to its own example is not a finite number")
 
@@ -170,13 +196,33 @@ class Predictor:
         message = f"{self.name} {why}: leave out [[{option}]]"
         raise InputError([Problem(("query", option), message, kind)])
 
-    def _model_inputs(self, inputs: Inputs, options: Options) -> ModelInputs:
-        raw_features, properties = with_ratios(inputs.values, self._ratios), None
+    def _model_inputs(
+        self, values: Floats, properties: Ints | None, options: Options
+    ) -> ModelInputs:
+        raw_features = with_ratios(values, self._ratios)
         if options.as_of:
             raw_features[:, self.schema.date_position] = options.as_of.toordinal()
-        if self.artifact.properties and any(inputs.identifiers):
-            properties = self.artifact.properties.find(inputs.identifiers, raw_features)
         return model_inputs(raw_features, self.schema, properties, own_sales=options.own_sales)
+
+    def _as_recorded(
+        self, inputs: Inputs, subjects: Subjects, predictions: Predictions, options: Options
+    ) -> Floats | None:
+        """Each subject's estimate with its record's fields, or NaN if the record is not used."""
+        if not isinstance(predictions, RegressionPredictions):
+            return None
+        known = subjects.used & ~np.isnan(subjects.recorded).all(axis=1)
+        estimates = np.where(known, predictions.estimate[subjects.rows], np.nan)
+        if (changed := known & subjects.differs.any(axis=1)).any():
+            assert inputs.properties is not None
+            rows, recorded = (
+                subjects.rows[changed],
+                as_inputs(self.schema, subjects.recorded[changed]),
+            )
+            values = np.where(subjects.differs[changed], recorded, inputs.values[rows])
+            estimator = self.artifact.estimator
+            forward = estimator.run(self._model_inputs(values, inputs.properties[rows], options))
+            estimates[changed] = estimator.transform.inverse(forward.raw_predictions[:, 0])
+        return estimates
 
     @cached_property
     def _reasons(self) -> Reasons:
@@ -201,8 +247,3 @@ class Predictor:
                 warning = weak_comparables(self.schema.target.name, *counts)
                 batch.warnings.setdefault(row, []).append(warning)
         return details
-
-
-@lru_cache(maxsize=1 << 14)
-def _iso_date(day: float) -> str:
-    return date.fromordinal(int(day)).isoformat()

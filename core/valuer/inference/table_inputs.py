@@ -9,10 +9,21 @@ import numpy as np
 from valuer.base.arrays import Floats, Ints
 from valuer.base.text import join_truncated, quote, spell_options
 from valuer.errors import InputError, Problem
+from valuer.inference.directory import Names
 from valuer.inference.inputs import Inputs
-from valuer.inference.parsers import InvalidValueError, bounds, parser, swap_message, swap_test
-from valuer.inference.warnings import WarningDict, warning
+from valuer.inference.parsers import (
+    InvalidValueError,
+    bounds,
+    missing_message,
+    parser,
+    swap_message,
+    swap_test,
+)
+from valuer.inference.resolve import Resolved, Resolver
+from valuer.inference.warnings import WarningDict, Warnings, warning
+from valuer.model.market.addresses import joined_address
 from valuer.schemas.fields import ColumnFormat, Field, Schema
+from valuer.schemas.options import Options
 from valuer.schemas.outputs import WarningCode
 from valuer.tables.cells import Cell, text_of
 from valuer.tables.conventions import Votes, collect_votes, infer_formats
@@ -50,24 +61,45 @@ class FieldColumns:
 
 
 def read_inputs(
-    table: Table, schema: Schema, formats: Mapping[str, ColumnFormat], *, allow_missing: bool
+    table: Table,
+    schema: Schema,
+    formats: Mapping[str, ColumnFormat],
+    options: Options,
+    resolver: Resolver | None = None,
 ) -> TableInputs:
-    """A table's good rows as inputs. A field that `formats` lacks is blank."""
-    positions = table.match(list(schema.positions))
-    values = np.full((len(table), len(schema.fields)), np.nan)
-    faults, warnings = defaultdict[int, list[str]](list), defaultdict[int, list[WarningDict]](list)
+    """A table's good rows as inputs. A field that `formats` lacks is blank, and with a `resolver`
+    a blank is filled from the property's record."""
+    positions, shape = table.match(list(schema.positions)), (len(table), len(schema.fields))
+    required = [not (field.optional or options.allow_missing) for field in schema.fields]
+    values, absent = np.full(shape, np.nan), np.full(shape, required)
+    faults, warnings = defaultdict[int, list[str]](list), Warnings()
     for index, field in enumerate(schema.fields):
         if field.name in formats:
             cells, column_format = table.columns[positions[field.name]], formats[field.name]
-            values[:, index], refusals = read_column(
-                cells, field, column_format, allow_missing=allow_missing
-            )
+            values[:, index], refusals = read_column(cells, field, column_format)
+            absent[:, index] &= np.isnan(values[:, index])
+            for row in np.flatnonzero(absent[:, index]).tolist():
+                absent[row, index] = row not in refusals and text_of(cells[row]) not in field.blanks
             for row, refusal in refusals.items():
                 faults[row].append(refusal)
             for row in (
                 in_other_order(cells, column_format.day_first) if field.kind == "date" else ()
             ):
-                warnings[row].append(_date_order(field, cells[row], values[row, index]))
+                warnings.setdefault(row, []).append(
+                    _date_order(field, cells[row], values[row, index])
+                )
+    names = names_in(table, schema)
+    resolved = (
+        resolver.resolve(values, names, options)
+        if resolver
+        else Resolved(values, None, None, {}, {})
+    )
+    absent[list(resolved.refusals)] = False
+    missing = [missing_message(field) for field in schema.fields]
+    for row, index in np.argwhere(absent & np.isnan(resolved.values)).tolist():
+        faults[row].append(missing[index])
+    for row, problem in resolved.refusals.items():
+        faults[row].append(problem.template)
     if schema.coordinates:
         for row in np.flatnonzero(swap_test(schema)(*values.T[list(schema.coordinates)])).tolist():
             faults[row] = [swap_message(schema)]
@@ -75,12 +107,30 @@ def read_inputs(
         row: spell_options(f"{table.line(row)}: {join_truncated(why, 5, '; ')}", "python")
         for row, why in sorted(faults.items())
     } | table.row_errors
-    good = np.delete(np.arange(len(table)), list(errors))
-    ids = identifiers_in(table, schema.id)
-    by_place = {int(np.searchsorted(good, r)): w for r, w in warnings.items() if r not in errors}
-    if errors:
-        values, ids = values[good], tuple(ids[row] for row in good.tolist()) if ids else ()
-    return TableInputs(Inputs(values, ids, {}, by_place), good, errors)
+    good, inputs = (
+        np.delete(np.arange(len(table)), list(errors)),
+        Inputs.of(resolved, names, {}, warnings),
+    )
+    return TableInputs(inputs.take(good) if errors else inputs, good, errors)
+
+
+def names_in(table: Table, schema: Schema) -> Names:
+    """Each row's identifier and address. A whole address wins over its parts."""
+    addresses, whole = addresses_in(table, schema.address), schema.whole_address
+    taken = table.match([*schema.address, *schema.positions]).values()
+    if whole and table.find(whole) not in taken and (given := addresses_in(table, [whole])):
+        addresses = [one or other for one, other in zip(given, addresses or given, strict=True)]
+    blanks = [""] * len(table)
+    identifiers = list(identifiers_in(table, schema.id) or blanks) if schema.id else []
+    return Names(identifiers, (addresses or blanks) if schema.address else [])
+
+
+def addresses_in(table: Table, names: Sequence[str]) -> list[str]:
+    """The address that some columns make up in each row, or nothing if the table has none."""
+    if not (positions := table.match(names)):
+        return []
+    parts = (table.columns[positions[n]] if n in positions else [""] * len(table) for n in names)
+    return list(map(joined_address, zip(*parts, strict=True)))
 
 
 def identifiers_in(table: Table, name: str | None) -> tuple[str, ...]:
@@ -90,10 +140,10 @@ def identifiers_in(table: Table, name: str | None) -> tuple[str, ...]:
 
 
 def read_column(
-    cells: Sequence[Cell], field: Field, column_format: ColumnFormat, *, allow_missing: bool
+    cells: Sequence[Cell], field: Field, column_format: ColumnFormat
 ) -> tuple[Floats, dict[int, str]]:
-    """A column's values, and by row why the field refuses some."""
-    parse = parser(field, allow_missing=allow_missing)
+    """A column's values, and by row why the field refuses some. A blank is NaN."""
+    parse = parser(field, allow_missing=True)
     if field.kind == "category":
         texts = [text_of(cell) for cell in cells]
         codes = {text: parse(text) if text.strip() else np.nan for text in set(texts)}
@@ -107,12 +157,9 @@ def read_column(
         for row in np.flatnonzero(unparsed).tolist()
     }
     least, greatest = bounds(field)
-    suspect = (values < least) | (values > greatest)
-    if not (field.optional or allow_missing):
-        suspect |= np.isnan(values) & ~unparsed
-    for row in np.flatnonzero(suspect).tolist():
+    for row in np.flatnonzero((values < least) | (values > greatest)).tolist():
         try:
-            parse(None if np.isnan(values[row]) else float(values[row]))
+            parse(float(values[row]))
         except InvalidValueError as refusal:
             refusals[row] = str(refusal)
     if field.kind == "number":
@@ -163,12 +210,19 @@ def _date_order(field: Field, cell: Cell, day: float) -> WarningDict:
     return warning(WarningCode.DATE_ORDER, field.name, message)
 
 
-def require_columns(table: Table, schema: Schema, *, allow_missing: bool) -> None:
-    """Raise InputError unless the table has enough of the fields."""
+def require_columns(
+    table: Table, schema: Schema, resolver: Resolver | None = None, *, allow_missing: bool
+) -> None:
+    """Raise InputError unless the table has enough of the fields, or relies on the records: it has
+    next to no field but names its properties, or it names one that `resolver` knows."""
     positions = table.match(list(schema.positions))
     absent = [field for field in schema.fields if field.name not in positions]
     lacking = [f.name for f in absent if not (f.optional or allow_missing)]
     if not (lacking := lacking or ([] if positions else list(schema.positions))):
+        return
+    if resolver and resolver.can_fill(
+        names_in(table, schema), [n in positions for n in schema.positions]
+    ):
         return
     advice = "Add what is missing, or pass [[allow_missing]] to have it filled in."
     message = (

@@ -100,6 +100,7 @@ class Regression(Task[RegressionPredictions]):
                 "confidence": grade and {"score": score, "fsd": fsd, "grade": grade},
                 "warnings": (),
                 "model": model,
+                "subject": None,
             }
             for estimate, low, high, score, fsd, grade in zip(
                 *parts, grades or nothing, strict=False
@@ -150,6 +151,7 @@ class Classification(Task[ClassPredictions]):
                 "threshold": options.threshold if positive else None,
                 "warnings": (),
                 "model": model,
+                "subject": None,
             }
             for choice, probabilities in zip(choices, made.probabilities.tolist(), strict=True)
         ]

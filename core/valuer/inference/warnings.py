@@ -10,6 +10,9 @@ from valuer.base.text import format_number, join_truncated, quote
 from valuer.inference.predictions import Predictions, RegressionPredictions
 from valuer.model.artifact import Artifact
 from valuer.model.estimator import ForwardPass
+from valuer.model.inputs import NO_PROPERTY
+from valuer.model.market.market import Market
+from valuer.model.market.properties import MIN_AGREEMENT
 from valuer.model.market.spatial_index import arc_km
 from valuer.schemas.fields import Field, Ratio, Schema, Sign
 from valuer.schemas.outputs import WarningCode
@@ -56,6 +59,22 @@ def weak_comparables(target: str, given: int, asked: int) -> WarningDict:
     )
 
 
+def two_properties(name: str, identifier: str, address: str) -> WarningDict:
+    """The warning for an identifier, in the column `name`, beside another property's address."""
+    named = f"{quote(identifier)} and {quote(' '.join(address.split()))}"
+    message = f"{named} are different properties. Correct the identifier or the address."
+    return warning(WarningCode.INCONSISTENT, name, message)
+
+
+def own_sale_as_comparable(name: str) -> WarningDict:
+    """The warning of a model that knows a property only by its identifier, the column `name`."""
+    message = (
+        "A sale in training has this very place and most of these fields. If it is the property's "
+        f"own, the interval is too narrow. Give {quote(name)}, or train the model again."
+    )
+    return warning(WarningCode.OWN_SALE_AS_COMPARABLE, name, message)
+
+
 class WarningChecker:
     """Compares rows, and their predictions, with what training saw."""
 
@@ -63,6 +82,12 @@ class WarningChecker:
         self._schema, self._consistency = schema, artifact.consistency
         self._described: list[Field | Ratio] = [*schema.fields, *schema.ratios]
         target, self._coordinates = schema.target, artifact.market.embedding.coordinates
+        # An older model keeps its numbers, so a resale that it cannot recognise is only warned of.
+        self._unrecognised = (
+            artifact.market
+            if artifact.properties and artifact.sales and not artifact.register
+            else None
+        )
         self._cap = math.inf if target.cap is None else target.cap
         self._limits = (
             np.array([self._valid_range(described) for described in self._described]),
@@ -99,7 +124,19 @@ class WarningChecker:
                 raw_features, self._coordinates
             ).tolist():
                 drawn.setdefault(row, []).append(self._inconsistent(*fields))
+        if self._unrecognised and not forward.nearest_km[0].all():
+            for row in self._with_own_sale(forward, self._unrecognised).tolist():
+                drawn.setdefault(row, []).append(own_sale_as_comparable(str(self._schema.id)))
         return drawn
+
+    def _with_own_sale(self, forward: ForwardPass, market: Market) -> Ints:
+        """The rows of no known property that lie on an earlier sale and have most of its fields."""
+        inputs, fields = forward.inputs, self._schema.lasting
+        rows = np.flatnonzero((forward.nearest_km[0] == 0) & (inputs.excluded[:, 0] == NO_PROPERTY))
+        nearest = market.nearest_on_map(market.embed(inputs.take(rows)), 1).rows[:, 0]
+        same = inputs.raw_features[rows][:, fields] == market.sales.raw_features[nearest][:, fields]
+        is_earlier = market.days[nearest] <= inputs.days[rows]
+        return np.asarray(rows[is_earlier & (same.mean(axis=1) >= MIN_AGREEMENT)])
 
     def _valid_range(self, described: Field | Ratio) -> tuple[float, float]:
         kind, schema = described.kind if isinstance(described, Field) else "number", self._schema

@@ -9,9 +9,11 @@ from valuer.model.drift import DriftBaseline
 from valuer.model.estimator import Estimator
 from valuer.model.inputs import model_inputs
 from valuer.model.intervals import Intervals
+from valuer.model.market.indexing import index_properties
 from valuer.model.market.market import Market
 from valuer.model.market.price_index import IndexSeries
 from valuer.model.market.properties import PropertyIndex
+from valuer.model.market.register import Register
 from valuer.model.market.sales_table import SalesTable
 from valuer.model.market.selection import Format1Ranking, Selection
 from valuer.schemas.fields import Schema
@@ -24,7 +26,8 @@ class Artifact:
     intervals: Intervals | None  # None for a classifier.
     selection: Selection | None  # None for a private model.
     format1_ranking: Format1Ranking | None  # In place of `selection`.
-    properties: PropertyIndex | None  # None without an identifier.
+    properties: PropertyIndex | None  # None in an older model without an identifier.
+    register: Register | None  # None for a private model, or one of an older format.
     price_index: IndexSeries | None
     consistency: Consistency | None
 
@@ -46,7 +49,7 @@ class Artifact:
     def as_private(self) -> "Artifact":
         """The model with no sale to show, whose market keeps only their points and values."""
         market = replace(self.market, sales=self.market.sales.redacted())
-        return replace(self.with_market(market), selection=None)
+        return replace(self.with_market(market), selection=None, register=None)
 
     def with_sales(self, sales: SalesTable, schema: Schema) -> "Artifact":
         """The model with more sales as evidence, as `self.sales.append` gives them, and no refit.
@@ -59,7 +62,9 @@ class Artifact:
         features, estimates = self.estimator.features, np.zeros((len(added), 2))
         if hedonic := features.hedonic:
             estimates = hedonic.estimate(features.encoding.columns(inputs.raw_features))
-        market, index = self.market.extended(sales, inputs, estimates), self.properties
-        if index and sales.usable[added].any():
-            index = PropertyIndex.of(sales, market.days, index.checked, index.tolerance)
-        return replace(self.with_market(market), properties=index)
+        extended = self.with_market(self.market.extended(sales, inputs, estimates))
+        if not (self.properties and self.register):
+            return extended
+        check = self.properties.checked, self.properties.tolerance
+        index, register = index_properties(schema, sales, self.register.roll, *check)
+        return replace(extended, properties=index, register=register)

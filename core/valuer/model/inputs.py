@@ -1,5 +1,6 @@
 """What a model reads about a batch of rows."""
 
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -26,15 +27,21 @@ class ModelInputs(NamedTuple):
         return ModelInputs(self.raw_features[rows], *dates, self.excluded[rows], self.own_sales)
 
 
+def valuation_days(values: Floats, schema: Schema, as_of: date | None = None) -> Floats:
+    """Each row's valuation date: `as_of`, or else its own, or else the last in training."""
+    if (position := schema.date_position) is None:
+        return np.zeros(len(values))
+    if as_of:
+        return np.full(len(values), float(as_of.toordinal()))
+    dates = values[:, position]
+    return np.where(np.isnan(dates), schema.fields[position].high or 0.0, dates)
+
+
 def model_inputs(
     raw_features: Floats, schema: Schema, properties: Ints | None = None, *, own_sales: bool = True
 ) -> ModelInputs:
-    """Inputs for rows to value. One without a date is valued at the last date in training."""
-    if (position := schema.date_position) is None:
-        days = np.zeros(len(raw_features))
-    else:
-        dates = raw_features[:, position]
-        days = np.where(np.isnan(dates), schema.fields[position].high or 0.0, dates)
+    """Inputs for rows to value, each at its `valuation_days`."""
+    days = valuation_days(raw_features, schema)
     excluded = np.full((len(raw_features), 2), NO_PROPERTY)
     if properties is not None:
         excluded[:, 0] = properties

@@ -15,9 +15,11 @@ TaskName = Literal["regression", "classification"]
 Sign = Literal["positive", "non_negative", "any"]
 LengthUnit = Literal["m", "ft", "km"]
 Mark = Literal[".", ","]
+Topic = Literal["property", "sale", "area", "address"]
 
 MAX_NUMBER = 1e30  # Its eighth power, the highest degree of a fit, is still a finite float.
 UNKNOWN_LEVEL = -1.0
+ADDRESS = "address"  # The key of a whole address, in a model that has no field of that name.
 LOCATION = "location"  # The factor that stands for all fields that say where a property is.
 KM_PER_UNIT: dict[LengthUnit | None, float] = {None: 0.0, "m": 1e-3, "ft": 0.3048e-3, "km": 1.0}
 
@@ -66,7 +68,8 @@ class Field(Declaration):
     blanks: tuple[str, ...] = ()  # Cells that training read as blank, such as "Included".
     words: tuple[str, ...] | None = None  # See `tables.numbers.parse_worded`.
     percent: bool = False  # Training's cells ended in a percent sign.
-    counts_years: bool = False  # It changes with the date, as an age does.
+    yearly_change: int = 0  # 1 for an age, and -1 for the years that remain of a lease.
+    describes: Topic = "property"  # An agent describes the sale, and a postcode the area.
 
     @property
     def title(self) -> str:
@@ -158,6 +161,7 @@ class Schema(Frozen):
     longitude: str | None = None
     date: str | None = None
     id: str | None = None
+    address: tuple[str, ...] = ()  # The columns that make it up. Some may be fields, or `id`.
     deed: str | None = None  # The column that identifies a sale.
     xy_unit: LengthUnit | None = None
     date_parts: tuple[str, ...] = ()  # The year, month and day columns that make up `date`.
@@ -180,6 +184,37 @@ class Schema(Frozen):
     def date_position(self) -> int | None:
         """The position of the sale date."""
         return None if self.date is None else self.positions[self.date]
+
+    @cached_property
+    def lasting(self) -> list[int]:
+        """The positions of the fields that stay the same from one sale of a home to the next."""
+        return [
+            position
+            for position, field in enumerate(self.fields)
+            if field.describes in ("property", "area")
+            if not (self.date and (field.kind == "date" or field.yearly_change))
+        ]
+
+    @property
+    def has_identifier(self) -> bool:
+        """Whether `id` names a property, and does not merely repeat the address or the deed."""
+        return self.id not in (None, self.deed, *self.address)
+
+    @cached_property
+    def whole_address(self) -> str | None:
+        """ADDRESS, if a row may give it in place of the address's own columns."""
+        taken = (*self.positions, *self.address, self.id)
+        return ADDRESS if self.address and ADDRESS not in taken else None
+
+    @cached_property
+    def naming_columns(self) -> list[str]:
+        """The columns by which a row can name its property."""
+        return [*dict.fromkeys(filter(None, [self.id, *self.address, self.whole_address]))]
+
+    @property
+    def own_sale_factor(self) -> str:
+        """What an explanation calls the property's own earlier sale."""
+        return self.id or "own earlier sale"
 
     @property
     def column_names(self) -> list[str]:

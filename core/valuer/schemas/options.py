@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from valuer.errors import InputError, Problem
 
+SEARCH_LIMIT = 10
+
 
 class PredictKwargs(TypedDict, total=False):
     """The options, as keyword arguments."""
@@ -68,6 +70,15 @@ class Options(BaseModel):
         return self.explain or self.comparables > 0
 
 
+class Search(BaseModel):
+    """A search among a model's properties."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    q: Annotated[str, Field(max_length=200, description="An identifier or address, or part of it.")]
+    limit: Annotated[int, Field(ge=1, le=50, description="The most to give.")] = SEARCH_LIMIT
+
+
 def as_input_error(error: ValidationError, *place: str) -> InputError:
     """Reword pydantic's complaints about options, without echoing what was sent."""
     return InputError(
@@ -82,6 +93,14 @@ def options_from(asked: Mapping[str, object]) -> Options:
     """The options that were asked for by name, or InputError."""
     try:
         return Options.model_validate(asked)
+    except ValidationError as error:
+        raise as_input_error(error) from None
+
+
+def search_from(q: str, limit: int) -> Search:
+    """The search that was asked for, or InputError."""
+    try:
+        return Search(q=q, limit=limit)
     except ValidationError as error:
         raise as_input_error(error) from None
 

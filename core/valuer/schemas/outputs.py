@@ -23,6 +23,8 @@ class WarningCode(StrEnum):
     WEAK_COMPARABLES = "weak_comparables"
     DATE_ORDER = "date_order"
     NOT_LOGGED = "not_logged"
+    DIFFERS_FROM_RECORD = "differs_from_record"
+    OWN_SALE_AS_COMPARABLE = "own_sale_as_comparable"
 
 
 # In the order of a table. Programs count on that order, so a new column goes at the end.
@@ -43,6 +45,7 @@ OUTPUTS: dict[str, Dtype] = {
     "comparables": "json",
     "history": "json",
     "explanation": "json",
+    "matched_by": "text",
 }
 _ORDER = list(OUTPUTS)
 

@@ -78,6 +78,8 @@ class Comparable(_Result):
     adjustments: list[Adjustment] | None = None
     adjusted_value: float | None = None
     weight: float | None = None
+    sale_id: str | None = None
+    address: str | None = None
 
 
 class PastSale(_Result):
@@ -87,6 +89,61 @@ class PastSale(_Result):
     date: str | None
     indexed_value: float | None
     used: bool
+    sale_id: str | None = None
+    address: str | None = None
+
+
+class Difference(_Result):
+    """A field that the caller gave otherwise than the record has it. `given` is null for a level
+    that training never saw."""
+
+    field: str
+    given: float | str | None
+    recorded: float | str
+
+
+class Subject(_Result):
+    """The known property that was valued. `fields` holds the values that came `from_record`.
+
+    `record_date` is that of the sale which is its record, and null for the roll. The record and
+    its sales are not `used` where the caller's fields describe another property.
+    """
+
+    id: str | None
+    address: str | None
+    matched_by: Literal["id", "address", "place"]
+    record_date: str | None
+    from_record: list[str]
+    differs: list[Difference]
+    value_as_recorded: float | None
+    fields: dict[str, float | str]
+    used: bool
+
+
+class LastSale(_Result):
+    sale_id: str
+    date: str | None
+    value: float | str
+
+
+class Property(_Result):
+    """A known property with its record. It is `exact` if the query is its identifier or address.
+
+    A `building` is an address that several homes share, so it cannot be valued without fields.
+    """
+
+    id: str | None
+    address: str | None
+    fields: dict[str, float | str | None]
+    last_sale: LastSale | None
+    building: bool
+    exact: bool
+
+
+class Properties(_Result):
+    """What a search found, best first."""
+
+    items: list[Property]
 
 
 class IndexPoint(_Result):
@@ -164,6 +221,7 @@ class _Answer(_Result):
     history: list[PastSale] | None = None
     as_of: str | None = None
     valuation_id: str | None = None
+    subject: Subject | None = None
 
 
 class Valuation(_Answer):

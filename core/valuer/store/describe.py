@@ -30,6 +30,8 @@ def describe(name: str, version: int, manifest: Manifest) -> dict[str, Any]:
         "trained_at": manifest.trained_at,
         "rows": manifest.rows,
         "private": manifest.spec["private"],
+        "has_register": manifest.has_register,
+        "address": schema.address,
         "target": schema.target.model_dump(exclude={"decimal", "day_first", "words"}),
         "roles": schema.model_dump(include={"id", "date", "latitude", "longitude", "xy_unit"}),
         "fields": [_describe_field(field) for field in schema.fields],

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from valuer.base.packed import PACKED
 from valuer.base.records import (
     FLOAT,
     FLOATS,
@@ -37,17 +38,20 @@ from valuer.model.intervals import DifficultyFeatures, Intervals
 from valuer.model.market.market import Market
 from valuer.model.market.price_index import IndexSeries
 from valuer.model.market.properties import PropertyIndex
+from valuer.model.market.register import Register
+from valuer.model.market.roll import Roll
 from valuer.model.market.sales_table import SalesTable
 from valuer.model.market.search import SEARCH, Embedding
 from valuer.model.market.selection import Format1Ranking, Selection
 from valuer.model.market.spatial_index import Coordinates, SpatialIndex
+from valuer.model.market.word_index import WordIndex
 from valuer.model.transform import TargetTransform
 from valuer.schemas.manifest import Manifest
 
 TRANSFORM = Record(TargetTransform, name=TEXT, floor=FLOAT, cap=FLOAT)
 SALES = Record(
     SalesTable, raw_features=FLOATS, prices=FLOATS, days=FLOATS, keys=INTS, properties=INTS,
-    ids=TEXTS, deeds=TEXTS, excluded_reasons=TEXTS, shown=Value(dict),
+    ids=TEXTS, addresses=TEXTS, deeds=TEXTS, excluded_reasons=TEXTS, shown=Value(dict),
 )  # fmt: skip
 EMBEDDING = Record(
     Embedding, coordinates=Nullable(Record(Coordinates, north=INT, east=INT, km_per_unit=FLOAT)),
@@ -84,8 +88,16 @@ FORMAT1_RANKING = Record(
     other_level_gap=FLOAT,
 )  # fmt: skip
 PROPERTIES = Record(
-    PropertyIndex, hashes=INTS, numbers=INTS, checked=INTS, expected=FLOATS, tolerance=FLOAT
-)
+    PropertyIndex, hashes=INTS, numbers=INTS, checked=INTS, expected=FLOATS, tolerance=FLOAT,
+    home_fields=INTS,
+)  # fmt: skip
+REGISTER = Record(
+    Register,
+    roll=Record(Roll, ids=PACKED, addresses=PACKED, values=FLOATS, unseen_levels=PACKED, day=FLOAT),
+    is_building=Value(np.bool_), of_slots=INTS, of_sales=INTS,
+    words=Record(WordIndex, words=Value(np.bytes_), starts=INTS, entries=Value(np.uint32)),
+    chance=FLOATS,
+)  # fmt: skip
 ARTIFACT_RECORD = Record(
     Artifact,
     estimator=Record(Estimator, features=FEATURES, components=COMPONENTS, transform=TRANSFORM),
@@ -94,6 +106,7 @@ ARTIFACT_RECORD = Record(
     selection=Nullable(Record(Selection, weights=FLOATS, weak_distance=FLOAT)),
     format1_ranking=Nullable(FORMAT1_RANKING),
     properties=Nullable(PROPERTIES),
+    register=Nullable(REGISTER),
     price_index=Nullable(
         Record(IndexSeries, period=TEXT, starts=FLOATS, values=FLOATS, sales=INTS)
     ),
@@ -105,18 +118,18 @@ ARTIFACT_RECORD = Record(
 MANIFEST_KEYS = """format trained_at method spec schema evaluation train test baselines fit notes
     data_sha256 libraries artifact_sha256 rows subsets"""
 EVALUATION_KEYS = "method train_rows test_rows folds refitted excluded_rows"
-SCHEMA_KEYS = """fields target ratios latitude longitude date id deed xy_unit date_parts encoding
-    columns"""
+SCHEMA_KEYS = """fields target ratios latitude longitude date id address deed xy_unit date_parts
+    encoding columns"""
 TARGET_KEYS = "decimal day_first name label unit sign cap labels positive above words"
 DECLARATION_KEYS = """decimal day_first kind label unit description hint minimum greater_than
     maximum optional example"""
 FIELD_KEYS = f"""{DECLARATION_KEYS} name low high levels typical factor importance blanks words
-    percent counts_years"""
+    percent yearly_change describes"""
 RATIO_KEYS = "name numerator denominator fitted low high"
 SPEC_KEYS = """target description method seed private features ignore categorical show latitude
-    longitude x y xy_unit date id fields ratios min_target max_target keep_all_sales cap above
-    labels positive scale learners increasing decreasing penalty C l1_ratio degree interactions
-    solver comparables"""
+    longitude x y xy_unit date id address fields ratios min_target max_target keep_all_sales cap
+    above labels positive scale learners increasing decreasing penalty C l1_ratio degree
+    interactions solver comparables"""
 
 
 def load_manifest(stored: Any) -> Manifest:

@@ -66,7 +66,8 @@ class Expected(NamedTuple):
     @classmethod
     def by(cls, schema: Schema) -> "Expected":
         """What a model expects of a file."""
-        return cls([*schema.column_names, schema.target.name], schema.encoding, schema.columns)
+        names = [*schema.column_names, *schema.naming_columns, schema.target.name]
+        return cls(names, schema.encoding, schema.columns)
 
 
 def name_key(name: str) -> str:

@@ -15,6 +15,7 @@ from valuer.evaluation.metrics import LEVEL
 from valuer.inference.predictor import Predictor
 from valuer.inference.table_inputs import FieldColumns, identifiers_in, read_column
 from valuer.inference.tasks import Answer
+from valuer.model.market.addresses import shown_address
 from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import UNKNOWN_LEVEL, Field, Kind, Schema
 from valuer.schemas.options import Options
@@ -82,12 +83,12 @@ def table_sales(
     for position, field in located.fields.items():
         columns[field.name] = cells = table.columns[position]
         if field.kind != "category":  # A cell that cannot be read stays as typed, to be named.
-            values, refused = read_column(cells, field, formats[field.name], allow_missing=True)
+            values, refused = read_column(cells, field, formats[field.name])
             columns[field.name] = [
                 text_of(cells[r]) if r in refused else field.decode(v)
                 for r, v in enumerate(values.tolist())
             ]
-    for name in filter(None, ("valuation_id", schema.id)):
+    for name in ("valuation_id", *schema.naming_columns):
         columns.setdefault(name, identifiers_in(table, name) or [None] * len(table))
     rows = {
         table.line(row): {name: cells[row] for name, cells in columns.items()}
@@ -125,12 +126,18 @@ def _read(
 def canonical_row(
     predictor: Predictor, sent: Mapping[str, Any], options: Options
 ) -> dict[str, Any]:
-    """A row's identifier and fields, each in one spelling. Raises InputError for a bad row."""
+    """A row's name and fields, each in one spelling and with what its record fills in. Raises
+    InputError for a bad row."""
     schema, inputs = predictor.schema, predictor.check_rows([sent], options, numbered=False)
-    row: dict[str, Any] = {schema.id: inputs.identifiers[0] or None} if schema.id else {}
+    identifier, address = predictor.directory.recorded_names(inputs.names, inputs.subjects).of(0)
+    row: dict[str, Any] = {schema.id: identifier or None} if schema.id else {}
+    if address and not (identifier and schema.has_identifier):
+        row[schema.whole_address or schema.address[0]] = shown_address(address)
+    recorded = predictor.directory.from_records(inputs.subjects).get(0, {})
     for field, value in zip(schema.fields, inputs.values[0].tolist(), strict=True):
-        unknown = field.kind == "category" and value == UNKNOWN_LEVEL
-        row[field.name] = text_of(sent[field.name]).strip() if unknown else field.decode(value)
+        row[field.name] = field.decode(value)
+        if field.kind == "category" and value == UNKNOWN_LEVEL:
+            row[field.name] = recorded.get(field.name) or text_of(sent.get(field.name)).strip()
     return row
 
 
@@ -181,7 +188,7 @@ def _value_on_arrival(predictor: Predictor, sales: Sequence[_Sale]) -> list[Answ
         values = [sale.row[schema.target.name] for sale in sales]
         amounts = [schema.target.labels.index(v) if isinstance(v, str) else v for v in values]
         prices = np.array(amounts, np.float64)
-        seen = kept.contains(SalesTable.of(schema, inputs.values, prices, inputs.identifiers))
+        seen = kept.contains(SalesTable.of(schema, inputs.values, prices, *inputs.names))
     elif (position := schema.date_position) is not None:  # Only the dates can tell.
         seen = inputs.values[:, position] <= (schema.fields[position].high or 0)
     else:

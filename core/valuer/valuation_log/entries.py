@@ -83,7 +83,10 @@ def make_entries(
 ) -> list[Entry]:
     """An entry for each row, whose result is given as JSON."""
     asked = options.model_dump_json()
-    identifiers = inputs.identifiers or [str(inputs.echoed.get(n, "")) for n in range(len(rows))]
+    known = predictor.directory.recorded_names(inputs.names, inputs.subjects)
+    identifiers = known.identifiers or [str(inputs.echoed.get(n, "")) for n in range(len(rows))]
+    for row in inputs.subjects.rows.tolist() if inputs.subjects else ():
+        identifiers[row] = identifiers[row] or known.of(row)[1]
     model, sent = (
         (predictor.name, predictor.version),
         (to_json(r, inf_nan_mode="null") for r in rows),

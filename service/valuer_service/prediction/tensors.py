@@ -109,7 +109,12 @@ def _wanted_outputs(inference: Inference, schema: Schema, *, logs: bool) -> list
     """The tensors to answer with. Those beyond `output_tensors` come only when asked for by
     name."""
     usual = {tensor["name"]: tensor for tensor in output_tensors(schema)}
-    later = ["model_version", *["as_of"] * bool(schema.date), *["valuation_id"] * logs]
+    later = [
+        "model_version",
+        "matched_by",
+        *["as_of"] * bool(schema.date),
+        *["valuation_id"] * logs,
+    ]
     later += ["confidence", "fsd", "grade"] * schema.target.is_price
     datatypes = {"number": "FP64", "integer": "INT64", "text": "BYTES"}
     known = usual | {name: _describe(name, datatypes[OUTPUTS[name]]) for name in later}
@@ -126,7 +131,8 @@ def _encode(
 ) -> PredictResponse:
     """An output that the model cannot give at this level is left out."""
     data, predictor, batch = parts[0].columns(), parts[0].predictor, parts[0].batch
-    data["valuation_id"] = [text or "" for text in data.get("valuation_id", ())]
+    for name in ("valuation_id", "matched_by"):  # A tensor holds no null.
+        data[name] = [text or "" for text in data.get(name, ())]
     if isinstance(batch.predictions, ClassPredictions):
         data["probabilities"] = batch.predictions.probabilities.ravel().tolist()
     outputs = [
@@ -173,7 +179,9 @@ def _describe(name: str, datatype: str, *width: int) -> dict[str, Any]:
 
 def _columns(tensors: list[Tensor], schema: Schema) -> dict[str, list[Any]]:
     if len(tensors) == 1 and tensors[0].name not in schema.positions:
-        return _split_matrix(tensors[0], schema)
+        names_rows = tensors[0].name in schema.naming_columns and tensors[0].shape[1:] in ([], [1])
+        if not names_rows or (len(schema.fields) == 1 and tensors[0].datatype != "BYTES"):
+            return _split_matrix(tensors[0], schema)
     columns = {tensor.name: _flat(tensor) for tensor in tensors}
     if len(columns) < len(tensors):
         raise InputError("Two tensors have the same name.")

@@ -120,8 +120,8 @@ def _decode(
     if not (upload := read_upload(predictor, request)):
         return None
     options, schema = request.query.options, predictor.schema
-    tasks = chunk_tasks(lambda: upload.chunks, schema, options, upload.reading)
-    chunks = [(task, read_chunk(schema, task)) for task in tasks]
+    tasks = chunk_tasks(lambda: upload.chunks, schema, options, upload.reading, predictor.resolver)
+    chunks = [(task, read_chunk(schema, task, predictor.resolver)) for task in tasks]
 
     def encode(parts: list[Scored]) -> PredictResponse:
         pairs = zip(chunks, parts, strict=True)
@@ -141,8 +141,9 @@ def _decode(
 def _rows_of(table: Table, read: TableInputs, schema: Schema) -> list[dict[str, Any]]:
     """The good rows as JSON would give them: numbers and dates as they were read."""
     columns: dict[str, Sequence[Any]] = {}
-    if schema.id and read.inputs.identifiers:
-        columns[schema.id] = read.inputs.identifiers
+    for name in schema.naming_columns:
+        if texts := identifiers_in(table, name):
+            columns[name] = [texts[row] for row in read.good.tolist()]
     for field, values in zip(schema.fields, read.inputs.values.T, strict=True):
         if field.kind == "category" and (texts := identifiers_in(table, field.name)):
             columns[field.name] = [texts[row] or None for row in read.good.tolist()]

@@ -64,6 +64,7 @@ def refusal(error: InputError) -> ValidationFailed:
             "type": p.type,
         }
         | ({"option": p.option} if p.option else {})
+        | ({} if p.candidates is None else {"candidates": p.candidates})
         for p in error.problems
     ]
     return ValidationFailed(to_json({"detail": detail}))

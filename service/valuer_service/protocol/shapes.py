@@ -25,6 +25,11 @@ class ProtocolFailure(BaseModel):
     error: str
 
 
+class Candidate(BaseModel):
+    id: str | None
+    address: str | None
+
+
 class Problem(BaseModel):
     """`loc` holds the row's index, if there are several, and the field."""
 
@@ -32,6 +37,7 @@ class Problem(BaseModel):
     msg: str
     type: str
     option: str | None = None  # The one that would settle the fault.
+    candidates: list[Candidate] | None = None  # For a property that is unknown or ambiguous.
 
 
 class Refusal(BaseModel):

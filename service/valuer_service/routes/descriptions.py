@@ -65,6 +65,8 @@ class ModelDescription(ModelScores):
     trained_at: str
     rows: int
     private: bool
+    has_register: bool
+    address: list[str]
     target: TargetDescription
     roles: dict[str, str | None]
     fields: list[FieldDescription]

@@ -1,4 +1,4 @@
-"""A model's market: the price index, sales for a map, and a known property's fields."""
+"""A model's market: the price index, sales for a map, and the properties that it knows."""
 
 from typing import Annotated, Any
 
@@ -12,7 +12,8 @@ from valuer.errors import UnknownModelError
 from valuer.inference.predictor import Predictor
 from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import MAX_NUMBER
-from valuer.schemas.results import PriceIndex
+from valuer.schemas.options import Search
+from valuer.schemas.results import PriceIndex, Properties
 from valuer_service.protocol.shapes import Failure, Refusal, documented
 from valuer_service.routes.models import Name
 from valuer_service.state import AppState
@@ -60,6 +61,12 @@ def add_routes(app: FastAPI, state: AppState) -> None:
     def map_sales(name: Name, bounds: Annotated[Bounds, Query()]) -> MapSales:
         """An even sample of the training sales in an area, in the model's own coordinates."""
         return _map_sales(state.registry.get(name), bounds)
+
+    @app.get("/models/{name}/properties", **queried)
+    def search_properties(name: Name, asked: Annotated[Search, Query()]) -> Properties:
+        """The known properties whose identifier or address is most like `q`, best first."""
+        items = state.registry.get(name).directory.search(asked.q, asked.limit)
+        return Properties.model_validate({"items": items})
 
     @app.get("/models/{name}/property", **queried)
     def find_property(name: Name, id: Annotated[str, Query(max_length=200)]) -> KnownProperty:

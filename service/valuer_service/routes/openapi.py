@@ -55,7 +55,7 @@ def document(app: FastAPI, state: AppState) -> Node:
     spec["paths"] = operations | spec["paths"]
     modes = [(shape, "validation") for shape in SHAPES]
     _, shapes = models_json_schema(modes, ref_template="#/components/schemas/{model}")  # type: ignore[arg-type]
-    rows = {f"{name}.row": _row(predictor.schema) for name, predictor in predictors.items()}
+    rows = {f"{name}.row": _row(predictor) for name, predictor in predictors.items()}
     spec["components"]["schemas"] |= shapes["$defs"] | rows
     spec["tags"] = [{"name": name} for name in ("Predict", "Models", "Market", BULK)]
     if state.settings.api_keys or state.settings.admin_keys:
@@ -152,6 +152,19 @@ def _description(predictor: Predictor) -> str:
         about += f" The classes are {_plain(join_truncated(target.labels, 20))}."
     links = f"[Report](models/{name}/report) · [Web app](app#/models/{name})"
     takes = "It takes one row, an array of rows, or a CSV, xlsx or Parquet file."
+    if _knows(predictor):
+        names = " or ".join(
+            map(
+                _plain,
+                filter(
+                    None,
+                    [predictor.schema.id, predictor.schema.whole_address]
+                    if predictor.schema.whole_address
+                    else predictor.schema.naming_columns,
+                ),
+            )
+        )
+        takes += f" A known property needs no field, only its {names}."
     return f"{about} Version {predictor.version}. {takes}\n\n{links}\n\n{table}".lstrip()
 
 
@@ -168,17 +181,30 @@ def _parameters(schema: Schema) -> Iterator[Node]:
                 yield {"name": name, "in": "query", **described}
 
 
-def _row(schema: Schema) -> Node:
+def _row(predictor: Predictor) -> Node:
+    """No field is required of a row that may name a known property instead."""
+    schema = predictor.schema
     identifier = {"type": ["string", "integer", "null"], "description": "Comes back in the result."}
     properties = {field.name: _field(field) for field in schema.fields}
-    required = [field.name for field in schema.fields if not field.optional]
+    required = [field.name for field in schema.fields if not (field.optional or _knows(predictor))]
     if schema.id and schema.id != "id":
         properties.setdefault(schema.id, identifier | {"description": "Names the property."})
+    for name in [*schema.address, *filter(None, [schema.whole_address])]:
+        about = (
+            "Part of the address."
+            if len(schema.address) > 1 and name in schema.address
+            else "The address."
+        )
+        properties.setdefault(name, identifier | {"description": about})
     for part in schema.date_parts:
         properties[part] = identifier | {
             "description": f"With the other parts, in place of {_plain(str(schema.date))}."
         }
     return {"type": "object", "properties": {"id": identifier} | properties, "required": required}
+
+
+def _knows(predictor: Predictor) -> bool:
+    return predictor.manifest.has_register and bool(predictor.schema.naming_columns)
 
 
 def _field(field: Field) -> Node:

@@ -48,7 +48,7 @@ def test_an_appended_sale_is_a_comparable_and_its_propertys_history_after_storin
     more = appended(town, NEW.assign(parcel=["P-3", *NEW.parcel[1:]]))
     workspace.store.activate("town", workspace.store.add("town", more.manifest, more.artifact))
     model, rows = workspace.load("town"), records(NEW.assign(sold="2026-09-01"))
-    twin = model.predict(rows[1] | {"parcel": None}, comparables=1)
+    twin = model.predict(rows[1] | {"parcel": None, "lon": rows[1]["lon"] + 1e-4}, comparables=1)
     assert (twin.comparables[0].id, twin.comparables[0].date) == (rows[1]["parcel"], "2026-01-10")
     assert len(model.predict(rows[1], comparables=1).history) == 1
     history = model.predict(rows[0] | {"parcel": "P-3"}, comparables=1).history

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from valuer.model.market.identity import source_keys
+from valuer.model.market.identity import property_numbers, source_keys
 from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Field, Schema, Target
 
@@ -15,7 +15,7 @@ FIELDS = {"sold": "date", "lat": "number", "lon": "number", "area": "number"}
 SCHEMA = Schema(
     fields=(
         *(Field(name=name, kind=kind) for name, kind in FIELDS.items()),
-        Field(name="age", kind="number", counts_years=True),
+        Field(name="age", kind="number", yearly_change=1),
         Field(name="kind", kind="category", levels=("flat", "house")),
     ),
     target=Target(name="price"),
@@ -36,10 +36,11 @@ def table(*sales, schema=SCHEMA):
 
 
 def test_a_property_is_its_identifier_or_else_its_place_and_lasting_fields():
-    keys = table(
+    sales = table(
         sale("007"), sale("7", area=120), sale("8"),
-        sale(), sale(sold=739_000, age=13), sale(area=81), sale(lat=52.00001),
-    ).property_keys  # fmt: skip
+        sale(lat=53), sale(lat=53, sold=739_000, age=13), sale(area=81), sale(lat=53.00001),
+    )  # fmt: skip
+    keys = property_numbers(sales.keys, sales.days)
     assert len(set(keys)) == 5
     assert (keys[0], keys[3]) == (keys[1], keys[4])
 
@@ -87,7 +88,12 @@ def test_a_buildings_flats_are_never_repeats_or_corrections_of_each_other(name):
 
 
 def test_a_house_listed_twice_is_one_sale_and_twins_with_identifiers_are_two():
-    assert table(sale(), sale(), sale("1"), sale("2")).repeats().tolist() == [0, 1, 0, 0]
+    assert table(sale(lat=53), sale(lat=53), sale("1"), sale("2")).repeats().tolist() == [
+        0,
+        1,
+        0,
+        0,
+    ]
     assert len(table(sale("1")).append(table(sale("2")))) == 2
 
 

@@ -27,11 +27,13 @@ def problem(response):
 
 
 def test_the_shapes_of_answers(server):
-    assert list(ask(server).json()) == ["prediction", "interval", "confidence", "warnings", "model"]
+    keys = ["prediction", "interval", "confidence", "warnings", "model", "subject"]
+    assert list(ask(server).json()) == keys
     answer = ask(server, {"id": "007"}, "class").json()
     assert answer.pop("probabilities").keys() == {"affordable", "expensive"}
     signature = {"name": "class", "version": 1}
     assert answer == {
+        "subject": None,
         "prediction": "expensive",
         "positive": "expensive",
         "threshold": 0.5,
@@ -150,8 +152,8 @@ def test_texas_is_far_and_gets_a_wider_interval(server, model):
     ],
 )
 def test_other_spellings_of_a_category(server, sent, known):
-    answer = ask(server, sent, "sales").json()
-    assert (answer, answer["warnings"]) == (ask(server, known, "sales").json(), [])
+    answer, same = (ask(server, row | {"lon": 13.07}, "sales").json() for row in (sent, known))
+    assert (answer, answer["warnings"]) == (same, [])
 
 
 def test_the_threshold_includes_its_own_value(server):

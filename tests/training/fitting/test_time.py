@@ -49,7 +49,10 @@ def test_a_row_number_in_id_is_not_taken_for_a_property(trained_store):
     model, (one, other) = trained_store.load(), records(sales(300)[:2])
     asked = {"comparables": 1, "as_of": "2024-06-01"}
     assert len(model.predict(one, **asked).history) == 1
-    assert model.predict(other | {"id": one["id"]}, **asked).history == []
+    misnumbered = model.predict(other | {"id": one["id"]}, **asked)
+    assert [sale.value for sale in misnumbered.history] == [other["price"]]
+    assert (misnumbered.subject.id, misnumbered.subject.matched_by) == (other["id"], "place")
+    assert model.predict(other | {"id": one["id"], "lon": 13.2}, **asked).history == []
 
 
 def test_as_of_overrides_the_date_by_every_road(trained_store, server, workspace):

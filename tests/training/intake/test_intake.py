@@ -176,7 +176,7 @@ def test_names_do_not_mislead(workspace):
     table = TOWN.drop(columns="id").assign(address=address, area=TOWN.area.map("{} m²".format))
     done = workspace.train(table.assign(crime_index=np.sqrt(np.arange(120))), *LINEAR)
     roles = [role(done, column) for column in ("address", "area", "crime_index")]
-    assert roles == ["identifier", "number", "number"]
+    assert roles == ["address", "number", "number"]
 
 
 def test_a_field_named_id_can_be_fitted(workspace):

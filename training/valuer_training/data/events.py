@@ -20,6 +20,7 @@ class Role(StrEnum):
     Y = "y"
     IDENTIFIER = "identifier"
     SALE_IDENTIFIER = "sale identifier"
+    ADDRESS = "address"
     SHOWN = "shown"
     LEFT_OUT = "left out"
 

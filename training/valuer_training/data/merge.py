@@ -11,14 +11,16 @@ from valuer.base.text import quote
 from valuer.errors import InputError
 from valuer.schemas.manifest import Manifest
 from valuer.tables.table import loose_key
-from valuer_training.data.spec import Spec, make_spec, read_spec_file
+from valuer_training.data.spec import Spec, make_spec
 
 _ROLES = (("latitude", "longitude"), ("x", "y", "xy_unit"), ("date",), ("id",))
 
 
-def merge_spec(like: Manifest | None, file: Path | None, options: Mapping[str, Any]) -> Spec:
-    """Options override the file, and the file overrides the stored model's spec."""
-    changes = _overlay(read_spec_file(file) if file else {}, options)
+def merge_spec(
+    like: Manifest | None, of_file: Mapping[str, Any], options: Mapping[str, Any]
+) -> Spec:
+    """Options override a spec file's settings, and those override the stored model's spec."""
+    changes = _overlay(of_file, options)
     return make_spec(_overlay(_inherited(make_spec(like.spec), changes) if like else {}, changes))
 
 
@@ -65,7 +67,9 @@ def _inherited(spec: Spec, changes: Mapping[str, Any]) -> dict[str, Any]:
     for keys in _ROLES:
         if not kept(*(inherited.get(key) for key in keys[:2])):
             inherited = {key: value for key, value in inherited.items() if key not in keys}
-    inherited |= {key: [*filter(kept, getattr(spec, key))] for key in ("increasing", "decreasing")}
+    inherited |= {
+        key: [*filter(kept, getattr(spec, key))] for key in ("increasing", "decreasing", "address")
+    }
     fields = {name: declared for name, declared in spec.fields.items() if kept(name)}
     return inherited | {
         "features": [*filter(kept, spec.features)],

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from valuer.base.text import quote
 from valuer.errors import InputError
@@ -41,6 +41,7 @@ class Spec(Frozen):
     xy_unit: LengthUnit | None = None
     date: str | None = None
     id: str | None = None
+    address: tuple[str, ...] = ()
     fields: dict[str, Declaration] = Field(default_factory=dict)
     ratios: dict[str, tuple[str, str]] = Field(default_factory=dict)
 
@@ -64,6 +65,12 @@ class Spec(Frozen):
     interactions: bool = False
     solver: Literal["auto", "sgd"] = "auto"
     comparables: bool = False
+
+    @field_validator("address", mode="before")
+    @classmethod
+    def _as_columns(cls, given: object) -> object:
+        """One text may list the columns, as the flag does."""
+        return [name.strip() for name in given.split(",")] if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

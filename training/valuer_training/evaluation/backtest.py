@@ -5,21 +5,17 @@ import numpy as np
 from valuer.errors import InputError
 from valuer.inference.predictions import concatenate
 from valuer.schemas.results import Backtest, OriginScores
-from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.events import Listener, Step
-from valuer_training.data.spec import Spec
 from valuer_training.data.splits import MIN_ORIGIN_ROWS, rolling_origins, validation_splits
 from valuer_training.evaluation.holdout import outcomes_of, resale_scores
 from valuer_training.evaluation.stored import groups_by
 from valuer_training.fitting.methods import check_enough_rows, fit_model
-from valuer_training.intake.prepare import prepare
+from valuer_training.intake.prepare import Prepared
 from valuer_training.learners.parallel import single_threaded
 
 
 def run_backtest(
-    table: Table,
-    spec: Spec,
-    reading: ReadOptions,
+    prepared: Prepared,
     origins: int,
     months: int,
     by: str | None,
@@ -29,7 +25,6 @@ def run_backtest(
     choices and its intervals, then sees only earlier sales."""
     if origins < 1 or months < 1:
         raise InputError("[[origins]] and [[months]] must be at least 1.")
-    prepared = prepare(table, spec, reading)
     data, spec = prepared.data, prepared.spec
     if data.schema.date_position is None:
         raise InputError(

@@ -1,16 +1,11 @@
-"""Fits how the comparables that an answer shows are chosen, and indexes the properties."""
+"""Fits how the comparables that an answer shows are chosen."""
 
 import numpy as np
 
 from valuer.base.arrays import Floats
-from valuer.inference.parsers import KM_PER_DEGREE
-from valuer.model.market.identity import IDENTIFIER, is_row_number
 from valuer.model.market.market import Market
-from valuer.model.market.properties import PropertyIndex
 from valuer.model.market.search import DATE_AXIS, FIRST_COLUMN
 from valuer.model.market.selection import Selection
-from valuer.schemas.fields import KM_PER_UNIT
-from valuer.tables.table import name_key
 from valuer_training.data.dataset import Dataset, safe_std
 from valuer_training.features.curves import Curves, fit_curves
 from valuer_training.features.search import (
@@ -27,7 +22,6 @@ RECENT_DAYS, RECENT_NEIGHBOURS = 183, 40
 SHOWN_DAYS = 150.0
 SHOWN_DIFFERENCE = 0.55
 WEAK_SHARE = 0.03  # Of recent training rows, so many would have drawn `weak_comparables`.
-SAME_PLACE_KM = 0.1
 
 MAX_WEIGHING_ROWS = 8_000
 
@@ -63,18 +57,3 @@ def _shown_weights(market: Market, curves: Curves) -> Floats:
         weights[axis] = (slope / (SHOWN_DIFFERENCE * usual_error)) ** 2
     weights[embedding.first_code :] = 0.5 if embedding.coordinates else 1.5
     return weights
-
-
-def make_property_index(data: Dataset) -> PropertyIndex | None:
-    """An index of the identifiers, if there are any. Those that may be row numbers are checked."""
-    schema, sales = data.schema, data.sales
-    numbers_rows = is_row_number(sales.ids)
-    if not schema.id or not (numbers_rows or sales.keys[:, IDENTIFIER].any()):
-        return None
-    checked, tolerance = list[int](), 0.0
-    if name_key(schema.id) == "id" or numbers_rows:
-        undated = [p for p in range(len(schema.fields)) if p != schema.date_position]
-        checked = list(schema.coordinates or undated)
-        if schema.coordinates:
-            tolerance = SAME_PLACE_KM / (KM_PER_UNIT[schema.xy_unit] or KM_PER_DEGREE)
-    return PropertyIndex.of(sales, data.inputs.days, np.array(checked, np.int64), tolerance)

@@ -12,7 +12,8 @@ from valuer.tables.cells import Cell, is_blank, text_of
 from valuer.tables.formats.writing import csv_text
 from valuer.tables.table import Table, name_key
 from valuer_training.data.events import Concern, Note
-from valuer_training.intake.vocabulary import WORDS
+from valuer_training.intake.rules import Column, holds_people
+from valuer_training.intake.vocabulary import WORDS, says_person
 
 
 class Reason(StrEnum):
@@ -25,6 +26,7 @@ class Reason(StrEnum):
     WILD = "a wild price"
     REPEAT = "a repeat of an earlier row"
     MANY_PARCELS = "one deed's price on several parcels"
+    NO_PROPERTY = "no property in the roll"
     UNSCORABLE = "a field that cannot be read"
 
 
@@ -76,13 +78,19 @@ class Exclusions:
                 yield Note(f"{text} {_ADVICE.get(reason, '')}".rstrip(), concern)
 
     def as_csv(self, *, with_cells: bool) -> str:
-        """Each row's file, line and reason, and then its own cells."""
+        """Each row's file, line and reason, and then its own cells, less any person's name."""
         rows = self.listed
         table = self.table.take(rows)
         first: dict[str, Sequence[Cell]] = {"file": table.files} if self.table.files else {}
         first |= {"line": table.lines, "reason": [self.reasons[row].value for row in rows]}
         names = [f"{name}_input" if name_key(name) in first else name for name in table.names]
-        columns = [*first.values(), *(table.columns if with_cells else ())]
+        shown = [
+            [""] * len(rows) if says_person(name) and holds_people(Column(name, every)) else cells
+            for name, every, cells in zip(
+                table.names, self.table.columns, table.columns, strict=True
+            )
+        ]
+        columns = [*first.values(), *(shown if with_cells else ())]
         return "".join(csv_text([Table((*first, *names)[: len(columns)], columns, table.lines)]))
 
 

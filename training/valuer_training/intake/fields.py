@@ -11,7 +11,7 @@ from valuer.base.text import format_rows, quote
 from valuer.errors import InputError
 from valuer.inference.parsers import KM_PER_DEGREE
 from valuer.inference.table_inputs import areas_in, read_column
-from valuer.schemas.fields import KM_PER_UNIT, ColumnFormat, Declaration, Field
+from valuer.schemas.fields import KM_PER_UNIT, ColumnFormat, Declaration, Field, Topic
 from valuer.tables.cells import text_of
 from valuer.tables.conventions import collect_votes, infer_formats
 from valuer.tables.table import ReadOptions, Table
@@ -66,7 +66,7 @@ def _read_field(
     levels = category_levels(cells) if chosen.kind == "category" else ()
     inferred = {"name": chosen.column, "kind": chosen.kind, "levels": levels, "words": words}
     field = Field.model_validate(declared | column_format.model_dump() | inferred)
-    values, refusals = read_column(cells, field, column_format, allow_missing=True)
+    values, refusals = read_column(cells, field, column_format)
     refused, notes = sorted(refusals), []
     blanks = int(np.isnan(np.delete(values, refused)).sum())
     values[refused] = np.nan
@@ -97,14 +97,23 @@ def _read_field(
         "blanks": tuple(sorted({text_of(cells[row]) for row in [*refused, *stray]})),
         "percent": chosen.kind == "number"
         and any(text_of(cell).rstrip().endswith("%") for cell in cells[:200]),
-        "counts_years": chosen.role == Role.NUMBER and says(chosen.column, "counts_years"),
+        "describes": _topic(chosen.column, spec, late),
     }
+    if chosen.role == Role.NUMBER and says(chosen.column, "counts_years"):
+        seen["yearly_change"] = -1 if says(chosen.column, "counts_down") else 1
     if chosen.role == Role.NUMBER and not field.unit and len(units := areas_in(cells)) == 1:
         seen["unit"] = units.pop()
     if not levels:
         seen["low"], seen["high"] = _usual_range(values, chosen.role)
         notes += _range_notes(table, position, values, chosen, seen["low"], seen["high"])
     return field.model_copy(update=seen), values, notes
+
+
+def _topic(name: str, spec: Spec, of_sale: bool) -> Topic:
+    if name in spec.address:
+        return "address"
+    is_area = says(name, "postcode", "district") and not says(name, "measure")
+    return "sale" if of_sale else "area" if is_area else "property"
 
 
 def _stray_rows(values: Floats, role: Role, spec: Spec) -> list[int]:

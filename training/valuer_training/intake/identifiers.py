@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from valuer.base.arrays import Floats, Ints
-from valuer.model.market.identity import IDENTIFIER, NO_KEY, combine, is_row_number, text_keys
+from valuer.model.market.identity import NO_KEY, combine, is_row_number, property_numbers, text_keys
 from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Schema
 from valuer.tables.cells import text_of
@@ -96,9 +96,9 @@ def property_column(columns: Mapping[int, Column], roles: Mapping[int, ColumnRol
 
 def grouped(schema: Schema, sales: SalesTable) -> Dataset:
     """The sales with their property numbers, and the groups that no split may divide."""
-    named = id_codes(sales.keys[:, IDENTIFIER])
+    named = row_codes(property_numbers(sales.keys, sales.days))
     deeds = [id_codes(text_keys(sales.deeds))] if sales.deeds else []
     groups = linked(row_codes(*sales.raw_features.T, sales.prices), named, *deeds)
     # Without dates, only leaving out a row's whole group keeps its copies from being its evidence.
-    properties = named if sales.ids and schema.date else groups
+    properties = named if schema.date else groups
     return Dataset(schema, replace(sales, properties=properties), groups)

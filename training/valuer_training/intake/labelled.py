@@ -8,14 +8,21 @@ import numpy as np
 from valuer.base.arrays import Floats, Ints
 from valuer.base.text import format_rows
 from valuer.errors import InputError
+from valuer.inference.directory import Names
 from valuer.inference.inputs import Inputs
-from valuer.inference.table_inputs import FieldColumns, identifiers_in, read_inputs, require_columns
+from valuer.inference.predictor import Predictor
+from valuer.inference.table_inputs import (
+    FieldColumns,
+    identifiers_in,
+    names_in,
+    read_inputs,
+    require_columns,
+)
 from valuer.model.features.ratios import ratio_positions, with_ratios
 from valuer.model.inputs import NO_PROPERTY
-from valuer.model.market.identity import is_row_number
-from valuer.model.market.properties import PropertyIndex
 from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Schema
+from valuer.schemas.options import Options
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.events import Concern, Note
@@ -23,6 +30,8 @@ from valuer_training.data.spec import Spec
 from valuer_training.intake.exclusions import SCREENED, Exclusions, Reason
 from valuer_training.intake.screening import is_sale_price, nominal_rows, rough_errors, wild_rows
 from valuer_training.intake.target import read_amounts
+
+FILLED_IN = Options(allow_missing=True)
 
 
 @dataclass(frozen=True)
@@ -35,11 +44,17 @@ class Labelled:
 
 
 def sales_in(
-    table: Table, schema: Schema, values: Floats, amounts: Floats, shown: Sequence[str]
+    table: Table,
+    schema: Schema,
+    values: Floats,
+    amounts: Floats,
+    shown: Sequence[str],
+    names: Names | None = None,
 ) -> SalesTable:
-    """A table's rows as sales, given the values of their fields and their targets."""
+    """A table's rows as sales, given the values of their fields and their targets. Their `names`
+    are by default as the table has them."""
     raw_features = with_ratios(values, ratio_positions(schema))
-    sales = SalesTable.of(schema, raw_features, amounts, identifiers_in(table, schema.id))
+    sales = SalesTable.of(schema, raw_features, amounts, *(names or names_in(table, schema)))
     texts = {name: identifiers_in(table, name) for name in shown}
     return replace(sales, deeds=identifiers_in(table, schema.deed), shown=texts)
 
@@ -48,7 +63,7 @@ def screened_sales(excluded: Exclusions, schema: Schema, amounts: Floats, spec: 
     """The excluded rows that are sales, though not at market, each with its reason."""
     rows = [row for row, reason in sorted(excluded.reasons.items()) if reason in SCREENED]
     formats = {field.name: field for field in schema.fields}
-    read = read_inputs(excluded.table.take(rows), schema, formats, allow_missing=True)
+    read = read_inputs(excluded.table.take(rows), schema, formats, FILLED_IN)
     rows = [rows[row] for row in read.good.tolist()]
     sales = sales_in(
         excluded.table.take(rows), schema, read.inputs.values, amounts[rows], spec.show
@@ -56,28 +71,39 @@ def screened_sales(excluded: Exclusions, schema: Schema, amounts: Floats, spec: 
     return sales.excluding(dict(enumerate(map(excluded.reasons.__getitem__, rows))))
 
 
-def read_labelled(table: Table, schema: Schema, spec: Spec, options: ReadOptions) -> Labelled:
-    """No sale is screened out. Blank cells are filled in, as in training."""
+def read_labelled(
+    table: Table,
+    schema: Schema,
+    spec: Spec,
+    options: ReadOptions,
+    predictor: Predictor | None = None,
+) -> Labelled:
+    """No sale is screened out. A blank cell is filled from the record, if the `predictor` has one,
+    and else as in training."""
     table = table.with_date(schema.date, schema.date_parts)
+    resolver = predictor.resolver if predictor else None
     excluded = Exclusions(table)
-    require_columns(table, schema, allow_missing=False)
+    require_columns(table, schema, resolver, allow_missing=False)
     amounts, _ = read_amounts(excluded, schema.target, spec, options)
     columns = FieldColumns(table, schema)
     formats = columns.formats(table, options, columns.votes(table))
-    read = read_inputs(table, schema, formats, allow_missing=True)
+    has_all = all(field.optional or field.name in formats for field in schema.fields)
+    read = read_inputs(table, schema, formats, Options(allow_missing=has_all), resolver)
     excluded.add(read.errors, Reason.UNSCORABLE, read.errors.__getitem__)
     if not len(excluded.kept):
         raise InputError(f"No row can be scored. {' '.join(n.template for n in excluded.notes())}")
-    values = read.inputs.values[np.searchsorted(read.good, excluded.kept)]
+    inputs = read.inputs.take(np.searchsorted(read.good, excluded.kept))._replace(warnings={})
+    names = inputs.names
+    if predictor:
+        names = predictor.directory.recorded_names(names, inputs.subjects)
     usable, amounts = table.take(excluded.kept.tolist()), amounts[excluded.kept]
-    sales = sales_in(usable, schema, values, amounts, spec.show)
-    return Labelled(Inputs(values, sales.ids, {}, {}), sales, excluded)
+    sales = sales_in(usable, schema, inputs.values, amounts, spec.show, names)
+    return Labelled(inputs, sales, excluded)
 
 
 def read_test_rows(
     table: Table,
     training: Dataset,
-    index: PropertyIndex | None,
     spec: Spec,
     options: ReadOptions,
     notes: list[Note],
@@ -89,9 +115,8 @@ def read_test_rows(
     schema = training.schema
     labelled = read_labelled(table, schema, spec, options)
     remarks, sales = [note.template for note in labelled.excluded.notes()], labelled.sales
-    properties = np.full(len(sales), NO_PROPERTY)
-    if index and sales.ids and not is_row_number(training.sales.ids):
-        properties = index.find(sales.ids, sales.raw_features)
+    properties = training.sales.joined(sales).properties[len(training) :]
+    properties[properties > training.sales.properties.max()] = NO_PROPERTY
     test = Dataset(schema, replace(sales, properties=properties), np.arange(len(sales)))
     latest = np.full(training.sales.properties.max() + 2, -np.inf)  # The last is for NO_PROPERTY.
     np.maximum.at(latest, training.sales.properties, training.inputs.days)

@@ -16,7 +16,7 @@ from valuer.tables.numbers import (
 )
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.events import ColumnRole, Concern, Note, Role
-from valuer_training.intake.rules import ASKED, CONTACTS
+from valuer_training.intake.rules import ASKED, CONTACTS, PEOPLE
 from valuer_training.intake.vocabulary import ends_with, says
 
 
@@ -58,8 +58,10 @@ def ambiguities(
 
 def table_notes(schema: Schema, roles: Collection[ColumnRole], is_market: bool) -> Iterator[Note]:
     """What a table of sales seems to lack, and roles that deserve a second look."""
-    for name in (chosen.column for chosen in roles if chosen.reason == CONTACTS):
-        yield Note(f"Left out {quote(name)}: {CONTACTS}. See [[features]].", Concern.NONE)
+    for chosen in (chosen for chosen in roles if chosen.reason in (CONTACTS, PEOPLE)):
+        yield Note(
+            f"Left out {quote(chosen.column)}: {chosen.reason}. See [[features]].", Concern.NONE
+        )
     if is_market and not schema.coordinates:
         advice = "If the table has them, give [[latitude]] and [[longitude]], or [[x]] and [[y]]."
         yield Note(f"No coordinates were found. {advice}")

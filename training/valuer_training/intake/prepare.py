@@ -8,18 +8,22 @@ import numpy as np
 from valuer.base.text import format_number, quote
 from valuer.errors import InputError
 from valuer.model.market.identity import source_keys
+from valuer.model.market.roll import Roll
 from valuer.model.market.sales_table import SalesTable
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.events import ColumnRole, Concern, Note, Role
 from valuer_training.data.spec import Spec
+from valuer_training.intake.address import find_address
 from valuer_training.intake.exclusions import Exclusions, Reason
 from valuer_training.intake.fields import read_fields
 from valuer_training.intake.identifiers import grouped, property_column
+from valuer_training.intake.join import join_roll
 from valuer_training.intake.labelled import sales_in, screened_sales
 from valuer_training.intake.leaks import find_leaks
 from valuer_training.intake.notes import table_notes
-from valuer_training.intake.roles import choose_roles, profiles_of, with_table_names
+from valuer_training.intake.roles import choose_roles, profiles_of, with_address, with_table_names
+from valuer_training.intake.roll import RollTable, read_roll, with_ages_at_sale
 from valuer_training.intake.sale_date import with_joined_date
 from valuer_training.intake.schema import described, make_schema, resolved_spec
 from valuer_training.intake.screening import is_sale_price, nominal_rows, screen
@@ -39,6 +43,7 @@ class Prepared:
     notes: list[Note]
     excluded: Exclusions
     screened: SalesTable  # The excluded rows that are sales, with their reasons.
+    roll: Roll | None
 
 
 def prepare(
@@ -47,18 +52,22 @@ def prepare(
     options: ReadOptions,
     order: Sequence[str] = (),
     known: SalesTable | None = None,
+    roll: RollTable | None = None,
 ) -> Prepared:
-    """Read the target, choose the roles, read the fields, and screen the sales.
+    """Join the roll, read the target, choose the roles, read the fields, and screen the sales.
 
     Tensors rely on the fields' order, so an earlier version's `order` is kept. In an update, the
     table starts with the `known` sales, and the caller has made sure that no row repeats another.
     """
     table, spec, date_parts = with_joined_date(table, spec)
+    if joined := roll and join_roll(table, roll, spec, options):
+        table, spec = joined.sales, joined.spec
     screened_before = np.flatnonzero(~known.usable).tolist() if known else []
     spec, excluded = with_table_names(spec, table), Exclusions(table, screened_before)
     target = infer_target(excluded, spec, options)
     spec = spec.changed(method=target.method)
     spec.check_method()
+    of_join = [*joined.notes, *joined.exclude_unmatched(excluded)] if joined else []
 
     def priced(row: int) -> str:
         return f"{table.line(row)} ({format_number(target.amounts[row])})"
@@ -76,7 +85,12 @@ def prepare(
 
     columns = profiles_of(usable, spec)
     roles = choose_roles(columns, spec, amounts, date_parts)
-    read, notes = read_fields(usable, columns, roles, spec, options)
+    address = spec.address or find_address(c for c in columns.values() if c.name not in spec.ignore)
+    identifier = spec.id or property_column(columns, roles)
+    if len(address) > 1 and identifier in address:  # A part of an address names nothing alone.
+        identifier = None
+    roles = with_address(roles, address, spec)
+    read, notes = read_fields(usable, columns, roles, spec.changed(address=address), options)
     ranks = {name: rank for rank, name in enumerate(dict.fromkeys([*order, *spec.fields]))}
     read = dict(sorted(read.items(), key=lambda item: ranks.get(item[1][0].name, len(ranks))))
     leaks = {} if spec.features else find_leaks(read, roles, amounts, target.target)
@@ -88,19 +102,23 @@ def prepare(
     fields, values = zip(*read.values(), strict=True)
     schema = make_schema(
         fields, roles.values(), spec, target=target.target, date_parts=date_parts,
-        id=spec.id or property_column(columns, roles), columns=options.column_names,
+        id=identifier, address=address, columns=options.column_names,
         encoding=options.encoding or table.guessed_encoding,
     )  # fmt: skip
-    data = grouped(schema, sales_in(usable, schema, np.column_stack(values), amounts, spec.show))
+    matrix, listed = np.column_stack(values), None
+    if joined:
+        listed = read_roll(joined.roll, joined.ids, schema, notes)
+        schema, matrix = with_ages_at_sale(schema, matrix, joined.lent, listed.day)
+    data = grouped(schema, sales_in(usable, schema, matrix, amounts, spec.show))
     if screens:
         repeats = data.sales.repeats(source_keys(usable.files, usable.lines)) & (known is None)
         notes += screen(data, np.flatnonzero(repeats), excluded, priced)
         data = data.take(np.searchsorted(kept, excluded.kept), with_texts=True)
     schema = described(data, spec, notes)
     notes += table_notes(schema, roles.values(), screens)
-    notes = [*excluded.notes(), *target.notes, *notes]
+    notes = [*excluded.notes(), *of_join, *target.notes, *notes]
     notes += [Note(text, Concern.MEDIUM) for text in table.encoding_notes]
     return Prepared(
         replace(data, schema=schema), resolved_spec(spec, schema), list(roles.values()), notes,
-        excluded, screened_sales(excluded, schema, target.amounts, spec),
+        excluded, screened_sales(excluded, schema, target.amounts, spec), listed,
     )  # fmt: skip

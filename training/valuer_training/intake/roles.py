@@ -11,7 +11,7 @@ from valuer_training.data.events import ColumnRole, Role
 from valuer_training.data.spec import Spec, make_spec
 from valuer_training.intake.coordinates import find_coordinates
 from valuer_training.intake.identifiers import refine_identifiers
-from valuer_training.intake.rules import Column, first_match, rules_for
+from valuer_training.intake.rules import ASKED, Column, first_match, rules_for
 from valuer_training.intake.sale_date import find_sale_date
 
 
@@ -31,7 +31,15 @@ def with_table_names(spec: Spec, table: Table) -> Spec:
     for option in ("target", "latitude", "longitude", "x", "y", "date", "id"):
         if (name := getattr(spec, option)) is not None:
             changes[option] = spelled(name, option)
-    for option in ("features", "ignore", "categorical", "show", "increasing", "decreasing"):
+    for option in (
+        "features",
+        "ignore",
+        "categorical",
+        "show",
+        "address",
+        "increasing",
+        "decreasing",
+    ):
         changes[option] = tuple(dict.fromkeys(spelled(n, option) for n in getattr(spec, option)))
     for name in spec.fields:
         table.require(name, "declared in the spec")
@@ -52,7 +60,7 @@ def choose_roles(
     columns: Mapping[int, Column], spec: Spec, amounts: Floats, date_parts: Collection[str]
 ) -> dict[int, ColumnRole]:
     """Each column's role by the rules, and then by the steps that compare columns."""
-    others = spec.latitude, spec.longitude, spec.x, spec.y, spec.date, spec.id
+    others = spec.latitude, spec.longitude, spec.x, spec.y, spec.date, spec.id, *spec.address
     if spec.target in (*spec.features, *others):
         raise InputError(f"{quote(spec.target)} is the target, so it can have no other role.")
     rules = rules_for(spec, date_parts)
@@ -60,6 +68,23 @@ def choose_roles(
     for step in (_keep_a_field, find_coordinates, find_sale_date):
         roles |= step(columns, roles, spec)
     return roles | refine_identifiers(columns, roles, spec, amounts)
+
+
+def with_address(
+    roles: Mapping[int, ColumnRole], address: Collection[str], spec: Spec
+) -> dict[int, ColumnRole]:
+    """The roles, saying which columns are the address. One that is fitted stays so."""
+    why = ASKED if spec.address else "its name and its cells say so; see [[address]]"
+    changed = dict(roles)
+    for position, chosen in roles.items():
+        if chosen.column in address and (chosen.kind or chosen.role == Role.SHOWN):
+            changed[position] = replace(
+                chosen,
+                reason=f"{chosen.reason}; also the address{', in part' * (len(address) > 1)}",
+            )
+        elif chosen.column in address:
+            changed[position] = ColumnRole(chosen.column, Role.ADDRESS, why)
+    return changed
 
 
 def _spellings(table: Table, spec: Spec) -> list[str]:

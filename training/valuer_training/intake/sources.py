@@ -8,6 +8,7 @@ from typing import Any
 
 from valuer.errors import InputError, NoRowsError
 from valuer.inference.predictor import Predictor
+from valuer.model.market.addresses import PART
 from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Field, Kind, Schema
 from valuer.tables.cells import Cell
@@ -54,7 +55,7 @@ def read_sources(sources: Any, expected: Expected, options: ReadOptions) -> Tabl
 def joined(tables: Sequence[tuple[str, Table]], options: ReadOptions) -> Table:
     """Named tables as one. Columns are matched by name, and are blank where a table lacks them."""
     labels, parts = zip(*tables, strict=True)
-    tables = list(zip(labels, _in_one_format(list(parts), options), strict=True))
+    tables = list(zip(labels, in_one_format(list(parts), options), strict=True))
     names = {loose_key(name): name for _, table in reversed(tables) for name in table.names}
     columns: dict[str, list[Cell]] = {loose_key(n): [] for _, table in tables for n in table.names}
     lines, files, row_errors = list[int](), list[str](), dict[int, str]()
@@ -73,7 +74,7 @@ def joined(tables: Sequence[tuple[str, Table]], options: ReadOptions) -> Table:
     )  # fmt: skip
 
 
-def _in_one_format(tables: list[Table], options: ReadOptions) -> list[Table]:
+def in_one_format(tables: list[Table], options: ReadOptions) -> list[Table]:
     """If the files spell numbers or dates in different ways, read each file's cells by its own."""
     for kind in ("number", "date"):
         votes = [
@@ -118,10 +119,21 @@ def kept_sales(predictor: Predictor) -> SalesTable:
     return artifact.market.sales
 
 
+def naming_columns(
+    schema: Schema, ids: Sequence[str], addresses: Sequence[str]
+) -> dict[str, Sequence[Cell]]:
+    """Some rows' identifiers and addresses, as the columns that they came from."""
+    columns: dict[str, Sequence[Cell]] = {schema.id: ids} if schema.id and ids else {}
+    count = len(schema.address)
+    parts = [[*address.split(PART, count - 1), *[""] * count][:count] for address in addresses]
+    return columns | dict(zip(schema.address, zip(*parts, strict=True), strict=False))
+
+
 def training_table(sales: SalesTable, schema: Schema) -> Table:
     """Some sales as a table of typed cells, to train on."""
-    texts = (schema.id, sales.ids), (schema.deed, sales.deeds)
-    columns: dict[str, Sequence[Cell]] = {name: cells for name, cells in texts if name and cells}
+    columns = naming_columns(schema, sales.ids, sales.addresses)
+    if schema.deed and sales.deeds:
+        columns[schema.deed] = sales.deeds
     for field, values in zip(schema.fields, sales.raw_features.T, strict=False):
         columns[field.name] = list(map(field.decode, values.tolist()))
     columns[schema.target.name] = list(map(schema.target.decode, sales.prices.tolist()))

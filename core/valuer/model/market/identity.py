@@ -1,8 +1,9 @@
 """What counts as one property, and as one sale. No other module makes these keys.
 
-A property is known by its identifier, and failing that by its exact place together with the fields
-that do not change. A sale is one property changing hands on one date. An identifier or a place that
-several homes share names a building, whose sales are never taken for one property's.
+A property is known by its identifier; failing that by its address; and failing that by its exact
+place together with the fields that do not change. A sale is one property changing hands on one
+date. An identifier, address or place that several homes share names a building, whose sales are
+never taken for one property's.
 
 A key is 64 bits that depend on the values alone, so it is the same in every version of a model.
 """
@@ -13,11 +14,19 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from valuer.base.arrays import Bools, Floats, Ints
+from valuer.base.jit import kernel
+from valuer.model.market.addresses import plain_address
 from valuer.schemas.fields import Schema, level_key
 from valuer.tables.cells import is_blank
 
 NO_KEY = 0
-IDENTIFIER, PLACE, HOME = range(3)  # The columns of `property_keys`.
+IDENTIFIER, ADDRESS, PLACE, AREA, HOME = range(5)  # The columns of `property_keys`.
+UNKNOWN, SHARED = -1, -2  # In place of a key's owner: it has none, or several.
+
+MAX_HOMES = 2  # A house is extended now and then, but more descriptions mean more homes.
+# If fewer of the resales at an address than this share describe the same home, as in a table of
+# flats without their numbers, every address names a building.
+MIN_SAME_HOME, MIN_RESALES = 0.25, 10
 
 
 def text_key(text: str) -> int:
@@ -32,6 +41,25 @@ def text_keys(texts: Sequence[str | None]) -> Ints:
     return np.array([keys.get(text or "", NO_KEY) for text in texts], np.int64)
 
 
+def address_keys(addresses: Sequence[str]) -> Ints:
+    """The key of each address, in any of its usual spellings, or NO_KEY for a blank."""
+    plain = {text: plain_address(text) for text in set(addresses) if text}
+    keys = {text: text_key(f"address {words}") for text, words in plain.items() if words}
+    return np.array([keys.get(text, NO_KEY) for text in addresses], np.int64)
+
+
+@kernel
+def home_keys(values: Floats, positions: Ints) -> Ints:
+    """One key a row, of its values at these positions. It holds only within one version."""
+    keys, bits = np.zeros(len(values), np.int64), np.empty(1)
+    for row in range(len(values)):
+        for position in positions:
+            bits[0] = np.inf if np.isnan(values[row, position]) else values[row, position] + 0.0
+            mixed = (keys[row] ^ bits.view(np.int64)[0]) * 0x2545F4914F6CDD1D
+            keys[row] = mixed ^ (mixed >> 32)
+    return keys
+
+
 def combine(*columns: Floats | Ints) -> Ints:
     """One key a row, made of its values in these columns by the SplitMix64 mixing function."""
     keys = np.zeros(len(columns[0]), np.uint64)
@@ -44,38 +72,110 @@ def combine(*columns: Floats | Ints) -> Ints:
     return keys.view(np.int64)
 
 
-def property_keys(schema: Schema, raw_features: Floats, ids: Sequence[str | None]) -> Ints:
-    """Three keys a row: of its IDENTIFIER, of its PLACE, and of the HOME that its fields describe.
+def property_keys(
+    schema: Schema, raw_features: Floats, ids: Sequence[str | None], addresses: Sequence[str] = ()
+) -> Ints:
+    """Five keys a row: of its IDENTIFIER, its ADDRESS and its exact PLACE; of its AREA, which is
+    the place or else such fields as the postcode; and of the HOME that its lasting fields describe.
 
-    The first two are NO_KEY where the row has none. Row numbers are no identifiers.
+    The first three are NO_KEY where the row has none. Row numbers are no identifiers.
     """
-    keys = np.full((len(raw_features), 3), NO_KEY)
-    if ids and not is_row_number(ids):
+    keys = np.full((len(raw_features), 5), NO_KEY)
+    if ids and schema.has_identifier and not is_row_number(ids):
         keys[:, IDENTIFIER] = text_keys(ids)
-    if schema.coordinates:
-        north, east = raw_features.T[list(schema.coordinates)]
-        keys[:, PLACE] = np.where(np.isnan(north + east), NO_KEY, combine(north, east))
-    for _, position in sorted(schema.positions.items()):
+    if addresses:
+        keys[:, ADDRESS] = address_keys(addresses)
+    for position in sorted(schema.lasting, key=lambda position: schema.fields[position].name):
         field, values = schema.fields[position], raw_features[:, position]
         if field.levels:  # A level's number differs between versions, and its text does not.
             levels = np.r_[text_keys(field.levels), NO_KEY]
             values = levels[np.nan_to_num(values, nan=-1).astype(np.int64)]
-        if not (schema.date and (field.kind == "date" or field.counts_years)):
-            keys[:, HOME] = combine(keys[:, HOME], values)
+        for column in [HOME, AREA] if field.describes == "area" else [HOME]:
+            keys[:, column] = combine(keys[:, column], values)
+    if schema.coordinates:
+        keys[:, PLACE] = keys[:, AREA] = place_keys(schema, raw_features)
     return keys
 
 
-def in_building(keys: Ints, days: Floats) -> Bools:
-    """Whether each row's identifier, or else its place, fails to name a single home.
+def place_keys(schema: Schema, values: Floats) -> Ints:
+    """The key of each row's exact coordinates, or NO_KEY."""
+    north, east = values.T[list(schema.coordinates or ())]
+    return np.where(np.isnan(north + east), NO_KEY, combine(north, east))
 
-    That is so for an identifier with different homes on one day, for a place with different homes
-    on any days, and for a row that has neither.
+
+def in_building(keys: Ints, days: Floats) -> Bools:
+    """Whether each row's identifier, or else its address, or else its place, names several homes.
+
+    That is so if different homes were sold there on one day, or several identifiers share it. An
+    address is also a building's if it has many homes or areas, and a place if it has two homes.
+    A row with none of the three counts as in a building.
     """
-    named = keys[:, IDENTIFIER] != NO_KEY
-    sites = np.where(named, keys[:, IDENTIFIER], keys[:, PLACE])
-    compared = combine(sites, np.where(named, days, 0.0))
-    another_home = occurrences(compared) > occurrences(combine(compared, keys[:, HOME]))
-    return np.asarray(np.isin(sites, sites[another_home]) | (sites == NO_KEY))
+    by_id, by_address, by_place = (keys[:, c] != NO_KEY for c in (IDENTIFIER, ADDRESS, PLACE))
+    sites = np.select([by_id, by_address], keys.T[:PLACE], keys[:, PLACE])
+    shared = _distinct(combine(sites, days), keys[:, HOME]) > 1
+    compared = HOME, IDENTIFIER, AREA
+    for column, applies in ((ADDRESS, by_address & ~by_id), (PLACE, ~by_address & ~by_id)):
+        if not applies.any():
+            continue
+        homes, owners, areas = (_distinct(keys[:, column], keys[:, c]) for c in compared)
+        several = homes > 1
+        if column == ADDRESS:
+            several = (
+                (homes > MAX_HOMES) | (areas > 1) | _mostly_buildings(keys[applies], days[applies])
+            )
+        shared |= applies & (several | (owners > 1))
+    return np.asarray(np.isin(sites, sites[shared]) | ~(by_id | by_address | by_place))
+
+
+def owner_keys(keys: Ints, in_building: Bools) -> Ints:
+    """The key of each row's property. In a building it is that of the row's kind of home."""
+    identifiers, addresses, homes = keys.T[[IDENTIFIER, ADDRESS, HOME]]
+    by_address = np.where(in_building, combine(addresses, homes), addresses)
+    return np.where(
+        identifiers != NO_KEY, identifiers, np.where(addresses != NO_KEY, by_address, homes)
+    )
+
+
+def property_numbers(keys: Ints, days: Floats) -> Ints:
+    """For each row, the first row of the same property. Each sale in a building stands alone.
+
+    A row without an identifier belongs to the one that has its address, or else its place and home.
+    """
+    named, shared = keys[:, IDENTIFIER] != NO_KEY, in_building(keys, days)
+    owners = np.where(shared & ~named, np.arange(len(keys)), owner_keys(keys, shared))
+    by_address = keys[:, ADDRESS] != NO_KEY
+    for column, seeking, known in ((ADDRESS, by_address, named), (HOME, ~by_address, by_address)):
+        if len(rows := np.flatnonzero(seeking & ~named & ~shared)):
+            others = np.flatnonzero(named | (known & ~shared))
+            firsts = others[_first_rows(owners[others])]
+            matches = look_up(*sole_owners(keys[others, column], firsts), keys[rows, column])
+            owners[rows[matches >= 0]] = owners[matches[matches >= 0]]
+    return _first_rows(owners)
+
+
+def sole_owners(keys: Ints, owners: Ints) -> tuple[Ints, Ints]:
+    """The distinct keys in order, each with its owner's number, or SHARED if it has several."""
+    keys, owners = keys[keys != NO_KEY], owners[keys != NO_KEY]
+    distinct, first, slots = np.unique(keys, return_index=True, return_inverse=True)
+    sole = owners[first]
+    sole[slots[owners != sole[slots]]] = SHARED
+    return distinct, sole
+
+
+def look_up(distinct: Ints, owners: Ints, keys: Ints) -> Ints:
+    """The owner of each of some keys, or UNKNOWN, from what `sole_owners` gave."""
+    slots = slots_of(distinct, keys)
+    return np.asarray(np.where(slots < 0, UNKNOWN, owners[slots]) if len(owners) else slots)
+
+
+@kernel
+def slots_of(distinct: Ints, keys: Ints) -> Ints:
+    """Where each key stands among some sorted ones, or UNKNOWN."""
+    slots: Ints = np.searchsorted(distinct, keys)
+    for row in range(len(keys)):
+        if slots[row] == len(distinct) or distinct[slots[row]] != keys[row]:
+            slots[row] = UNKNOWN
+    return slots
 
 
 def source_keys(files: Sequence[str], lines: Sequence[int]) -> Ints:
@@ -102,3 +202,24 @@ def is_row_number(texts: Collection[str | None]) -> bool:
         return False
     numbers = {int(text or 0) for text in texts}
     return len(numbers) == len(texts) and min(numbers) <= 1 and max(numbers) <= 1.02 * len(texts)
+
+
+def _first_rows(keys: Ints) -> Ints:
+    """For each key, the first row that has it."""
+    _, first, slots = np.unique(keys, return_index=True, return_inverse=True)
+    return first[slots]
+
+
+def _distinct(groups: Ints, keys: Ints) -> Ints:
+    """For each row, how many different keys the rows of its group have. NO_KEY is none."""
+    is_new = (_first_rows(combine(groups, keys)) == np.arange(len(keys))) & (keys != NO_KEY)
+    firsts = _first_rows(groups)
+    return np.bincount(firsts[is_new], minlength=len(keys))[firsts]
+
+
+def _mostly_buildings(keys: Ints, days: Floats) -> bool:
+    """Whether the sales that share an address are seldom of the same home. Repeats count once."""
+    keys = keys[occurrences(combine(keys[:, ADDRESS], keys[:, HOME], np.floor(days))) == 0]
+    firsts = _first_rows(keys[:, ADDRESS])
+    same_home = (keys[:, HOME] == keys[firsts, HOME])[firsts != np.arange(len(keys))]
+    return len(same_home) >= MIN_RESALES and bool(same_home.mean() < MIN_SAME_HOME)

@@ -1,61 +1,46 @@
-"""Finds a property's number by its identifier."""
+"""Finds a property's number by the key of its identifier, its address, or its place and fields."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from valuer.base.arrays import Floats, Ints
+from valuer.base.arrays import Bools, Floats, Ints
 from valuer.model.inputs import NO_PROPERTY
-from valuer.model.market.identity import NO_KEY, text_key, text_keys
-from valuer.model.market.sales_table import SalesTable
+from valuer.model.market.identity import home_keys, slots_of, text_keys
 
 MIN_AGREEMENT = 0.75
 
 
 @dataclass(frozen=True)
 class PropertyIndex:
-    """Holds hashes, so that a private model stores no identifier.
+    """Holds hashes, so that a private model stores no identifier. A hash's position is its slot.
 
     Where the identifier might be a caller's row number, most of the `checked` fields must also be
     within `tolerance` of the property's.
     """
 
     hashes: Ints  # Sorted.
-    numbers: Ints
+    numbers: Ints  # In the table of sales. NO_PROPERTY for a building, or a property never sold.
     checked: Ints
     expected: Floats  # A row per hash, and a column per checked field.
     tolerance: float
+    home_fields: Ints  # The coordinates and the lasting required fields. Empty without a place.
 
-    @classmethod
-    def of(
-        cls, sales: SalesTable, days: Floats, checked: Ints, tolerance: float
-    ) -> "PropertyIndex":
-        """An index of the usable sales' identifiers. A property's latest sale is its record."""
-        keys = text_keys(sales.ids)
-        rows = np.flatnonzero((keys != NO_KEY) & sales.usable)
-        rows = rows[np.argsort(-days[rows], kind="stable")]
-        hashes, first = np.unique(keys[rows], return_index=True)
-        expected = np.ascontiguousarray(sales.raw_features[rows[first]][:, checked])
-        return cls(hashes, sales.properties[rows[first]], checked, expected, tolerance)
+    def slots(self, keys: Ints) -> Ints:
+        """The slot of each key of an identifier or an address, or UNKNOWN."""
+        return slots_of(self.hashes, keys)
 
-    @cached_property
-    def _slots(self) -> dict[int, int]:
-        return {digest: slot for slot, digest in enumerate(self.hashes.tolist())}
+    def slots_by_place(self, values: Floats) -> Ints:
+        """The slot of each row's exact place and fields, or UNKNOWN."""
+        return slots_of(self.hashes, home_keys(values, self.home_fields))
 
     def number_of(self, identifier: str) -> int:
         """A property's number by its identifier alone, or NO_PROPERTY."""
-        slot = self._slots.get(text_key(identifier))
-        return NO_PROPERTY if slot is None else int(self.numbers[slot])
+        [slot] = self.slots(text_keys([identifier]))
+        return NO_PROPERTY if slot < 0 else int(self.numbers[slot])
 
-    def find(self, identifiers: Sequence[str | None], raw_features: Floats) -> Ints:
-        """Each row's property number, or NO_PROPERTY."""
-        known = self._slots
-        slots = np.array([known.get(text_key(i), -1) if i else -1 for i in identifiers])
-        matched = slots >= 0
-        if len(self.checked) and matched.any():
-            given, expected = raw_features[:, self.checked], self.expected[slots]
-            agree = np.isclose(given, expected, rtol=0, atol=self.tolerance, equal_nan=True)
-            matched &= agree.mean(axis=1) >= MIN_AGREEMENT
-        return np.where(matched, self.numbers[slots], NO_PROPERTY)
+    def agrees(self, slots: Ints, values: Floats) -> Bools:
+        """Whether each row's checked fields are those of the property in its slot."""
+        given, expected = values[:, self.checked], self.expected[slots]
+        agree = np.isclose(given, expected, rtol=0, atol=self.tolerance, equal_nan=True)
+        return np.asarray(agree.sum(axis=1) >= MIN_AGREEMENT * len(self.checked))

@@ -9,7 +9,17 @@ import numpy as np
 
 from valuer.base.arrays import Bools, Floats, Ints
 from valuer.model.market import identity
-from valuer.model.market.identity import HOME, IDENTIFIER, NO_KEY, combine, is_unique, occurrences
+from valuer.model.market.addresses import shown_address
+from valuer.model.market.identity import (
+    ADDRESS,
+    HOME,
+    IDENTIFIER,
+    NO_KEY,
+    combine,
+    is_unique,
+    occurrences,
+    owner_keys,
+)
 from valuer.schemas.fields import Schema
 
 NO_SALE = -1
@@ -36,19 +46,26 @@ class SalesTable:
     keys: Ints  # As `identity.property_keys` makes them.
     properties: Ints  # Rows that must not be each other's evidence share a number, from 0 up.
     ids: Texts = ()
+    addresses: Texts = ()  # As `addresses.joined_address` makes them.
     deeds: Texts = ()  # The cells of the column that identifies a sale.
     excluded_reasons: Texts = ()
     shown: Mapping[str, Texts] = field(default_factory=dict)  # Carried along, but not fitted.
 
     @classmethod
     def of(
-        cls, schema: Schema, raw_features: Floats, prices: Floats, ids: Sequence[str | None] = ()
+        cls,
+        schema: Schema,
+        raw_features: Floats,
+        prices: Floats,
+        ids: Sequence[str | None] = (),
+        addresses: Sequence[str] = (),
     ) -> "SalesTable":
         """Some sales with their keys. Until they are grouped, each has its own property number."""
         position, count = schema.date_position, len(prices)
         days = np.full(count, np.nan) if position is None else raw_features[:, position].copy()
-        keys = identity.property_keys(schema, raw_features, ids)
-        return cls(raw_features, prices, days, keys, np.arange(count), tuple(i or "" for i in ids))
+        keys = identity.property_keys(schema, raw_features, ids, addresses)
+        texts = tuple(text or "" for text in ids), tuple(addresses)
+        return cls(raw_features, prices, days, keys, np.arange(count), *texts)
 
     def __len__(self) -> int:
         return len(self.prices)
@@ -63,21 +80,16 @@ class SalesTable:
         """Whether each row stands for its sale, because no later row has corrected it."""
         return np.asarray(self._reasons != CORRECTED)
 
-    @property
-    def property_keys(self) -> Ints:
-        """The key of each row's property: of its identifier, or else of its place and fields."""
-        identifiers = self.keys[:, IDENTIFIER]
-        return np.where(identifiers == NO_KEY, self.keys[:, HOME], identifiers)
-
     @cached_property
     def sale_ids(self) -> Texts:
         """Each sale's own identifier if no other has it, or else a key of its property and date.
 
         A corrected sale hands its id on to the row that corrects it.
         """
-        current = self.current * 1
-        sales = combine(self.property_keys, self.days, current)
-        keys = combine(self.property_keys, self.days, occurrences(sales)).view(np.uint64)
+        # Later sales may show an address to be a building's, so the key allows for that always.
+        current, owners = self.current * 1, owner_keys(self.keys, np.ones(len(self), np.bool_))
+        sales = combine(owners, self.days, current)
+        keys = combine(owners, self.days, occurrences(sales)).view(np.uint64)
         named = (self._deed_keys != NO_KEY) & is_unique(combine(self._deed_keys, current))
         return tuple(
             self.deeds[r] if named[r] else f"{k:016x}" for r, k in enumerate(keys.tolist())
@@ -89,11 +101,12 @@ class SalesTable:
         In a building, equal rows of one file are different sales.
         """
         in_building = identity.in_building(self.keys, self.days)
-        return np.asarray(occurrences(self._priced(self.property_keys, sources, in_building)) > 0)
+        owners = owner_keys(self.keys, in_building)
+        return np.asarray(occurrences(self._priced(owners, sources, in_building)) > 0)
 
     def contains(self, other: "SalesTable") -> Bools:
         """Whether each of `other` is a usable sale here, at its price, by identifier or fields."""
-        by_property, by_home = self._find(other, None, self._in_buildings(other)[1])
+        by_property, by_home = self._find(other, None, *self._in_buildings(other))
         return np.asarray(
             np.r_[self.usable, False][np.where(by_property < 0, by_home, by_property)]
         )
@@ -101,13 +114,15 @@ class SalesTable:
     def match(self, other: "SalesTable", sources: Ints | None = None) -> Match:
         """Which of `other` are new, and which of these they correct. `sources` is as in `repeats`.
 
-        Two rows that are alike but for their identifiers are different sales.
+        Two rows that are alike but for their identifiers, or their addresses, are different sales.
         """
         ours_shared, theirs_shared = self._in_buildings(other)
-        by_property, by_home = self._find(other, sources, theirs_shared)
-        named = np.r_[self.keys[:, IDENTIFIER], NO_KEY][by_home] != NO_KEY
-        by_home[named & (other.keys[:, IDENTIFIER] != NO_KEY)] = NO_SALE
-        distinct = occurrences(other._priced(other.property_keys, sources, theirs_shared)) == 0
+        by_property, by_home = self._find(other, sources, ours_shared, theirs_shared)
+        for column in (IDENTIFIER, ADDRESS):
+            ours, theirs = np.r_[self.keys[:, column], NO_KEY][by_home], other.keys[:, column]
+            by_home[(ours != NO_KEY) & (theirs != NO_KEY) & (ours != theirs)] = NO_SALE
+        owners = owner_keys(other.keys, theirs_shared)
+        distinct = occurrences(other._priced(owners, sources, theirs_shared)) == 0
         added = distinct & (by_property == NO_SALE) & (by_home == NO_SALE)
         ours = self._sale_keys(self.current & ~ours_shared)
         theirs = other._sale_keys(distinct & ~theirs_shared)
@@ -125,14 +140,12 @@ class SalesTable:
         return self.excluding(dict.fromkeys(corrected, CORRECTED)).joined(other.take(added))
 
     def joined(self, other: "SalesTable") -> "SalesTable":
-        """Both tables' rows. A row of `other` takes the property number that its identifier has."""
-        keys, count = np.r_[self.keys, other.keys], len(self)
+        """Both tables' rows. A row of `other` takes the number that its property has here."""
+        keys, days, count = np.r_[self.keys, other.keys], np.r_[self.days, other.days], len(self)
         numbers = np.r_[
             self.properties, self.properties.max(initial=-1) + 1 + np.arange(len(other))
         ]
-        _, first, of_row = np.unique(keys[:, IDENTIFIER], return_index=True, return_inverse=True)
-        renumbered = count + np.flatnonzero(keys[count:, IDENTIFIER] != NO_KEY)
-        numbers[renumbered] = numbers[first[of_row[renumbered]]]
+        numbers[count:] = numbers[identity.property_numbers(keys, days)[count:]]
 
         def texts(ours: Texts, theirs: Texts) -> Texts:
             return (
@@ -141,7 +154,7 @@ class SalesTable:
 
         return SalesTable(
             np.r_[self.raw_features, other.raw_features], np.r_[self.prices, other.prices],
-            np.r_[self.days, other.days], keys, numbers, texts(self.ids, other.ids),
+            days, keys, numbers, texts(self.ids, other.ids), texts(self.addresses, other.addresses),
             texts(self.deeds, other.deeds), texts(self.excluded_reasons, other.excluded_reasons),
             {name: texts(cells, other.shown.get(name, ())) for name, cells in self.shown.items()},
         )  # fmt: skip
@@ -159,7 +172,8 @@ class SalesTable:
 
         return SalesTable(
             self.raw_features[rows], self.prices[rows], self.days[rows], self.keys[rows],
-            self.properties[rows], texts(self.ids), texts(self.deeds), texts(self.excluded_reasons),
+            self.properties[rows], texts(self.ids), texts(self.addresses), texts(self.deeds),
+            texts(self.excluded_reasons),
             {name: texts(cells) for name, cells in self.shown.items()},
         )  # fmt: skip
 
@@ -171,12 +185,14 @@ class SalesTable:
         return SalesTable(raw_features, blanks, blanks, keys, self.properties)
 
     def describe(self, row: int, schema: Schema) -> dict[str, Any]:
-        """One sale's value, identifier, date and fields, as an answer gives them."""
+        """One sale's value, identifiers, address, date and fields, as an answer gives them."""
         values = self.raw_features[row].tolist()
         fields = {field.name: field.decode(values[i]) for i, field in enumerate(schema.fields)}
         return {
             "value": schema.target.decode(float(self.prices[row])),
             "id": (self.ids[row] or None) if self.ids else None,
+            "sale_id": self.sale_ids[row],
+            "address": shown_address(self.addresses[row]) if self.addresses else None,
             "date": fields.pop(schema.date) if schema.date else None,
             "fields": fields | {name: cells[row] or None for name, cells in self.shown.items()},
         }
@@ -201,22 +217,24 @@ class SalesTable:
         in_file = keys if sources is None else combine(keys, sources)
         return combine(keys, occurrences(in_file) * in_building)
 
-    def _find(self, other: "SalesTable", sources: Ints | None, in_building: Bools) -> list[Ints]:
+    def _find(
+        self, other: "SalesTable", sources: Ints | None, ours_shared: Bools, theirs_shared: Bools
+    ) -> list[Ints]:
         """The row here of each of `other`, or NO_SALE: by its property, and by its fields."""
         rows = np.flatnonzero(np.isin(self.prices, other.prices) & self.current)
         matches, priced = [], self.take(rows, with_texts=False)
         for ours, theirs in (
-            (priced.property_keys, other.property_keys),
+            (owner_keys(priced.keys, ours_shared[rows]), owner_keys(other.keys, theirs_shared)),
             (priced.keys[:, HOME], other.keys[:, HOME]),
         ):
             keys = combine(ours, priced.days, priced.prices)
             known = dict(zip(combine(keys, occurrences(keys)).tolist(), rows.tolist(), strict=True))
-            wanted = other._priced(theirs, sources, in_building).tolist()
+            wanted = other._priced(theirs, sources, theirs_shared).tolist()
             matches.append(np.array([known.get(key, NO_SALE) for key in wanted], np.int64))
         return matches
 
     def _sale_keys(self, among: Bools) -> Ints:
         """Two keys for each of some rows: of its property with its date, and with its deed."""
-        deeds, owners = self._deed_keys, self.property_keys
+        deeds, owners = self._deed_keys, owner_keys(self.keys, ~among)
         known = among[:, None] & np.c_[~np.isnan(self.days), deeds != NO_KEY]
         return np.where(known, np.c_[combine(owners, self.days), combine(owners, deeds)], NO_KEY)

@@ -39,8 +39,9 @@ _REPLACED_KEYS = {
 
 def lift_manifest(old: Stored) -> Stored:
     """The manifest with the keys of format 3."""
-    fields = [field | {"counts_years": False} for field in old["schema"]["fields"]]
-    return old | {"schema": old["schema"] | {"deed": None, "fields": fields}}
+    fields = [f | {"yearly_change": 0, "describes": "property"} for f in old["schema"]["fields"]]
+    schema = old["schema"] | {"address": [], "deed": None, "fields": fields}
+    return old | {"schema": schema, "spec": old["spec"] | {"address": []}}
 
 
 def lift_artifact(old: Stored, manifest: Manifest) -> Stored:
@@ -54,6 +55,9 @@ def lift_artifact(old: Stored, manifest: Manifest) -> Stored:
         trend = len(intervals["difficulty"]["column_means"]) + 1
         intervals["difficulty"]["sources"] = np.r_[intervals["difficulty"]["sources"], trend]
     return old | {
+        "properties": old["properties"]
+        and old["properties"] | {"home_fields": np.zeros(0, np.int64)},
+        "register": None,
         "selection": selection and {key: selection[key] for key in ("weights", "weak_distance")},
         "format1_ranking": sales and sales["format1_ranking"],
     }

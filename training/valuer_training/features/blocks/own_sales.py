@@ -11,11 +11,11 @@ MIN_RESALES = 30  # Fewer cannot show what an own sale is worth.
 
 
 def fit(context: TrainingContext) -> OwnSales | None:
-    """None without an identifier, or with too few resales."""
-    market, identifier = context.market, context.data.schema.id
+    """None with too few resales."""
+    market, factor = context.market, context.data.schema.own_sale_factor
     rows, _ = market.by_property
     is_resale = np.diff(market.sales.properties[rows]) == 0
     resales = (np.diff(market.days[rows])[is_resale] > LEAST_AGE_DAYS).sum()
-    if not identifier or resales < MIN_RESALES:
+    if resales < MIN_RESALES:
         return None
-    return OwnSales(NAMES, (identifier,) * len(NAMES), LEAST_AGE_DAYS, DECAY_DAYS)
+    return OwnSales(NAMES, (factor,) * len(NAMES), LEAST_AGE_DAYS, DECAY_DAYS)

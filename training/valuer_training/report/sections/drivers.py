@@ -45,7 +45,9 @@ def _importance(context: ReportContext) -> FigureBlock:
         with_unit(context.target, "mean effect on"), "factor", height=1.2 + 0.22 * len(names)
     )
     schema = context.data.schema
-    titles = {schema.id: "Own earlier sale"} | {field.name: field.title for field in schema.fields}
+    titles = {schema.own_sale_factor: "Own earlier sale"} | {
+        field.name: field.title for field in schema.fields
+    }
     canvas.bars(
         [titles.get(name, name) for name in names], sizes, [_rounded(size, 3) for size in sizes]
     )

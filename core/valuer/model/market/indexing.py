@@ -1,0 +1,102 @@
+"""Makes the index of a model's properties, and their register, from its sales and its roll."""
+
+import numpy as np
+
+from valuer.base.arrays import Bools, Floats, Ints
+from valuer.model.inputs import NO_PROPERTY
+from valuer.model.market import identity
+from valuer.model.market.identity import (
+    ADDRESS,
+    IDENTIFIER,
+    NO_KEY,
+    SHARED,
+    UNKNOWN,
+    look_up,
+    sole_owners,
+)
+from valuer.model.market.properties import PropertyIndex
+from valuer.model.market.register import Records, Register
+from valuer.model.market.roll import Roll, RollKeys, address_owners
+from valuer.model.market.sales_table import SalesTable
+from valuer.model.market.word_index import WordIndex
+from valuer.schemas.fields import Schema
+
+MAX_COMPARED_RECORDS = 20_000
+
+Owners = tuple[Ints, Ints]  # As `sole_owners` gives them.
+
+
+def index_properties(
+    schema: Schema, sales: SalesTable, roll: Roll, checked: Ints, tolerance: float
+) -> tuple[PropertyIndex, Register]:
+    """`checked` and `tolerance` are those of `PropertyIndex`. Where the roll and the sales give a
+    key to different properties, the roll wins."""
+    listed = RollKeys(list(roll.ids), list(roll.addresses))
+    entries, is_building = _entries(sales, listed, len(roll))
+    records, rows = Records(schema, sales, roll, entries), np.flatnonzero(entries >= 0)
+    owners = np.where(np.r_[is_building, True][entries], SHARED, entries)
+    home_fields = _home_fields(schema)
+    by_key = [
+        listed.by_id,
+        listed.by_address,
+        sole_owners(identity.text_keys(sales.ids), owners[: len(sales.ids)]),
+        address_owners(sales.addresses, owners[: len(sales.addresses)]),
+        *([_place_owners(schema, sales, roll, owners, home_fields)] if len(home_fields) else []),
+    ]
+    hashes, first = np.unique(np.concatenate([keys for keys, _ in by_key]), return_index=True)
+    of_slots = np.concatenate([its_owners for _, its_owners in by_key])[first]
+    numbers = np.full(len(is_building) - SHARED, NO_PROPERTY)  # The last are for SHARED.
+    numbers[entries[rows]] = sales.properties[rows]
+
+    def latest(some: Ints) -> Floats:
+        return records.at(some, np.full(len(some), np.nan_to_num(sales.days).max()))[0]
+
+    expected = latest(of_slots.clip(0))[:, checked] if len(checked) else np.zeros((len(hashes), 0))
+    sample = latest(np.arange(0, len(is_building), len(is_building) // MAX_COMPARED_RECORDS + 1))
+    words = WordIndex.of(map(records.names, range(len(is_building))))
+    return (
+        PropertyIndex(hashes, numbers[of_slots], checked, expected, tolerance, home_fields),
+        Register(roll, is_building, of_slots, entries, words, _chance_of_agreeing(sample)),
+    )
+
+
+def _entries(sales: SalesTable, listed: RollKeys, listed_count: int) -> tuple[Ints, Bools]:
+    """Each sale's entry, and whether each entry is a building. A sale that names nothing, or that
+    was corrected, has none."""
+    keys, blanks = sales.keys, [""] * len(sales)
+    unnamed = identity.in_building(keys, sales.days) & (keys[:, IDENTIFIER] == NO_KEY)
+    in_roll = listed.rows_of(sales.ids or blanks, sales.addresses or blanks)
+    in_building = unnamed & (keys[:, ADDRESS] != NO_KEY) & (in_roll < 0)
+    owners = np.where(in_building, keys[:, ADDRESS], identity.property_numbers(keys, sales.days))
+    has_id = identity.text_keys(sales.ids or blanks) != NO_KEY
+    rows = np.flatnonzero((in_roll < 0) & sales.current & (~unnamed | in_building | has_id))
+    distinct, slots = np.unique(owners[rows], return_inverse=True)
+    entries = np.where(sales.current, in_roll.clip(UNKNOWN), UNKNOWN)
+    entries[rows] = listed_count + slots
+    is_building = np.zeros(listed_count + len(distinct), np.bool_)
+    is_building[entries[rows]] = in_building[rows]
+    return entries, is_building
+
+
+def _home_fields(schema: Schema) -> Ints:
+    """A caller may leave out an optional field, so the key of a place and its home has none."""
+    required = [position for position in schema.lasting if not schema.fields[position].optional]
+    return np.array(
+        sorted({*required, *schema.coordinates}) if schema.coordinates else [], np.int64
+    )
+
+
+def _place_owners(
+    schema: Schema, sales: SalesTable, roll: Roll, owners: Ints, home_fields: Ints
+) -> Owners:
+    """The keys of the homes that have a place to themselves. `owners` are those of the sales."""
+    current, every = sales.current, np.arange(len(roll))
+    values = np.r_[roll.values, sales.raw_features[current, : len(schema.fields)]]
+    places, owners = identity.place_keys(schema, values), np.r_[every, owners[current]]
+    alone = look_up(*sole_owners(places, owners), places) >= 0
+    return sole_owners(identity.home_keys(values, home_fields)[alone], owners[alone])
+
+
+def _chance_of_agreeing(records: Floats) -> Floats:
+    counts = (np.unique(column[~np.isnan(column)], return_counts=True)[1] for column in records.T)
+    return np.array([((n**2).sum() + 1) / (n.sum() ** 2 + 1) for n in counts])

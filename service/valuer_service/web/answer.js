@@ -23,12 +23,13 @@ export function answerView(model, row, result, { time = new Date().toISOString()
     el(
       "section.card",
       {},
+      result.subject && heading(result.subject),
       result.probabilities ? classification(result) : valuation(model, result),
       change && notice("info", change),
       result.warnings.map(({ message }) => notice("warning", inPlainWords(message, model))),
       record(result, time),
     ),
-    subject(model, row),
+    subject(model, row, result.subject),
     el(
       "div.pair",
       {},
@@ -40,7 +41,18 @@ export function answerView(model, row, result, { time = new Date().toISOString()
   ];
 }
 
-function valuation({ target }, { prediction, interval, confidence, as_of: asOf }) {
+/** Which known property this is, and where its details come from. */
+function heading({ id, address, matched_by: by, record_date: date, from_record: filled, used }) {
+  const remarks = [
+    address && id && id !== address && `Identifier ${id}.`,
+    by === "place" && "Recognised by its place and details.",
+    filled.length > 0 && `Details as on record${date ? ` at its sale on ${day(date)}` : ""}.`,
+  ];
+  const name = address ?? (id ? `Property ${id}` : "A known property");
+  return used && el("div", {}, el("h2", {}, name), quiet(remarks.filter(Boolean).join(" ")));
+}
+
+function valuation({ target }, { prediction, interval, confidence, as_of: asOf, subject }) {
   return [
     el(
       "div.row.spread",
@@ -61,6 +73,11 @@ function valuation({ target }, { prediction, interval, confidence, as_of: asOf }
       ],
       confidence && ["Chance of being within 10%", percent(confidence.score)],
       confidence && ["Typical error", `±${percent(confidence.fsd)}`],
+      subject?.differs.length > 0 &&
+        subject.value_as_recorded != null && [
+          "Value as recorded",
+          amount(subject.value_as_recorded, target),
+        ],
     ]),
   ];
 }
@@ -94,13 +111,14 @@ function record({ model, valuation_id: id }, time) {
   );
 }
 
-function subject(model, row) {
+function subject(model, row, known) {
   const { id, date } = model.roles;
   const fields = model.fields.filter(({ name }) => name !== date);
-  const pairs = fields.map((field) => [
-    title(field),
-    `${fieldValue(row[field.name], field)} ${field.unit ?? ""}`,
-  ]);
+  const pairs = fields.map((field) => {
+    const changed = known?.differs.find((each) => each.field === field.name);
+    const was = changed && el("small", {}, ` (on record: ${fieldValue(changed.recorded, field)})`);
+    return [title(field), [`${fieldValue(row[field.name], field)} ${field.unit ?? ""}`, was]];
+  });
   const section = card(
     "The property",
     figures([row[id] != null && ["Identifier", `${row[id]}`], ...pairs]),
@@ -165,14 +183,17 @@ function overTime(model, { prediction, as_of: asOf, history: sales }) {
   return section;
 }
 
-function comparables(model, row, { comparables: sales, indicated_value: indicated }) {
+const wrapped = (address) => el("span.address", {}, address ?? "–");
+
+function comparables(model, row, { comparables: sales, indicated_value: indicated, subject }) {
   const { target, roles } = model;
   const line = (name, own, of) => [name, own, ...sales.map(of)];
+  const known = subject?.used ? subject : null;
   const adjustment = (sale, factor) =>
     sale.adjustments?.find((each) => each.factor === factor)?.amount;
   const shown = (value) => (value ? signed(value, target) : "–");
   const fields = model.fields.filter(
-    ({ name }) => ![roles.latitude, roles.longitude, roles.date].includes(name),
+    ({ name }) => ![roles.latitude, roles.longitude, roles.date, ...model.address].includes(name),
   );
   const factors = [
     ...new Set(sales.flatMap((sale) => sale.adjustments ?? []).map(({ factor }) => factor)),
@@ -181,7 +202,10 @@ function comparables(model, row, { comparables: sales, indicated_value: indicate
     sales.some((sale) => `${sale.fields[field.name]}` !== `${row[field.name]}`),
   );
   const rows = [
-    sales[0].id != null && line("Identifier", `${row[roles.id] ?? "–"}`, (sale) => sale.id),
+    sales.some((sale) => sale.address) &&
+      line("Address", wrapped(known?.address), (sale) => wrapped(sale.address)),
+    sales.some((sale) => sale.id && !model.address.includes(roles.id)) &&
+      line("Identifier", `${known?.id ?? row[roles.id] ?? "–"}`, (sale) => sale.id),
     roles.date && line("Sold", "", (sale) => day(sale.date)),
     roles.latitude &&
       line("Distance", "", (sale) =>
@@ -225,8 +249,10 @@ function comparables(model, row, { comparables: sales, indicated_value: indicate
 }
 
 function history({ target }, sales) {
+  const addressed = sales.some((sale) => sale.address);
   const rows = sales.map((sale) => [
     day(sale.date),
+    ...(addressed ? [sale.address ?? "–"] : []),
     amount(sale.value, target, 7),
     amount(sale.indexed_value, target),
     sale.used ? "Yes" : "No",
@@ -235,7 +261,13 @@ function history({ target }, sales) {
     "Its own sales",
     table(
       "Its own sales",
-      ["Sold", "Price", "At the valuation date", "Used in the estimate"],
+      [
+        "Sold",
+        ...(addressed ? ["Address"] : []),
+        "Price",
+        "At the valuation date",
+        "Used in the estimate",
+      ],
       rows,
     ),
   );

@@ -20,13 +20,18 @@ export function filePage(model) {
     query: () => ({ as_of: asOf.value }),
     show: (summary, file) => results(model, summary, file),
   });
+  const naming = [...new Set([model.roles.id, model.address.join(" with ")])].filter(Boolean);
+  const known =
+    model.has_register &&
+    naming.length > 0 &&
+    ` A known property needs only ${naming.join(" or ")}.`;
   const needs = `It needs a row for each property, and these columns: ${names(true).join(", ")}.`;
   return el(
     "div.narrow",
     {},
     card(
       "Value a file",
-      quiet(needs, optional.length > 0 && ` It may also have: ${optional.join(", ")}.`),
+      quiet(needs, optional.length > 0 && ` It may also have: ${optional.join(", ")}.`, known),
       form,
     ),
   );

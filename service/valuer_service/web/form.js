@@ -1,17 +1,23 @@
 // The form for one property, made from a model's fields.
-import { call } from "./api.js";
-import { el, labelled, quiet, say } from "./dom.js";
+import { el, fill, labelled, quiet, say } from "./dom.js";
 import { fieldValue, inPlainWords, parseNumber, title } from "./format.js";
 import { salesMap } from "./map.js";
 
 const MAX_CHOICES = 300; // A field with more levels is typed, with suggestions.
 
-/** `onSubmit` gets the row; `onChange` gets it too, after each edit that leaves the form valid. */
-export function propertyForm(model, onSubmit, onChange) {
+/**
+ * `onSubmit` gets the row; `onChange` gets it too, after each edit that leaves the form valid.
+ * `onForget` is called when the form is no longer about the property that was loaded.
+ */
+export function propertyForm(model, onSubmit, onChange, onForget) {
   const { latitude, longitude, date, id } = model.roles;
   const place = [latitude, longitude].filter(Boolean);
   const controls = new Map(model.fields.map((field) => [field.name, control(field)]));
-  const lookUp = id && !controls.has(id) && el("input", { autocomplete: "off" });
+  // A private model cannot be searched, but an identifier still brings in the own sales.
+  const identifier =
+    model.private && id && !controls.has(id) && el("input", { autocomplete: "off" });
+  const about = el("div.row.spread.status");
+  let known = null; // The loaded property: its `name` as part of a row, and its recorded `fields`.
   const map =
     latitude &&
     salesMap(model, "Pick the place", (north, east) => {
@@ -36,46 +42,79 @@ export function propertyForm(model, onSubmit, onChange) {
       controls.get(name).dataset.exact = value ?? "";
       say(controls.get(name));
     }
-    if (map) map.show(read(false) ?? values);
+    showPlace();
   }
 
   /** The row, or null if a field is wrong. With `complain`, each fault is shown beside its field. */
   function read(complain) {
-    const row = lookUp?.value?.trim() ? { [id]: lookUp.value.trim() } : {};
-    let valid = true;
+    const row = identifier?.value?.trim() ? { [id]: identifier.value.trim() } : { ...known?.name };
+    let [valid, edited] = [true, false];
     for (const field of model.fields) {
       const input = controls.get(field.name);
-      const { value, fault, remark } = readField(field, input);
+      const recorded = known?.fields?.[field.name];
+      const { value, fault, remark } = readField(field, input, recorded);
+      const differs = known?.fields && field.name !== date && value != null && value !== recorded;
+      const was = differs && `Changed. On record: ${fieldValue(recorded, field)}`;
       row[field.name] = value;
       valid &&= !fault;
-      if (complain || input.value) say(input, fault ?? remark, Boolean(fault));
+      edited ||= differs;
+      input.classList.toggle("changed", Boolean(differs));
+      if (complain || input.value || recorded != null)
+        say(input, fault ?? [remark, was].filter(Boolean).join(". "), Boolean(fault));
     }
-    return valid ? row : null;
+    if (!valid) return null;
+    // Left to itself, the service takes the record as it stood on the valuation date.
+    const byName = known?.fields && !edited && model.has_register;
+    return byName ? { ...known.name, ...(date && { [date]: row[date] }) } : row;
   }
 
   function changed() {
     const row = read(false);
-    if (map) map.show(Object.fromEntries(place.map((name) => [name, controls.get(name).value])));
+    showPlace();
     if (row) onChange(row);
   }
 
-  async function find() {
-    if (!lookUp.value.trim()) return say(lookUp, "Type the property's identifier first.");
-    try {
-      const known = await call(`models/${model.name}/property`, {
-        query: { id: lookUp.value.trim() },
-      });
-      set({ ...known.fields, [date]: null });
-      say(lookUp, "Found. These are its details at its last sale.", false);
-      submit();
-    } catch (error) {
-      say(
-        lookUp,
-        error.status === 404
-          ? "No sale has that identifier. Fill in the form yourself."
-          : error.message,
-      );
-    }
+  function showPlace() {
+    if (map) map.show(Object.fromEntries(place.map((name) => [name, controls.get(name).value])));
+  }
+
+  /** Fill the form from a property that a search found, and value it if nothing is lacking. */
+  function load(property) {
+    const { fields, building } = property;
+    const key = model.address.length === 1 ? model.address[0] : "address";
+    const name = property.id ? { [id]: property.id } : { [key]: property.address };
+    known = { name, fields: building ? null : fields };
+    set(fields);
+    showKnown(property.address ?? property.id);
+    if (building && !read(false)) say(lacking()[0], "Homes here differ in this.", false);
+    if (read(false)) submit();
+    else lacking()[0]?.focus();
+  }
+
+  const lacking = () =>
+    others
+      .filter((field) => field.required)
+      .map(({ name }) => controls.get(name))
+      .filter((input) => !input.value);
+
+  /** Take the record from an answer, since it depends on the valuation date. */
+  function showRecord(subject) {
+    if (!known?.fields || !subject) return;
+    const differing = subject.differs.map(({ field, recorded }) => [field, recorded]);
+    known.fields = { ...known.fields, ...subject.fields, ...Object.fromEntries(differing) };
+    set(subject.fields);
+    read(false);
+  }
+
+  function showKnown(name) {
+    const forget = () => {
+      known = null;
+      showKnown();
+      onForget();
+      changed();
+    };
+    const button = el("button", { type: "button", onclick: forget }, "Another property");
+    fill(about, name && [quiet(`These are the details of ${name}.`), button]);
   }
 
   function submit(event) {
@@ -86,8 +125,10 @@ export function propertyForm(model, onSubmit, onChange) {
   }
 
   function example() {
-    if (lookUp) lookUp.value = "";
-    if (lookUp) say(lookUp);
+    known = null;
+    showKnown();
+    onForget();
+    if (identifier) identifier.value = "";
     set(
       Object.fromEntries(
         model.fields.map((field) => [field.name, field.name === date ? null : field.example]),
@@ -104,20 +145,12 @@ export function propertyForm(model, onSubmit, onChange) {
     return placed.length > 0 && placed.length === problems.length;
   }
 
-  const findButton = model.private ? [] : [el("button", { type: "button", onclick: find }, "Find")];
-  if (lookUp && !model.private) {
-    lookUp.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter") return;
-      event.preventDefault();
-      find();
-    });
-  }
   const element = el(
     "form.card",
     {
       novalidate: true,
       onsubmit: submit,
-      onchange: (event) => event.target !== lookUp && changed(),
+      onchange: (event) => event.target !== identifier && changed(),
     },
     el(
       "div.row.spread",
@@ -125,7 +158,8 @@ export function propertyForm(model, onSubmit, onChange) {
       el("h2", {}, "Details"),
       el("button", { type: "button", onclick: example }, "Use an example"),
     ),
-    lookUp && labelled(["Identifier ", el("span", {}, `${id}, optional`)], lookUp, ...findButton),
+    about,
+    identifier && labelled(["Identifier ", el("span", {}, `${id}, optional`)], identifier),
     group(others),
     map && [
       quiet("Click the map to set the place, or type it."),
@@ -135,7 +169,7 @@ export function propertyForm(model, onSubmit, onChange) {
     model.fields.map(suggestions),
     el("button.primary", {}, model.kind === "regression" ? "Value it" : "Classify it"),
   );
-  return { element, showProblems };
+  return { element, load, showRecord, showProblems };
 }
 
 function label(field, date) {
@@ -171,10 +205,12 @@ const suggestions = (field) =>
     field.levels.map((value) => el("option", { value })),
   );
 
-function readField(field, input) {
+/** A field that is left blank is no fault if it is `recorded`. */
+function readField(field, input, recorded) {
   const text = input.value.trim();
   if (input.validity.badInput) return { fault: "Finish this date, or clear it." };
-  if (!text) return field.required ? { fault: "This is needed." } : { value: null };
+  if (!text)
+    return field.required && recorded == null ? { fault: "This is needed." } : { value: null };
   if (field.kind !== "number") return { value: text };
   if (text === input.dataset.exact) return { value: Number(text) };
   const { value, doubtful } = parseNumber(text, field);

@@ -21,7 +21,7 @@ export function logPage(model) {
     if (!items.length) return quiet("No valuation matches. Each one that is made is kept here.");
     const rows = items.map(({ valuation_id: id, time, row, result, sale, model: { version } }) => [
       el("a", { href: `#/valuations/${id}` }, `${day(time)}, ${time.slice(11, 16)} UTC`),
-      `${row[model.roles.id] ?? row.id ?? "–"}`,
+      `${result.subject?.address ?? result.subject?.id ?? row[model.roles.id] ?? row.id ?? "–"}`,
       amount(result.prediction, model.target),
       result.confidence?.grade ?? "–",
       amount(sale?.value, model.target, 7),

@@ -31,12 +31,13 @@ function modelFrame(model, current, content) {
 }
 
 async function page() {
-  const [kind, name, tab = ""] = location.hash.split("/").slice(1);
+  const [kind, name, tab = "", property = ""] = location.hash.split("/").slice(1);
   const known = TABS.find(([own]) => own === tab);
   document.title = "Valuer";
   if (kind === "models" && known && /^[\w-]+$/.test(name)) {
     const model = await call(`models/${name}`);
-    return () => modelFrame(model, tab, known[2](model));
+    const wanted = decodeURIComponent(property);
+    return () => modelFrame(model, tab, known[2](model, wanted));
   }
   if (kind === "valuations" && /^\w+$/.test(name)) {
     const logged = await call(`valuations/${name}`);
@@ -64,7 +65,8 @@ async function show(event) {
   const build = await page().catch(failed);
   if (own !== turn) return;
   fill(main, build());
-  if (event) main.focus({ preventScroll: true });
+  const search = !location.hash.includes("//") && main.querySelector("[role=combobox]");
+  if (search || event) (search || main).focus({ preventScroll: true });
   scrollTo(0, 0);
 }
 

@@ -2,6 +2,7 @@
 import { call, hasKey, settings } from "./api.js";
 import { card, download, el, figures, quiet } from "./dom.js";
 import { amount, count, day, percent, title } from "./format.js";
+import { isSearchable, propertyLink, searchBox } from "./search.js";
 
 export const about = (model) =>
   model.description ?? `Predicts ${title(model.target).toLowerCase()}.`;
@@ -24,14 +25,20 @@ export async function modelsPage() {
   // Models of dated prices come first, since they have the most to show.
   const rank = (model) =>
     (model.kind === "regression") + Boolean(model.roles.date) + (model.method === "auto");
+  const ranked = models.toSorted((a, b) => rank(b) - rank(a));
+  const searched = ranked.filter(
+    (model) => isSearchable(model) && model.has_register && model.kind === "regression",
+  );
+  const open = (model, property) => location.assign(propertyLink(model, property));
   return [
     el("h1", {}, "What would you like to value?"),
+    searched.length > 0 && searchBox(searched, open).element,
     models.length
       ? quiet("Each model's figures come from sales that it had not seen.")
       : quiet(
           "No model is served yet. Ask whoever runs the service to train one, with “valuer train”.",
         ),
-    el("div.cards", {}, models.toSorted((a, b) => rank(b) - rank(a)).map(modelCard)),
+    el("div.cards", {}, ranked.map(modelCard)),
   ];
 }
 

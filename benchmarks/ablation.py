@@ -35,7 +35,9 @@ from valuer_training.intake.prepare import prepare
 from valuer_training.learners.parallel import single_threaded
 
 OTHER_SEED = "another seed"  # Leaves nothing out, and so shows how large chance is.
-BLOCKS = ("hedonic", "trend", *FITTED_BLOCKS, "neighbour_refit", "block_holdout")
+# `quick_resale` moves no estimate, so benchmarks/properties.py shows what it earns.
+ESTIMATING = [name for name in FITTED_BLOCKS if name != "quick_resale"]
+BLOCKS = ("hedonic", "trend", *ESTIMATING, "neighbour_refit", "block_holdout")
 PARTS = (*BLOCKS, *(f"{name} learner" for name in get_args(Learner)), OTHER_SEED)
 GROUPS = ("Later sales", "Small tables", "California")
 CALIFORNIA_SEEDS = (42, 43, 44)  # It is one table, so its figures are a mean over seeds.

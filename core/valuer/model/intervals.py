@@ -16,8 +16,8 @@ from valuer.schemas.fields import UNKNOWN_LEVEL
 
 # The features of a row's difficulty. The first four bend a line through the size of its estimate.
 OUTLIER_SCORE, DISAGREEMENT, NEIGHBOUR_DISTANCE, NEIGHBOUR_SPREAD, DISTANCE_RATIO = range(4, 9)
-KRIGING_ERROR, NO_OWN_SALE = 9, 10
-DIFFICULTY_FEATURES = 11
+KRIGING_ERROR, NO_OWN_SALE, JUST_SOLD = range(9, 12)
+DIFFICULTY_FEATURES = 12
 
 FSD_LEVEL = 0.6827  # One standard deviation of a normal error holds this share.
 CONFIDENCE_BAND = 0.1
@@ -36,7 +36,8 @@ class DifficultyFeatures:
     column_means: Floats
     column_stds: Floats
     # The positions of: a second estimate; the neighbours' distance, spread, nearest and farthest
-    # distance; the kriging variance; whether there is an own sale; and the trend. Or ABSENT.
+    # distance; the kriging variance; whether there is an own sale; the trend; and whether it sold
+    # within the last year. Or ABSENT.
     sources: Ints
     estimate_knots: Floats  # Three, in standard deviations of the target.
     max_distance: float  # The greatest log distance to neighbours that training saw.
@@ -108,7 +109,7 @@ def _difficulty_features(
     max_distance: float,
 ) -> Floats:
     terms = np.zeros((len(features), DIFFICULTY_FEATURES))
-    opinion, distance, spread, inner, outer, variance, own_sale, trend = sources
+    opinion, distance, spread, inner, outer, variance, own_sale, trend, just_sold = sources
     for row in range(len(features)):
         level = min(max((raw_predictions[row, 0] - mean) / std, -3.0), 4.0)
         terms[row, 0] = level
@@ -132,6 +133,8 @@ def _difficulty_features(
             terms[row, KRIGING_ERROR] = features[row, variance]
         if own_sale != ABSENT:
             terms[row, NO_OWN_SALE] = 1 - features[row, own_sale]
+        if just_sold != ABSENT:
+            terms[row, JUST_SOLD] = features[row, just_sold]
     return terms
 
 

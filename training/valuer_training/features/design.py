@@ -90,7 +90,8 @@ def _market(data: Dataset, spec: Spec) -> tuple[FeaturePipeline, Floats]:
     in_logs = target.above is not None and target.above > 0 and amounts.min() > 0
     scale, unit = (TargetTransform("log"), 1.0) if in_logs else (TargetTransform(), amounts.std())
     tuning = Tuning(
-        frozenset(["block_holdout"]), max_learned_rows=max(len(data), TUNED.max_learned_rows)
+        frozenset(["block_holdout", "quick_resale"]),
+        max_learned_rows=max(len(data), TUNED.max_learned_rows),
     )
     fitted = fit_features(data, scale, float(unit) or 1.0, spec.seed, tuning=tuning)
     return fitted.features, fitted.matrix

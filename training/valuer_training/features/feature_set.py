@@ -9,6 +9,7 @@ import numpy as np
 from valuer.base.arrays import Floats, Ints
 from valuer.model.blocks.columns import Columns
 from valuer.model.blocks.hedonic import TREND, Hedonic
+from valuer.model.blocks.quick_resale import QUICK_RESALE
 from valuer.model.blocks.rings import ADJUSTED
 from valuer.model.features.block import Context, FeatureBlock, assemble
 from valuer.model.features.encoding import IS_BLANK
@@ -22,7 +23,7 @@ from valuer_training.features.spatial_index import map_cells
 from valuer_training.features.tuning import TUNED, Tuning
 
 # The files of `valuer_training.features.blocks`, in order. A block may read those before it.
-FITTED_BLOCKS = ("kriging", "rings", "own_sales")
+FITTED_BLOCKS = ("kriging", "rings", "own_sales", "quick_resale")
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _fitter(name: str) -> BlockFitter:
 def _constraints(features: FeaturePipeline, directions: Mapping[int, int]) -> tuple[Ints, Ints]:
     """Each feature's required direction, and the features that learners may use."""
     signs, encoding = np.zeros(len(features.names), np.int64), features.encoding
-    barred = [features.position(TREND)]
+    barred = [features.position(TREND), features.position(QUICK_RESALE)]
     if directions:
         by_column = [directions.get(source, 0) for source in encoding.source.tolist()]
         signs[features.spans[Columns.tag]] = np.where(encoding.operation == IS_BLANK, 0, by_column)

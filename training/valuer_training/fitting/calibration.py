@@ -12,19 +12,32 @@ from valuer.model.blocks.columns import Columns
 from valuer.model.blocks.hedonic import TREND
 from valuer.model.blocks.kriging import KRIGED_ESTIMATE, KRIGING_VARIANCE
 from valuer.model.blocks.own_sales import HAS_OWN_SALE
+from valuer.model.blocks.quick_resale import QUICK_RESALE
 from valuer.model.blocks.rings import DISTANCE, INNER, OUTER, SPREAD
 from valuer.model.estimator import Estimator
 from valuer.model.features.pipeline import ABSENT
 from valuer.model.features.ratios import ratio_positions, with_ratios
-from valuer.model.intervals import DIFFICULTY_FEATURES, OUTLIER_SCORE, DifficultyFeatures, Intervals
+from valuer.model.intervals import (
+    DIFFICULTY_FEATURES,
+    JUST_SOLD,
+    OUTLIER_SCORE,
+    DifficultyFeatures,
+    Intervals,
+)
 from valuer.schemas.fields import UNKNOWN_LEVEL
 from valuer_training.data.dataset import Dataset, safe_std
 from valuer_training.features.search import MAX_LAG_DAYS
 from valuer_training.fitting.fit import Fit
 
 # The features that `DifficultyFeatures.sources` points to.
-SOURCES = KRIGED_ESTIMATE, DISTANCE, SPREAD, INNER, OUTER, KRIGING_VARIANCE, HAS_OWN_SALE, TREND
+SOURCES = (
+    KRIGED_ESTIMATE, DISTANCE, SPREAD, INNER, OUTER, KRIGING_VARIANCE, HAS_OWN_SALE, TREND,
+    QUICK_RESALE,
+)  # fmt: skip
 PRIOR_ROWS = 30  # Rows' worth of belief that a feature says nothing.
+# Validation holds few resales within a year, so their errors are first taken to be this many times
+# the usual, with the weight of so many. Measured at ten origins other than the benchmark's.
+QUICK_RESALE_ERROR, QUICK_RESALE_ROWS = 1.3, 60
 CROSS_FITS = 5
 ESTIMATE_KNOTS = np.array([-0.75, 0.25, 1.5])
 IMPUTED_CELLS, MIN_IMPUTED_ROWS = 1_200, 40  # The sample on which imputation errors are measured.
@@ -103,18 +116,20 @@ def _difficulty_weights(features: Floats, errors: Floats) -> Floats:
     spreads = np.maximum(features.std(axis=0), 0.2)
     design = np.column_stack([(features - features.mean(axis=0)) / spreads, np.ones(len(features))])
     errors = np.minimum(errors, 2 * np.quantile(errors, 0.99) or np.inf) / errors.mean()
-    prior = np.r_[np.full(DIFFICULTY_FEATURES, PRIOR_ROWS), 0]
+    prior, centre = np.r_[np.full(DIFFICULTY_FEATURES, PRIOR_ROWS), 0.0], np.zeros(design.shape[1])
+    prior[JUST_SOLD] = QUICK_RESALE_ROWS / spreads[JUST_SOLD] ** 2
+    centre[JUST_SOLD] = math.log(QUICK_RESALE_ERROR) * spreads[JUST_SOLD]
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         exponents = (design @ weights).clip(-30, 30)
-        ratios = errors * np.exp(-exponents)
-        value = (ratios + exponents).sum() + prior @ weights**2 / 2
-        return value / len(errors), (design.T @ (1 - ratios) + prior * weights) / len(errors)
+        ratios, departures = errors * np.exp(-exponents), weights - centre
+        value = (ratios + exponents).sum() + prior @ departures**2 / 2
+        return value / len(errors), (design.T @ (1 - ratios) + prior * departures) / len(errors)
 
     # Only the level may ease a row: odd, disputed, remote or varied ones are never easier.
     limits = [
         (0 if position >= OUTLIER_SCORE else -2, 2) for position in range(DIFFICULTY_FEATURES)
     ]
-    best = minimize(loss, np.zeros(len(prior)), jac=True, bounds=[*limits, (-10, 10)])
+    best = minimize(loss, centre, jac=True, bounds=[*limits, (-10, 10)])
     weights: Floats = best.x[:-1] / spreads
     return weights

@@ -53,7 +53,8 @@ def lift_artifact(old: Stored, manifest: Manifest) -> Stored:
     old["estimator"]["features"] = {"blocks": list(blocks), "market": market}
     if intervals := old["intervals"]:  # The trend followed the columns and the hedonic estimate.
         trend = len(intervals["difficulty"]["column_means"]) + 1
-        intervals["difficulty"]["sources"] = np.r_[intervals["difficulty"]["sources"], trend]
+        intervals["difficulty"]["sources"] = np.r_[intervals["difficulty"]["sources"], trend, -1]
+        intervals["weights"] = np.r_[intervals["weights"], 0.0]
     return old | {
         "properties": old["properties"]
         and old["properties"] | {"home_fields": np.zeros(0, np.int64)},

@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PEER := .venv-mlserver
 
-.PHONY: serve test lint bench bench-scaling bench-accuracy bench-ablation pins
+.PHONY: serve test lint bench bench-scaling bench-accuracy bench-ablation bench-properties pins
 
 # Options go in ARGS, as in: make serve ARGS="--port 9000"
 serve: .venv/.valuer
@@ -34,6 +34,12 @@ bench-accuracy: .venv/.bench
 
 bench-ablation: .venv/.bench
 	$(BIN)/python -m benchmarks.ablation $(ARGS)
+
+# ARGS is the commit whose speed is compared; by default the last release.
+bench-properties: .venv/.bench
+	$(BIN)/python -m benchmarks.properties
+	$(BIN)/python -m benchmarks.roll
+	$(BIN)/python -m benchmarks.release $(or $(ARGS),8ef0ef9)
 
 # Renews constraints.txt. Needs uv.
 pins:

@@ -40,10 +40,18 @@ class ServerSetup:
         return running(command, self.folder, self.port, self.path, body)
 
 
-def valuer(folder: Path, model: str = "price", *options: str) -> ServerSetup:
+def homes() -> pd.DataFrame:
+    """Seattle's last 3,000 sales. The built-in model spells their identifiers without the dots."""
+    sales = pd.read_csv(DATA / "seattle.csv").sort_values("sale_date")[-3_000:]
+    return sales.drop(columns=["sale_id", "sale_price"])
+
+
+def valuer(
+    folder: Path, model: str = "price", *options: str, rows: pd.DataFrame | None = None
+) -> ServerSetup:
     port, path = free_port(), f"/predict/{model}"
-    homes = pd.read_csv(DATA / "seattle.csv").sort_values("sale_date")[-3_000:]
-    rows = homes.drop(columns=["sale_id", "sale_price"]) if model == "seattle" else districts()
+    if rows is None:
+        rows = homes() if model == "seattle" else districts()
     singles, batches = _bodies(folder / model, rows, list)
     command = [*VALUER, "serve", "--port", str(port), *options]
     return ServerSetup(folder, command, port, path, singles, path, batches)

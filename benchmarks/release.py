@@ -1,0 +1,58 @@
+"""The rate of single rows over that of an earlier commit, which is the argument."""
+
+import io
+import statistics
+import subprocess
+import sys
+import tarfile
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks import servers
+from benchmarks.figures import figure, heading
+from benchmarks.harness import VALUER
+
+ROOT, PACKAGES = Path(__file__).parents[1], ("core", "training", "service", "cli")
+PAIRS = 25
+
+
+def with_source(source: Path, folder: Path) -> list[str]:
+    """What runs a command with this source. The built-in models are trained in `folder`."""
+    folder.mkdir()
+    prefix = ["env", f"PYTHONPATH={':'.join(str(source / package) for package in PACKAGES)}"]
+    subprocess.run(
+        [*prefix, *VALUER, "train", "--no-report"], cwd=folder, check=True, capture_output=True
+    )
+    return prefix
+
+
+def main(commit: str, scratch: Path) -> None:
+    archive = subprocess.check_output(["git", "archive", commit, *PACKAGES], cwd=ROOT)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(scratch / "source", filter="data")
+    sources = {scratch / "now": ROOT, scratch / "then": scratch / "source"}
+    prefixes = {folder: with_source(source, folder) for folder, source in sources.items()}
+    heading(f"Requests a second over those of {commit}: medians of {PAIRS} pairs of seconds")
+    homes, unnamed = servers.homes(), "rows that name no property"
+    for model, case, rows in (
+        ("price", unnamed, None),
+        ("class", unnamed, None),
+        ("seattle", unnamed, homes.drop(columns="pinx")),
+        ("seattle", "unknown identifiers", homes),
+        ("seattle", "known identifiers", homes.assign(pinx=homes["pinx"].str.lstrip("."))),
+    ):
+        setups = [servers.valuer(folder, model, rows=rows) for folder in prefixes]
+        now, then = (replace(s, command=[*prefixes[s.folder], *s.command]) for s in setups)
+        with now.run() as ours, then.run() as theirs:
+            ratios = [
+                ours.load(now.path, now.singles, 32, 1).rate
+                / theirs.load(then.path, then.singles, 32, 1).rate
+                for _ in range(PAIRS)
+            ]
+        figure(f"{model}, {case}", statistics.median(ratios), *[0.95] * (case == unnamed))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(sys.argv[1], Path(temporary))

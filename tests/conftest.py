@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from tests.support.fixtures import program, resales, sales
+from tests.support.fixtures import ROOT, deeds, program, resales, sales
 from tests.support.running import VALUER, Workspace, serving, succeeds
 
 # Chromium reports each refusal as an error, even one that the page handles.
@@ -59,6 +59,7 @@ def train_others(workspace):
     workspace.train(marked, "--above", "median", "--solver", "sgd", name="marked", report=True)
     workspace.train(town, "--private", "--method", "linear", name="private", report=True)
     workspace.train(resales(), name="resales")
+    workspace.train(deeds(), "--properties", ROOT / "docs/roll.csv", name="listed")
 
 
 @pytest.fixture(scope="session")

@@ -78,3 +78,13 @@ def seattle():
 
 def records(frame):
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def roll():
+    """The shipped roll of the manual's town: P001 to P600 were sold, and the rest never."""
+    return pd.read_csv(ROOT / "docs/roll.csv", dtype={"zip": str})
+
+
+def deeds():
+    """That town's sales, with only an identifier, a date and a price."""
+    return pd.read_csv(ROOT / "docs/sales.csv")[["id", "sold", "price"]]

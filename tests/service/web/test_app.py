@@ -100,6 +100,36 @@ def test_a_known_property_is_found_changed_printed_and_opened_again(app, trained
         assert_accessible(page)
 
 
+def test_the_first_page_finds_an_address_and_marks_what_is_changed(app):
+    with app() as page:
+        expect(page.get_by_role("combobox")).to_be_focused()
+        page.keyboard.type("289 orchard st")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("option").first).to_contain_text("289 Orchard Pl")
+        assert_accessible(page)
+        page.keyboard.press("ArrowDown")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", name="289 Orchard Pl")).to_be_visible()
+        expect(page.get_by_label("Area")).to_have_value("85.1")
+        expect(page.get_by_role("row", name=re.compile("^Address"))).to_contain_text(
+            re.compile(r"Pl\d+ \w+")
+        )
+        expect(page.get_by_role("group", name="Its own sales")).to_contain_text("289 Orchard Pl")
+        recorded = page.inner_text(".value")
+        page.get_by_label("Area").fill("170")
+        page.keyboard.press("Tab")
+        expect(page.locator(".changed + p")).to_have_text("Changed. On record: 85.1")
+        expect(page.locator(".figures").first).to_contain_text(f"Value as recorded{recorded}")
+        expect(page.locator(".notice.warning")).to_contain_text("The record differs in Area")
+        assert_accessible(page)
+        page.reload()
+        expect(page.locator(".value")).to_have_text(recorded)
+        page.get_by_role("combobox", name="Find a property").fill("55 alder")
+        page.get_by_role("option", name="55 Alder Ave").click()
+        expect(page.get_by_label("Area")).to_have_value("82.4")
+        expect(page.get_by_role("heading", name="55 Alder Ave")).to_be_visible()
+
+
 def test_a_place_is_picked_and_faults_stand_beside_their_fields(app):
     with app("models/price") as page:
         page.locator(".picker canvas").click()

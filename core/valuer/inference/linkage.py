@@ -23,6 +23,7 @@ class Linkage:
         self.of_address = np.array([field.describes == "address" for field in fields])
         self._describing = ~self.of_address & [field.name != schema.date for field in fields]
         self._required = self._describing & [not field.optional for field in fields]
+        self.counted = self._required if self._required.any() else self._describing
         self._slack = np.array([1.0 if field.yearly_change else 0.0 for field in fields])
         self._chance = artifact.register.chance if artifact.register else np.ones(len(fields))
 
@@ -38,8 +39,7 @@ class Linkage:
 
     def has_few_fields(self, values: Floats) -> Bools:
         """Whether most of the required fields are blank, or most of all if none is required."""
-        counted = self._required if self._required.any() else self._describing
-        return np.asarray(2 * np.isnan(values[:, counted]).sum(axis=1) > counted.sum())
+        return np.asarray(2 * np.isnan(values[:, self.counted]).sum(axis=1) > self.counted.sum())
 
     def differences(self, given: Floats, recorded: Floats) -> Bools:
         """By field, whether both have a value and those differ. An age may be a year off."""

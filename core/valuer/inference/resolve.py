@@ -42,6 +42,8 @@ class Resolver:
         if (slots := self._slots(values, names)) is None:
             return Resolved(values, None, None, {}, {})
         assert self._index
+        if slots.max() == UNKNOWN and not np.isnan(values[:, self._linkage.counted]).any():
+            return Resolved(values, None, None, {}, {})
         numbers = np.where(slots >= 0, self._index.numbers[slots], NO_PROPERTY)
         if not self._register:
             properties = numbers[(numbers >= 0).argmax(axis=0), np.arange(len(values))]
@@ -87,7 +89,8 @@ class Resolver:
         if not ((index := self._index) and len(index.hashes)):
             return None
         by_place = index.slots_by_place(values) if len(index.home_fields) else None
-        has_ids, has_addresses = map(any, names)
+        has_ids = any(names.identifiers) and self._schema.id not in self._schema.address
+        has_addresses = any(names.addresses)
         if not (has_ids or has_addresses or (by_place is not None and (by_place >= 0).any())):
             return None
         slots = np.full((3, len(values)), UNKNOWN)

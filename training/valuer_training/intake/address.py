@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 
 from valuer.model.market.addresses import STREET_WORDS, address_words
-from valuer_training.data.events import Role
 from valuer_training.intake.rules import Column
 from valuer_training.intake.vocabulary import other_words, says, says_person
 
@@ -51,7 +50,7 @@ def _is_area(column: Column) -> bool:
 
 
 def _holds_addresses(column: Column) -> bool:
-    if column.kind.role != Role.CATEGORY and not says(column.name, "address"):
+    if column.numbers > MOSTLY:
         return False
     if says(column.name, "address") and not says(column.name, "postcode", "counter", "identifier"):
         return column.share(_has_number_and_name) > MOSTLY

@@ -66,8 +66,9 @@ def join_roll(sales: Table, given: RollTable, spec: Spec, options: ReadOptions) 
     )
     if not (sales_id and roll_id) and not (sales_address and roll_address):
         raise InputError(
-            "The roll and the sales share no identifier and no address. Name the column with "
-            f"[[id]] or [[address]]. The roll has {join_truncated(map(quote, roll.names), 12)}."
+            "The roll and the sales share no identifier and no address, and row numbers do not "
+            f"count unless [[id]] names them. See also [[address]]. "
+            f"The roll has {join_truncated(map(quote, roll.names), 12)}."
         )
     ids, addresses = (
         _identifiers(roll, roll_id, "roll"),

@@ -77,7 +77,13 @@ def with_address(
     why = ASKED if spec.address else "its name and its cells say so; see [[address]]"
     changed = dict(roles)
     for position, chosen in roles.items():
-        if chosen.column in address and (chosen.kind or chosen.role == Role.SHOWN):
+        # A whole address may look like a number with words, but is no measure.
+        is_misread = chosen.role == Role.NUMBER and len(address) == 1 and not spec.features
+        if (
+            chosen.column in address
+            and not is_misread
+            and (chosen.kind or chosen.role == Role.SHOWN)
+        ):
             changed[position] = replace(
                 chosen,
                 reason=f"{chosen.reason}; also the address{', in part' * (len(address) > 1)}",

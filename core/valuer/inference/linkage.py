@@ -3,8 +3,9 @@
 import numpy as np
 
 from valuer.base.arrays import Bools, Floats
+from valuer.inference.parsers import KM_PER_DEGREE
 from valuer.model.artifact import Artifact
-from valuer.schemas.fields import Schema
+from valuer.schemas.fields import KM_PER_UNIT, Schema
 
 OTHER_PLACE_KM = 0.25  # Two geocoders put one house nearer than this.
 # Record linkage after Fellegi and Sunter: a field of a property is taken to agree with its record
@@ -25,6 +26,8 @@ class Linkage:
         self._required = self._describing & [not field.optional for field in fields]
         self.counted = self._required if self._required.any() else self._describing
         self._slack = np.array([1.0 if field.yearly_change else 0.0 for field in fields])
+        metre = 1e-3 / (KM_PER_UNIT[schema.xy_unit] or KM_PER_DEGREE)
+        self._slack[list(schema.coordinates or ())] = metre
         self._chance = artifact.register.chance if artifact.register else np.ones(len(fields))
 
     def has_no_field(self, values: Floats) -> Bools:
@@ -42,7 +45,8 @@ class Linkage:
         return np.asarray(2 * np.isnan(values[:, self.counted]).sum(axis=1) > self.counted.sum())
 
     def differences(self, given: Floats, recorded: Floats) -> Bools:
-        """By field, whether both have a value and those differ. An age may be a year off."""
+        """By field, whether both have a value and those differ. An age may be a year off,
+        and a coordinate a metre."""
         gaps = np.abs(given - recorded)
         return np.asarray((gaps > self._slack + 1e-9 * np.abs(recorded)) & self._describing)
 

@@ -60,6 +60,7 @@ def prepare(
     table starts with the `known` sales, and the caller has made sure that no row repeats another.
     """
     table, spec, date_parts = with_joined_date(table, spec)
+    asked_id = spec.id
     if joined := roll and join_roll(table, roll, spec, options):
         table, spec = joined.sales, joined.spec
     screened_before = np.flatnonzero(~known.usable).tolist() if known else []
@@ -90,6 +91,8 @@ def prepare(
     if len(address) > 1 and identifier in address:  # A part of an address names nothing alone.
         identifier = None
     roles = with_address(roles, address, spec)
+    for position in (p for p in roles if roles[p].column == spec.id and not asked_id):
+        roles[position] = replace(roles[position], reason="it names the roll's properties")
     read, notes = read_fields(usable, columns, roles, spec.changed(address=address), options)
     ranks = {name: rank for rank, name in enumerate(dict.fromkeys([*order, *spec.fields]))}
     read = dict(sorted(read.items(), key=lambda item: ranks.get(item[1][0].name, len(ranks))))

@@ -50,11 +50,15 @@ def address_keys(addresses: Sequence[str]) -> Ints:
 
 @kernel
 def home_keys(values: Floats, positions: Ints) -> Ints:
-    """One key a row, of its values at these positions. It holds only within one version."""
+    """One key a row, of its values at these positions. It holds only within one version.
+
+    Values count to five decimals, which in degrees is about a metre.
+    """
     keys, bits = np.zeros(len(values), np.int64), np.empty(1)
     for row in range(len(values)):
         for position in positions:
-            bits[0] = np.inf if np.isnan(values[row, position]) else values[row, position] + 0.0
+            value = values[row, position]
+            bits[0] = np.inf if np.isnan(value) else np.rint(value * 1e5) + 0.0
             mixed = (keys[row] ^ bits.view(np.int64)[0]) * 0x2545F4914F6CDD1D
             keys[row] = mixed ^ (mixed >> 32)
     return keys
@@ -93,14 +97,10 @@ def property_keys(
         for column in [HOME, AREA] if field.describes == "area" else [HOME]:
             keys[:, column] = combine(keys[:, column], values)
     if schema.coordinates:
-        keys[:, PLACE] = keys[:, AREA] = place_keys(schema, raw_features)
+        north, east = raw_features.T[list(schema.coordinates)]
+        places = np.where(np.isnan(north + east), NO_KEY, combine(north, east))
+        keys[:, PLACE] = keys[:, AREA] = places
     return keys
-
-
-def place_keys(schema: Schema, values: Floats) -> Ints:
-    """The key of each row's exact coordinates, or NO_KEY."""
-    north, east = values.T[list(schema.coordinates or ())]
-    return np.where(np.isnan(north + east), NO_KEY, combine(north, east))
 
 
 def in_building(keys: Ints, days: Floats) -> Bools:

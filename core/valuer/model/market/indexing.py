@@ -92,7 +92,9 @@ def _place_owners(
     """The keys of the homes that have a place to themselves. `owners` are those of the sales."""
     current, every = sales.current, np.arange(len(roll))
     values = np.r_[roll.values, sales.raw_features[current, : len(schema.fields)]]
-    places, owners = identity.place_keys(schema, values), np.r_[every, owners[current]]
+    coordinates, owners = np.array(schema.coordinates), np.r_[every, owners[current]]
+    places = identity.home_keys(values, coordinates)
+    places[np.isnan(values[:, coordinates]).any(axis=1)] = NO_KEY
     alone = look_up(*sole_owners(places, owners), places) >= 0
     return sole_owners(identity.home_keys(values, home_fields)[alone], owners[alone])
 

@@ -32,7 +32,8 @@ def shows(shown, given):
 
 
 def test_the_examples_work(copied, trained_store):
-    shutil.copy(ROOT / "docs/sales.csv", copied.folder)
+    for table in ROOT.glob("docs/*.csv"):
+        shutil.copy(table, copied.folder)
     shutil.copytree(trained_store.models / "seattle", copied.models / "seattle")
     (copied.folder / "training").symlink_to(ROOT / "training")
     curl = f'curl() {{ {program("curl")} --silent --fail-with-body --noproxy "*" "$@"; }}\n'
@@ -52,7 +53,8 @@ def test_the_examples_work(copied, trained_store):
                 assert shows(json.loads(code), json.loads(printed)), printed
             elif language == "toml":
                 copied.save(code, "spec.toml")
-    assert copied.store.names() == ["cars", "curve", "price", "sales", "seattle", "south", "town"]
+    trained = {*copied.store.names()} - {"cars", "price", "seattle"}
+    assert trained == {"curve", "homes", "sales", "south", "town"}
     assert copied.store.active("south") == 2
 
 

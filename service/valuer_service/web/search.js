@@ -16,7 +16,7 @@ export const propertyLink = (model, property) =>
 
 /** A model's properties that are most like a text. An older model knows only whole identifiers. */
 export async function findProperties(model, q) {
-  if (model.has_register)
+  if (model.properties > 0)
     return (await call(`models/${model.name}/properties`, { query: { q, limit: SHOWN } })).items;
   try {
     const { fields, ...sale } = await call(`models/${model.name}/property`, { query: { id: q } });
@@ -25,6 +25,14 @@ export async function findProperties(model, q) {
     if (error.status === 404) return [];
     throw error;
   }
+}
+
+/** How many typed words a property has, to choose among the best that several models found. */
+function likeness(q, property) {
+  if (!property || property.exact) return property ? Infinity : -1;
+  const words = (text) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  const its = words(`${property.id ?? ""} ${property.address ?? ""}`);
+  return words(q).filter((typed) => its.some((word) => word.startsWith(typed))).length;
 }
 
 /** An ARIA combobox over some models. `onChoose` gets a model and one of its properties. */
@@ -88,12 +96,14 @@ export function searchBox(models, onChoose) {
   /** With `takeExact`, a property that has just this name is chosen. A near one is only offered. */
   async function search(takeExact) {
     const [q, own] = [input.value.trim(), ++turn];
-    const asked = models.filter((model) => takeExact || model.has_register);
+    const asked = models.filter((model) => takeExact || model.properties > 0);
     if (!q) return say(input, takeExact ? "Type something to look for." : "");
     try {
       const lists = await Promise.all(asked.map((model) => findProperties(model, q)));
       if (own !== turn) return;
+      const best = Math.max(...lists.map(([first]) => likeness(q, first)));
       const matches = lists
+        .map((items) => (likeness(q, items[0]) === best ? items : []))
         .flatMap((items, n) => items.map((property, rank) => ({ model: asked[n], property, rank })))
         .toSorted((a, b) => b.property.exact - a.property.exact || a.rank - b.rank);
       const exact = matches.filter(({ property }) => property.exact);

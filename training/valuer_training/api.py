@@ -58,7 +58,7 @@ def make_request(
         table = read_sources(sources, expected, reading)
         test_table = None if test is None else read_sources(test, expected, reading)
         listed = None if roll is None else _read_roll(roll, table, roll_reading)
-    if not listed and earlier and earlier.has_register:
+    if not listed and earlier and earlier.properties:
         listed = RollTable.of(store.load(like))
     return TrainRequest(name, spec, table, reading, test_table, report, activate, roll=listed)
 

@@ -10,8 +10,11 @@ import numpy as np
 
 from valuer.base.text import spell_options
 from valuer.errors import StoreError
+from valuer.inference.directory import Directory
 from valuer.inference.predictor import Predictor
+from valuer.inference.resolve import Resolver
 from valuer.model.artifact import Artifact
+from valuer.model.market.register import Register
 from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.manifest import Manifest, Metrics
 from valuer.store.versions import Store
@@ -84,9 +87,15 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
     )
     data, spec, notes = prepared.data, prepared.spec, list(prepared.notes)
     emit(RolesChosen(prepared.roles, data.class_counts))
+    keeps_screened = len(prepared.screened) and not spec.private
+    sales = data.sales.joined(prepared.screened) if keeps_screened else data.sales
+    properties, register = make_register(data.schema, sales, prepared.roll, private=spec.private)
     test = at_market = None
     if request.test_table is not None:
-        test, at_market = read_test_rows(request.test_table, data, spec, request.reading, notes)
+        resolver = Resolver(Directory(request.name, data.schema, sales, properties, register))
+        test, at_market = read_test_rows(
+            request.test_table, data, spec, request.reading, notes, resolver
+        )
     with single_threaded():
         check_enough_rows(data, spec)
         holdout = evaluate(data, test, spec, emit)
@@ -100,22 +109,17 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
         )
         parts = drift, final.intervals, selection, None, None, None, index, consistency
         artifact = Artifact(final.estimator, *parts).with_market(market)
-        if len(prepared.screened) and not spec.private:
-            artifact = artifact.with_sales(data.sales.joined(prepared.screened), data.schema)
-        properties, register = make_register(
-            data.schema, artifact.market.sales, prepared.roll, private=spec.private
-        )
+        if keeps_screened:
+            artifact = artifact.with_sales(sales, data.schema)
         artifact = replace(artifact, properties=properties, register=register)
-        if spec.private:
-            artifact = artifact.as_private()
+        artifact = artifact.as_private() if spec.private else artifact
         subsets = dict(holdout.subsets)
         if at_market is not None:
             scores = holdout.outcomes.metrics(at_market)
             subsets["market sales"] = {"rows": len(at_market), **scores}
         notes = sorted([*notes, *final.notes], key=lambda note: -note.concern)
-        predictor = Predictor(
-            request.name, 0, _manifest(prepared, holdout, subsets, notes), artifact
-        )
+        manifest = _manifest(prepared, holdout, subsets, notes, artifact.register)
+        predictor = Predictor(request.name, 0, manifest, artifact)
         predictor.warm_up()
     return Trained(predictor, prepared, holdout, notes)
 
@@ -176,7 +180,11 @@ def redraw_report(store: Store, name: str, version: int, emit: Listener) -> None
 
 
 def _manifest(
-    prepared: Prepared, holdout: HoldoutResult, subsets: dict[str, Metrics], notes: list[Note]
+    prepared: Prepared,
+    holdout: HoldoutResult,
+    subsets: dict[str, Metrics],
+    notes: list[Note],
+    register: Register | None,
 ) -> Manifest:
     data = prepared.data
     return Manifest(
@@ -196,4 +204,5 @@ def _manifest(
         libraries={library: installed_version(library) for library in LIBRARIES},
         rows=len(data),
         subsets=subsets,
+        properties=len(register.is_building) if register else 0,
     )

@@ -26,6 +26,7 @@ OTHER_UNIT, OTHER_UNIT_OF_TABLES = 2.0, 30.0
 OTHER_UNIT_SHARE = 0.3  # No such share of a month's prices is five times off its estimates.
 OTHER_UNIT_FIELD = 3.0  # Nor is a field so many times its usual size, with that share out of range.
 FEWER_ROWS = 0.5  # A version with less than this share of the active one's rows draws a warning.
+FEWER_PROPERTIES = 0.9  # So does one that knows less than this share of its properties.
 WORSE = 1.25  # So does one whose own test error is this many times the active one's.
 
 
@@ -117,6 +118,12 @@ def _signs_of_harm(old: Manifest, new: Manifest) -> Iterator[str]:
             f"It was trained on {new.rows:,} rows, and the version before on {old.rows:,}. "
             "To add sales to a model, use `valuer update`."
         )
+    lost = [name for name in old.schema_.naming_columns if name not in new.schema_.naming_columns]
+    if old.properties and lost:
+        yield f"It no longer knows a property by {quote(lost[0])}."
+    elif old.schema_.naming_columns and new.properties < FEWER_PROPERTIES * old.properties:
+        counts = f"{new.properties:,} properties, and the version before {old.properties:,}"
+        yield f"It knows {counts}. If that had a roll, give it again."
     if abs(math.log(ratio := _target_ratio(old, new))) >= math.log(OTHER_UNIT):
         yield f"Its target varies {ratio:.2g} times as much as before. Check the unit."
     score = "log_loss" if new.schema_.target.is_class else "median_ape"

@@ -71,15 +71,15 @@ def update(
     store.check_writable()
     active = store.load(name)
     known, schema, spec = kept_sales(active), active.schema, make_spec(active.manifest.spec)
-    labelled = read_labelled(new, schema, spec, reading, active)
+    labelled = read_labelled(new, schema, spec, reading, active.resolver)
     read = labelled.excluded.table.take(labelled.excluded.kept.tolist())
     match = known.match(labelled.sales, source_keys(read.files, read.lines))
     added = match.added
     counts = len(added), len(read) - len(added), active.version
-    if not len(added):
-        return Updated(*counts, None, None)
     for note in labelled.excluded.notes():
         emit(note)
+    if not len(added):
+        return Updated(*counts, None, None)
     remarks = list(_correction_notes(match, known, labelled.sales, read, schema))
     known = known.take(np.setdiff1d(np.flatnonzero(known.current), list(match.corrected)))
     old = training_table(known, schema)

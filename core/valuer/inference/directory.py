@@ -1,18 +1,21 @@
 """Searches a model's register, and says why a property that was named cannot be valued from it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from valuer.base.arrays import Floats
 from valuer.base.text import quote
 from valuer.errors import Problem, UnknownModelError
-from valuer.inference.subjects import Subjects
-from valuer.model.artifact import Artifact
+from valuer.inference.subjects import BY_ADDRESS, Subjects
 from valuer.model.inputs import valuation_days
 from valuer.model.market.identity import address_keys, text_keys
+from valuer.model.market.properties import PropertyIndex
 from valuer.model.market.register import Records, Register
+from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import ADDRESS, Schema
 
 MAX_CANDIDATES = 5
@@ -34,57 +37,46 @@ class Names(NamedTuple):
         return Names(*([texts[row] for row in rows] if texts else [] for texts in self))
 
 
+@dataclass(frozen=True, eq=False)
 class Directory:
-    def __init__(self, name: str, schema: Schema, artifact: Artifact) -> None:
-        self._name, self._schema, self._artifact = name, schema, artifact
+    """What the model `name` knows of properties."""
+
+    name: str
+    schema: Schema
+    sales: SalesTable | None  # None for a private model.
+    index: PropertyIndex | None
+    register: Register | None
 
     @cached_property
     def records(self) -> Records:
         """The register's records, or UnknownModelError that says why there are none."""
-        register = self._register
-        return Records(self._schema, self._artifact.market.sales, register.roll, register.of_sales)
+        if not (self.register and self.sales):
+            raise UnknownModelError(self._why_not)
+        return Records(self.schema, self.sales, self.register.roll, self.register.of_sales)
 
     def search(self, query: str, limit: int) -> list[dict[str, Any]]:
         """The properties whose identifier or address is most like `query`, as JSON has them."""
-        exact = self._entry_of(query)
-        return [self._describe(e) | {"exact": e == exact} for e in self._entries(query, limit)]
-
-    def _entry_of(self, identifier: str) -> int | None:
-        """The entry of the property that has this identifier or address, if just one has."""
-        register, index = self._register, self._artifact.properties
-        assert index
-        slots = index.slots(np.r_[text_keys([identifier]), address_keys([identifier])])
-        return next((int(e) for e in register.of_slots[slots[slots >= 0]] if e >= 0), None)
-
-    def _describe(self, entry: int) -> dict[str, Any]:
-        """An entry with its latest record. A building has the fields that all its sales share."""
-        schema, records, sales = self._schema, self.records, self._artifact.market.sales
-        rows, undated = records.sales_of(entry), np.full((1, len(schema.fields)), np.nan)
-        days = np.fmax(valuation_days(undated, schema), sales.days[rows[-1:]].sum())
-        [values], _ = records.at(np.array([entry]), days)
-        rows, last_sale = rows[sales.usable[rows]], None
-        if self._register.is_building[entry]:
-            lasting = sales.raw_features[rows][:, schema.lasting]
-            values[np.array(schema.lasting)[(lasting != lasting[:1]).any(axis=0)]] = np.nan
-        elif len(rows):
-            sale = sales.describe(int(rows[-1]), schema)
-            last_sale = {key: sale[key] for key in ("sale_id", "date", "value")}
-        label = records.label(entry)
-        building = self._entry_of(label["id"] or label["address"] or "") != entry
-        return label | {
-            "fields": records.fields(values),
-            "last_sale": last_sale,
-            "building": building,
-        }
+        entries, exact = self._entries(query, limit), self._entry_of(query)
+        schema, records, sales = self.schema, self.records, self.records.sales
+        # A screened sale may be later than the model's last date.
+        last_days = np.array([sales.days[records.sales_of(entry)[-1:]].sum() for entry in entries])
+        days = valuation_days(np.full((len(entries), len(schema.fields)), np.nan), schema)
+        values, _ = records.at(np.array(entries, np.int64), np.fmax(days, last_days))
+        pairs = zip(entries, values, strict=True)
+        return [self._describe(*pair) | {"exact": pair[0] == exact} for pair in pairs]
 
     def recorded_names(self, names: Names, subjects: Subjects | None) -> Names:
-        """Some rows' names, with those of the register for each that is of a known property."""
+        """Some rows' names. A known property's record gives those that are blank, and the spelling
+        of an address that was matched."""
         if not subjects:
             return names
-        known = Names(*map(list, names))
-        for row, entry in np.c_[subjects.rows, subjects.entries][subjects.used].tolist():
-            for texts, recorded in zip(known, self.records.names(entry), strict=True):
-                if texts and recorded:
+        known, schema = Names(*map(list, names)), self.schema
+        for row, entry, by in np.column_stack(subjects[:3])[subjects.used].tolist():
+            respelled = by == BY_ADDRESS and schema.id in schema.address, by == BY_ADDRESS
+            for texts, recorded, wins in zip(
+                known, self.records.names(entry), respelled, strict=True
+            ):
+                if texts and recorded and (wins or not texts[row].strip()):
                     texts[row] = recorded
         return known
 
@@ -94,7 +86,7 @@ class Directory:
         if subjects:
             for slot, position in np.argwhere(subjects.from_record).tolist():
                 field, value = (
-                    self._schema.fields[position],
+                    self.schema.fields[position],
                     float(subjects.recorded[slot, position]),
                 )
                 its_own = filled.setdefault(int(subjects.rows[slot]), {})
@@ -103,7 +95,7 @@ class Directory:
 
     def unknown(self, identifier: str, address: str, *, shared: bool, search: bool) -> Problem:
         """The refusal of a name that no property has, or of an address that is `shared`."""
-        by_id = bool(identifier) and self._schema.id not in self._schema.address and not shared
+        by_id = bool(identifier) and self.schema.id not in self.schema.address and not shared
         named = quote(identifier if by_id else " ".join(address.split()))
         fault = f"No property has the {'identifier' if by_id else 'address'} {named}."
         if shared:
@@ -131,28 +123,54 @@ class Directory:
 
     def no_register(self) -> Problem:
         """The refusal of a row that has only a name, by a model without a register."""
-        column = self._column(bool(self._schema.id))
+        column = self._column(bool(self.schema.id))
         return Problem((column,), f"{self._why_not} Give the property's fields.", "no_record")
 
     @property
     def _register(self) -> Register:
-        if not self._artifact.register:
+        if not self.register:
             raise UnknownModelError(self._why_not)
-        return self._artifact.register
+        return self.register
 
     @property
     def _why_not(self) -> str:
-        if self._artifact.sales:
+        if self.sales:
             return (
-                f"{self._name} was stored by an earlier release, with no register. Train it again."
+                f"{self.name} was stored by an earlier release, with no register. Train it again."
             )
-        return f"{self._name} is private, and keeps no record of any property."
+        return f"{self.name} is private, and keeps no record of any property."
 
     def _column(self, by_id: bool) -> str:
-        schema = self._schema
+        schema = self.schema
         return (
             str(schema.id) if by_id else schema.address[0] if len(schema.address) == 1 else ADDRESS
         )
+
+    def _entry_of(self, name: str) -> int | None:
+        """The entry of the property that has this identifier or address, if just one has."""
+        register, index = self._register, self.index
+        assert index
+        slots = index.slots(np.concatenate([text_keys([name]), address_keys([name])]))
+        return next((int(e) for e in register.of_slots[slots[slots >= 0]] if e >= 0), None)
+
+    def _describe(self, entry: int, values: Floats) -> dict[str, Any]:
+        """An entry with the `values` of its record. A building keeps those that its sales share."""
+        schema, records, sales = self.schema, self.records, self.records.sales
+        rows, label, last_sale = records.sales_of(entry), records.label(entry), None
+        if self._register.is_building[entry]:
+            lasting = sales.raw_features[rows][:, schema.lasting]
+            values[np.array(schema.lasting, np.int64)[(lasting != lasting[:1]).any(axis=0)]] = (
+                np.nan
+            )
+        elif len(rows := rows[sales.usable[rows]]):
+            sale = sales.describe(int(rows[-1]), schema)
+            last_sale = {key: sale[key] for key in ("sale_id", "date", "value")}
+        building = self._entry_of(label["id"] or label["address"] or "") != entry
+        return label | {
+            "fields": records.fields(values),
+            "last_sale": last_sale,
+            "building": building,
+        }
 
     def _entries(self, query: str, limit: int) -> list[int]:
         exact, near = (

@@ -4,7 +4,8 @@ import numpy as np
 
 from valuer.base.arrays import Bools, Floats
 from valuer.inference.parsers import KM_PER_DEGREE
-from valuer.model.artifact import Artifact
+from valuer.model.market.register import Register
+from valuer.model.market.spatial_index import coordinates_of
 from valuer.schemas.fields import KM_PER_UNIT, Schema
 
 OTHER_PLACE_KM = 0.25  # Two geocoders put one house nearer than this.
@@ -19,8 +20,8 @@ class Linkage:
     The sale date and the parts of the address do not count as fields here.
     """
 
-    def __init__(self, schema: Schema, artifact: Artifact) -> None:
-        fields, self._coordinates = schema.fields, artifact.market.embedding.coordinates
+    def __init__(self, schema: Schema, register: Register | None) -> None:
+        fields, self._coordinates = schema.fields, coordinates_of(schema)
         self.of_address = np.array([field.describes == "address" for field in fields])
         self._describing = ~self.of_address & [field.name != schema.date for field in fields]
         self._required = self._describing & [not field.optional for field in fields]
@@ -28,7 +29,7 @@ class Linkage:
         self._slack = np.array([1.0 if field.yearly_change else 0.0 for field in fields])
         metre = 1e-3 / (KM_PER_UNIT[schema.xy_unit] or KM_PER_DEGREE)
         self._slack[list(schema.coordinates or ())] = metre
-        self._chance = artifact.register.chance if artifact.register else np.ones(len(fields))
+        self._chance = register.chance if register else np.ones(len(fields))
 
     def has_no_field(self, values: Floats) -> Bools:
         """Whether every field is blank."""
@@ -63,6 +64,7 @@ class Linkage:
         if not differs.any():
             return elsewhere
         compared = ~np.isnan(given + recorded) & self._describing
+        gives_most = 2 * compared.sum(axis=1) > (~np.isnan(recorded) & self._describing).sum(axis=1)
         if place := self._coordinates:
             apart = place.to_cartesian(given) - place.to_cartesian(recorded)
             elsewhere = np.linalg.norm(apart, axis=1) > OTHER_PLACE_KM
@@ -70,4 +72,4 @@ class Linkage:
         chance = self._chance.clip(max=USUAL_AGREEMENT)
         odds = np.where(differs, (1 - chance) / (1 - USUAL_AGREEMENT), chance / USUAL_AGREEMENT)
         unlike = (np.log(odds) * compared).sum(axis=1) > np.log(OTHER_PROPERTY_ODDS)
-        return np.asarray(elsewhere | (unlike & ~self.has_few_fields(given)))
+        return np.asarray(elsewhere | (unlike & gives_most))

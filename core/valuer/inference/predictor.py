@@ -69,8 +69,10 @@ class Predictor:
         self.task = task_of(schema.target)
         self._ratios = ratio_positions(schema)
         self._warning_checker = WarningChecker(schema, artifact)
-        self.directory = Directory(name, schema, artifact)
-        self.resolver = Resolver(schema, artifact, self.directory)
+        self.directory = Directory(
+            name, schema, artifact.sales, artifact.properties, artifact.register
+        )
+        self.resolver = Resolver(self.directory)
         self._row_checker = RowChecker(schema, self.resolver)
         self._signature = {"name": name, "version": version}
 

@@ -10,13 +10,12 @@ from valuer.inference.directory import Directory, Names
 from valuer.inference.linkage import Linkage
 from valuer.inference.subjects import BY_ADDRESS, BY_ID, BY_PLACE, Subjects, as_inputs
 from valuer.inference.warnings import Warnings, two_properties
-from valuer.model.artifact import Artifact
 from valuer.model.inputs import NO_PROPERTY, valuation_days
 from valuer.model.market.identity import SHARED, UNKNOWN, address_keys, text_keys
-from valuer.schemas.fields import Schema
 from valuer.schemas.options import Options
 
-MAX_SEARCHES = 100  # Finding candidates is slow, so only so many rows of a batch get them.
+# Finding candidates is slow, so only so many rows of a batch get them, or this share if it is more.
+SEARCHED_ROWS, SEARCHED_SHARE = 50, 0.1
 
 
 class Resolved(NamedTuple):
@@ -32,10 +31,10 @@ class Resolved(NamedTuple):
 class Resolver:
     """Tries a row's identifier, then its address, then its exact place and fields."""
 
-    def __init__(self, schema: Schema, artifact: Artifact, directory: Directory) -> None:
-        self._schema, self._directory = schema, directory
-        self._index, self._register = artifact.properties, artifact.register
-        self._linkage = Linkage(schema, artifact)
+    def __init__(self, directory: Directory) -> None:
+        self.directory, self._schema = directory, directory.schema
+        self._index, self._register = directory.index, directory.register
+        self._linkage = Linkage(directory.schema, directory.register)
 
     def resolve(self, values: Floats, names: Names, options: Options) -> Resolved:
         """`values` has a column per field, and NaN where a row gave none."""
@@ -49,7 +48,7 @@ class Resolver:
             properties = numbers[(numbers >= 0).argmax(axis=0), np.arange(len(values))]
             lacking = self._linkage.has_no_field(values) & self._linkage.has_blanks(values)
             bare = [] if options.allow_missing else np.flatnonzero(lacking).tolist()
-            refusals = {r: self._directory.no_register() for r in bare if any(names.of(r))}
+            refusals = {r: self.directory.no_register() for r in bare if any(names.of(r))}
             return Resolved(values, properties, None, refusals, {})
         entries = np.where(slots >= 0, self._register.of_slots[slots], UNKNOWN)
         subjects = self._subjects(values, names, entries, options)
@@ -72,7 +71,7 @@ class Resolver:
         if self._index:
             self._index.slots(text_keys(["0"]))
         if self._register:
-            self._directory.records.sales_of(0)
+            self.directory.records.sales_of(0)
 
     def can_fill(self, names: Names, has_column: list[bool]) -> bool:
         """Whether records may stand in for the fields that a table has no column for."""
@@ -113,7 +112,7 @@ class Resolver:
             valuation_days(given, self._schema, options.as_of),
             entries[matched_by, rows],
         )
-        recorded, record_days = self._directory.records.at(matched, days)
+        recorded, record_days = self.directory.records.at(matched, days)
         readable = as_inputs(self._schema, recorded)
         differs = self._linkage.differences(given, readable)
         used = ~self._linkage.is_another(given, readable, differs)
@@ -133,7 +132,7 @@ class Resolver:
         One by place must be exact, and the row must have no other address. One by address must be
         exact if the row has another identifier, unless that may be the caller's own `id`.
         """
-        stands, names_of = exact | (subjects.matched_by != BY_PLACE), self._directory.records.names
+        stands, names_of = exact | (subjects.matched_by != BY_PLACE), self.directory.records.names
         has_identifier = self._schema.has_identifier and self._schema.id != "id"
         for slot, (row, entry, by) in enumerate(
             zip(*(part.tolist() for part in subjects[:3]), strict=True)
@@ -165,11 +164,11 @@ class Resolver:
             if (slot := subjects.rows.searchsorted(row)) < len(subjects.rows) and subjects.rows[
                 slot
             ] == row:
-                refusals[row] = self._directory.no_record(*names.of(row), used=subjects.used[slot])
+                refusals[row] = self.directory.no_record(*names.of(row), used=subjects.used[slot])
             elif any(names.of(row)):
-                refusals[row] = self._directory.unknown(
+                refusals[row] = self.directory.unknown(
                     *names.of(row),
                     shared=entries[BY_ADDRESS, row] == SHARED,
-                    search=len(refusals) < MAX_SEARCHES,
+                    search=len(refusals) < max(SEARCHED_ROWS, SEARCHED_SHARE * len(values)),
                 )
         return refusals

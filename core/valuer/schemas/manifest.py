@@ -43,8 +43,4 @@ class Manifest(Frozen):
     artifact_sha256: str = ""
     rows: int  # That the stored model was fitted on.
     subsets: dict[str, Metrics]  # Scores on other sets of test rows, such as resales.
-
-    @property
-    def has_register(self) -> bool:
-        """Whether the model keeps the records of its properties."""
-        return self.format >= 3 and not self.spec["private"]
+    properties: int  # In the register, with buildings. Zero if the model has none.

@@ -30,7 +30,7 @@ def describe(name: str, version: int, manifest: Manifest) -> dict[str, Any]:
         "trained_at": manifest.trained_at,
         "rows": manifest.rows,
         "private": manifest.spec["private"],
-        "has_register": manifest.has_register,
+        "properties": manifest.properties,
         "address": schema.address,
         "target": schema.target.model_dump(exclude={"decimal", "day_first", "words"}),
         "roles": schema.model_dump(include={"id", "date", "latitude", "longitude", "xy_unit"}),

@@ -116,7 +116,7 @@ ARTIFACT_RECORD = Record(
 )
 
 MANIFEST_KEYS = """format trained_at method spec schema evaluation train test baselines fit notes
-    data_sha256 libraries artifact_sha256 rows subsets"""
+    data_sha256 libraries artifact_sha256 rows subsets properties"""
 EVALUATION_KEYS = "method train_rows test_rows folds refitted excluded_rows"
 SCHEMA_KEYS = """fields target ratios latitude longitude date id address deed xy_unit date_parts
     encoding columns"""

@@ -65,7 +65,7 @@ class ModelDescription(ModelScores):
     trained_at: str
     rows: int
     private: bool
-    has_register: bool
+    properties: int
     address: list[str]
     target: TargetDescription
     roles: dict[str, str | None]

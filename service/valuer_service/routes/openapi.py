@@ -204,7 +204,7 @@ def _row(predictor: Predictor) -> Node:
 
 
 def _knows(predictor: Predictor) -> bool:
-    return predictor.manifest.has_register and bool(predictor.schema.naming_columns)
+    return bool(predictor.manifest.properties and predictor.schema.naming_columns)
 
 
 def _field(field: Field) -> Node:

@@ -22,7 +22,7 @@ export function filePage(model) {
   });
   const naming = [...new Set([model.roles.id, model.address.join(" with ")])].filter(Boolean);
   const known =
-    model.has_register &&
+    model.properties > 0 &&
     naming.length > 0 &&
     ` A known property needs only ${naming.join(" or ")}.`;
   const needs = `It needs a row for each property, and these columns: ${names(true).join(", ")}.`;

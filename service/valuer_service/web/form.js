@@ -64,7 +64,7 @@ export function propertyForm(model, onSubmit, onChange, onForget) {
     }
     if (!valid) return null;
     // Left to itself, the service takes the record as it stood on the valuation date.
-    const byName = known?.fields && !edited && model.has_register;
+    const byName = known?.fields && !edited && model.properties > 0;
     return byName ? { ...known.name, ...(date && { [date]: row[date] }) } : row;
   }
 
@@ -113,7 +113,7 @@ export function propertyForm(model, onSubmit, onChange, onForget) {
       onForget();
       changed();
     };
-    const button = el("button", { type: "button", onclick: forget }, "Another property");
+    const button = el("button", { type: "button", onclick: forget }, "Not this property");
     fill(about, name && [quiet(`These are the details of ${name}.`), button]);
   }
 

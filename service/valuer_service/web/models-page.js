@@ -27,7 +27,7 @@ export async function modelsPage() {
     (model.kind === "regression") + Boolean(model.roles.date) + (model.method === "auto");
   const ranked = models.toSorted((a, b) => rank(b) - rank(a));
   const searched = ranked.filter(
-    (model) => isSearchable(model) && model.has_register && model.kind === "regression",
+    (model) => isSearchable(model) && model.properties > 0 && model.kind === "regression",
   );
   const open = (model, property) => location.assign(propertyLink(model, property));
   return [

@@ -87,7 +87,7 @@ def test_a_private_model_recognises_a_resale_and_says_nothing_of_it(workspace):
         home,
         home | {"parcel": None},
         fields_of(home, "parcel"),
-        fields_of(home, "parcel") | {"lon": home["lon"] + 1e-7},
+        fields_of(home, "parcel") | {"lon": home["lon"] + 1e-4},
     ]
     results = model.predict(rows)
     assert len({result.prediction for result in results[:3]}) == 1

@@ -151,6 +151,30 @@ def test_no_name_of_a_person_and_no_price_of_the_roll_is_stored(workspace):
     )
 
 
+def test_a_test_file_and_a_backtest_need_only_identifiers_too(workspace):
+    later = workspace.save(SALES[60:], "later.csv")
+    assert (
+        "The roll has 100 properties, of which 60 have a sale."
+        in train(workspace, SALES[:60], ROLL, "--test", later).err
+    )
+    assert (workspace.manifest().evaluation.test_rows, workspace.manifest().properties) == (20, 100)
+    assert workspace.manifest().test["r2"] > 0.5
+    tested = valuer.backtest(
+        SALES, properties=ROLL, target="price", method="linear", origins=1, months=6
+    )
+    assert tested.overall["r2"] > 0.5
+
+
+def test_training_again_without_the_roll_draws_a_warning(workspace):
+    train(workspace)
+    assert (
+        "It knows 80 properties, and the version before 100"
+        in workspace.train(SALES.merge(ROLL), "--method", "linear").err
+    )
+    lost = workspace.train(SALES.merge(ROLL).drop(columns="address"), "--method", "linear")
+    assert 'no longer knows a property by "address"' in lost.err
+
+
 def test_the_rolls_ages_are_moved_back_to_each_sale(workspace):
     train(workspace, SALES, ROLL.assign(age=np.arange(100) % 40 + 10))
     result = workspace.load().predict({"id": "P001"}, comparables=20, as_of="2026-01-01")

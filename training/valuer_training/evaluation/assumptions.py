@@ -17,9 +17,9 @@ from statsmodels.stats.stattools import durbin_watson, jarque_bera
 
 from valuer.base.arrays import Floats
 from valuer.model.features.encoding import PLAIN
+from valuer.model.market.spatial_index import coordinates_of
 from valuer_training.data.dataset import Dataset, safe_std
 from valuer_training.features.design import Design
-from valuer_training.features.spatial_index import coordinates_of
 
 SIGNIFICANCE = 0.01
 CURVED_SHARE = 0.02  # Of the errors' variance, explained by squares and cubes.

@@ -61,7 +61,7 @@ def evaluate_stored(
     """A version's scores on every usable row of a table, and by group if asked."""
     table = read_sources(sources, Expected.by(predictor.schema), reading)
     labelled = read_labelled(
-        table, predictor.schema, make_spec(predictor.manifest.spec), reading, predictor
+        table, predictor.schema, make_spec(predictor.manifest.spec), reading, predictor.resolver
     )
     outcomes, batch = predict_labelled(predictor, labelled)
     notes = [note.template for note in labelled.excluded.notes()] + table.encoding_notes
@@ -94,7 +94,10 @@ def compare_versions(
     if len({(loose_key(p.schema.target.name), p.schema.target.labels) for p in both}) > 1:
         raise InputError("The two versions predict different things, so they cannot be compared.")
     table = read_sources(sources, Expected.by(other.schema), reading)
-    read = [read_labelled(table, p.schema, make_spec(p.manifest.spec), reading, p) for p in both]
+    read = [
+        read_labelled(table, p.schema, make_spec(p.manifest.spec), reading, p.resolver)
+        for p in both
+    ]
     if not len(common := np.intersect1d(read[0].excluded.kept, read[1].excluded.kept)):
         raise InputError("No row can be scored by both versions.")
     outcomes, notes = [], []

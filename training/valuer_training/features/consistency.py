@@ -7,8 +7,9 @@ import pandas as pd
 
 from valuer.base.arrays import Floats, Ints
 from valuer.model.consistency import Consistency
+from valuer.model.market.spatial_index import coordinates_of
 from valuer_training.data.dataset import Dataset
-from valuer_training.features.spatial_index import MIN_FAR_KM, coordinates_of
+from valuer_training.features.spatial_index import MIN_FAR_KM
 
 MIN_CONSISTENCY_ROWS = 100
 MAX_ORDERED_FIELDS = 40

@@ -11,12 +11,13 @@ from valuer.model.features.encoding import IS_BLANK
 from valuer.model.inputs import ModelInputs
 from valuer.model.market.market import Market
 from valuer.model.market.search import DATE_AXIS, FIRST_COLUMN, Embedding, SaleSearch
+from valuer.model.market.spatial_index import coordinates_of
 from valuer.model.transform import TargetTransform
 from valuer_training.data.codes import explained_share
 from valuer_training.data.dataset import Dataset, safe_std
 from valuer_training.features.curves import Curves
 from valuer_training.features.encoding import Column, columns_block
-from valuer_training.features.spatial_index import build_spatial_index, coordinates_of
+from valuer_training.features.spatial_index import build_spatial_index
 
 MAX_SIMILARITY_COLUMNS = 8
 MAX_CODES = 4

@@ -6,17 +6,11 @@ from scipy.spatial import KDTree
 from valuer.base.arrays import Floats, Ints
 from valuer.model.market.market import Market
 from valuer.model.market.search import DATE_AXIS
-from valuer.model.market.spatial_index import Coordinates, SpatialIndex
-from valuer.schemas.fields import KM_PER_UNIT, Schema
+from valuer.model.market.spatial_index import SpatialIndex
 
 MIN_FAR_KM = 1.0
 SPACING_NEIGHBOURS, FAR_SPACINGS = 8, 3.0
 BLOCKS_PER_RADIUS = 9  # About 35 km across in California, and 2 km in a county.
-
-
-def coordinates_of(schema: Schema) -> Coordinates | None:
-    """How the schema's fields give a place, if they do."""
-    return schema.coordinates and Coordinates(*schema.coordinates, KM_PER_UNIT[schema.xy_unit])
 
 
 def build_spatial_index(points: Floats) -> SpatialIndex | None:

@@ -89,6 +89,8 @@ def join_roll(sales: Table, given: RollTable, spec: Spec, options: ReadOptions) 
         if lent:
             raise InputError(_mismatch(rows, *spellings))
         notes.append(Note(_mismatch(rows, *spellings), Concern.HIGH))
+    counts = f"{len(roll):,} properties, of which {len(np.unique(rows[rows >= 0])):,} have a sale"
+    notes.append(Note(f"The roll has {counts}.", Concern.NONE))
     sales, roll = in_one_format([sales, roll], options)
     for name in added:
         cells = roll.columns[roll.names.index(name)]

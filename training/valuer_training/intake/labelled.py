@@ -10,7 +10,7 @@ from valuer.base.text import format_rows
 from valuer.errors import InputError
 from valuer.inference.directory import Names
 from valuer.inference.inputs import Inputs
-from valuer.inference.predictor import Predictor
+from valuer.inference.resolve import Resolver
 from valuer.inference.table_inputs import (
     FieldColumns,
     identifiers_in,
@@ -76,12 +76,11 @@ def read_labelled(
     schema: Schema,
     spec: Spec,
     options: ReadOptions,
-    predictor: Predictor | None = None,
+    resolver: Resolver | None = None,
 ) -> Labelled:
-    """No sale is screened out. A blank cell is filled from the record, if the `predictor` has one,
+    """No sale is screened out. A blank cell is filled from the record, if a `resolver` finds one,
     and else as in training."""
     table = table.with_date(schema.date, schema.date_parts)
-    resolver = predictor.resolver if predictor else None
     excluded = Exclusions(table)
     require_columns(table, schema, resolver, allow_missing=False)
     amounts, _ = read_amounts(excluded, schema.target, spec, options)
@@ -94,8 +93,8 @@ def read_labelled(
         raise InputError(f"No row can be scored. {' '.join(n.template for n in excluded.notes())}")
     inputs = read.inputs.take(np.searchsorted(read.good, excluded.kept))._replace(warnings={})
     names = inputs.names
-    if predictor:
-        names = predictor.directory.recorded_names(names, inputs.subjects)
+    if resolver:
+        names = resolver.directory.recorded_names(names, inputs.subjects)
     usable, amounts = table.take(excluded.kept.tolist()), amounts[excluded.kept]
     sales = sales_in(usable, schema, inputs.values, amounts, spec.show, names)
     return Labelled(inputs, sales, excluded)
@@ -107,13 +106,14 @@ def read_test_rows(
     spec: Spec,
     options: ReadOptions,
     notes: list[Note],
+    resolver: Resolver | None = None,
 ) -> tuple[Dataset, Ints | None]:
     """A test file's rows; and, if some are plainly not at market, the numbers of the others.
 
     A property that training has is tested only on a later sale. Any other would flatter the model.
     """
     schema = training.schema
-    labelled = read_labelled(table, schema, spec, options)
+    labelled = read_labelled(table, schema, spec, options, resolver)
     remarks, sales = [note.template for note in labelled.excluded.notes()], labelled.sales
     properties = training.sales.joined(sales).properties[len(training) :]
     properties[properties > training.sales.properties.max()] = NO_PROPERTY

@@ -14,15 +14,20 @@ from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.events import ColumnRole, Concern, Note, Role
 from valuer_training.data.spec import Spec
-from valuer_training.intake.address import find_address
 from valuer_training.intake.exclusions import Exclusions, Reason
 from valuer_training.intake.fields import read_fields
-from valuer_training.intake.identifiers import grouped, property_column
+from valuer_training.intake.identifiers import grouped
 from valuer_training.intake.join import join_roll
 from valuer_training.intake.labelled import sales_in, screened_sales
 from valuer_training.intake.leaks import find_leaks
 from valuer_training.intake.notes import table_notes
-from valuer_training.intake.roles import choose_roles, profiles_of, with_address, with_table_names
+from valuer_training.intake.roles import (
+    choose_names,
+    choose_roles,
+    profiles_of,
+    with_names,
+    with_table_names,
+)
 from valuer_training.intake.roll import RollTable, read_roll, with_ages_at_sale
 from valuer_training.intake.sale_date import with_joined_date
 from valuer_training.intake.schema import described, make_schema, resolved_spec
@@ -60,7 +65,7 @@ def prepare(
     table starts with the `known` sales, and the caller has made sure that no row repeats another.
     """
     table, spec, date_parts = with_joined_date(table, spec)
-    asked_id = spec.id
+    asked = spec
     if joined := roll and join_roll(table, roll, spec, options):
         table, spec = joined.sales, joined.spec
     screened_before = np.flatnonzero(~known.usable).tolist() if known else []
@@ -86,13 +91,8 @@ def prepare(
 
     columns = profiles_of(usable, spec)
     roles = choose_roles(columns, spec, amounts, date_parts)
-    address = spec.address or find_address(c for c in columns.values() if c.name not in spec.ignore)
-    identifier = spec.id or property_column(columns, roles)
-    if len(address) > 1 and identifier in address:  # A part of an address names nothing alone.
-        identifier = None
-    roles = with_address(roles, address, spec)
-    for position in (p for p in roles if roles[p].column == spec.id and not asked_id):
-        roles[position] = replace(roles[position], reason="it names the roll's properties")
+    identifier, address = choose_names(columns, roles, spec)
+    roles = with_names(roles, address, asked, spec.id)
     read, notes = read_fields(usable, columns, roles, spec.changed(address=address), options)
     ranks = {name: rank for rank, name in enumerate(dict.fromkeys([*order, *spec.fields]))}
     read = dict(sorted(read.items(), key=lambda item: ranks.get(item[1][0].name, len(ranks))))

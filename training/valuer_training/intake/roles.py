@@ -9,8 +9,9 @@ from valuer.errors import InputError
 from valuer.tables.table import Table
 from valuer_training.data.events import ColumnRole, Role
 from valuer_training.data.spec import Spec, make_spec
+from valuer_training.intake.address import find_address
 from valuer_training.intake.coordinates import find_coordinates
-from valuer_training.intake.identifiers import refine_identifiers
+from valuer_training.intake.identifiers import property_column, refine_identifiers
 from valuer_training.intake.rules import ASKED, Column, first_match, rules_for
 from valuer_training.intake.sale_date import find_sale_date
 
@@ -70,27 +71,37 @@ def choose_roles(
     return roles | refine_identifiers(columns, roles, spec, amounts)
 
 
-def with_address(
-    roles: Mapping[int, ColumnRole], address: Collection[str], spec: Spec
+def choose_names(
+    columns: Mapping[int, Column], roles: Mapping[int, ColumnRole], spec: Spec
+) -> tuple[str | None, tuple[str, ...]]:
+    """The column that identifies a property, and those of its address."""
+    address = spec.address or find_address(c for c in columns.values() if c.name not in spec.ignore)
+    identifier = spec.id or property_column(columns, roles)
+    is_part = len(address) > 1 and identifier in address  # It names nothing alone.
+    return None if is_part else identifier, address
+
+
+def with_names(
+    roles: Mapping[int, ColumnRole], address: Collection[str], asked: Spec, identifier: str | None
 ) -> dict[int, ColumnRole]:
-    """The roles, saying which columns are the address. One that is fitted stays so."""
-    why = ASKED if spec.address else "its name and its cells say so; see [[address]]"
-    changed = dict(roles)
-    for position, chosen in roles.items():
+    """The roles, saying which columns are the address, and which `identifier` a roll settled.
+
+    A column of the address that is fitted or shown stays so.
+    """
+
+    def named(chosen: ColumnRole) -> ColumnRole:
+        if chosen.column not in address:
+            of_roll = chosen.column == identifier and not asked.id
+            return replace(chosen, reason="it names the roll's properties") if of_roll else chosen
         # A whole address may look like a number with words, but is no measure.
-        is_misread = chosen.role == Role.NUMBER and len(address) == 1 and not spec.features
-        if (
-            chosen.column in address
-            and not is_misread
-            and (chosen.kind or chosen.role == Role.SHOWN)
-        ):
-            changed[position] = replace(
-                chosen,
-                reason=f"{chosen.reason}; also the address{', in part' * (len(address) > 1)}",
-            )
-        elif chosen.column in address:
-            changed[position] = ColumnRole(chosen.column, Role.ADDRESS, why)
-    return changed
+        is_misread = chosen.role == Role.NUMBER and len(address) == 1 and not asked.features
+        if (chosen.kind or chosen.role == Role.SHOWN) and not is_misread:
+            also = "the address" if len(address) == 1 else "part of the address"
+            return replace(chosen, reason=f"{chosen.reason}; also {also}")
+        why = ASKED if asked.address else "its name and its cells say so; see [[address]]"
+        return ColumnRole(chosen.column, Role.ADDRESS, why)
+
+    return {position: named(chosen) for position, chosen in roles.items()}
 
 
 def _spellings(table: Table, spec: Spec) -> list[str]:

@@ -89,8 +89,8 @@ def as_of(schema: Schema, values: Floats, recorded: Floats | float, days: Floats
     for position, field in enumerate(schema.fields):
         if field.yearly_change and schema.date:
             ages = values[known, position]
-            years = np.where(ages % 1 == 0, whole_years, np.round((now - then) / 365.25, 2))
-            later = np.round(ages + field.yearly_change * years, 6)
+            years = np.where(ages % 1 == 0, whole_years, (now - then) / 365.25)
+            later = np.round(ages + field.yearly_change * years, 2)
             moved[known, position] = np.where(years, np.maximum(later, np.minimum(ages, 0)), ages)
     return moved
 

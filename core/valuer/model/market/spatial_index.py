@@ -8,6 +8,7 @@ import numpy as np
 from valuer.base.arrays import Floats, Ints
 from valuer.base.jit import kernel
 from valuer.model.market.kd_tree import tree_order
+from valuer.schemas.fields import KM_PER_UNIT, Schema
 
 EARTH_RADIUS_KM = 6371.0088
 MAX_TREE_DEPTH, LEAF_POINTS = 64, 16
@@ -24,6 +25,11 @@ class Coordinates:
     def to_cartesian(self, raw_features: Floats) -> Floats:
         """Each row's place in kilometres along three axes, or NaN."""
         return _to_cartesian(raw_features, self.north, self.east, self.km_per_unit)
+
+
+def coordinates_of(schema: Schema) -> Coordinates | None:
+    """How the schema's fields give a place, if they do."""
+    return schema.coordinates and Coordinates(*schema.coordinates, KM_PER_UNIT[schema.xy_unit])
 
 
 @dataclass(frozen=True, eq=False)

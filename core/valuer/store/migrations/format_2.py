@@ -41,7 +41,7 @@ def lift_manifest(old: Stored) -> Stored:
     """The manifest with the keys of format 3."""
     fields = [f | {"yearly_change": 0, "describes": "property"} for f in old["schema"]["fields"]]
     schema = old["schema"] | {"address": [], "deed": None, "fields": fields}
-    return old | {"schema": schema, "spec": old["spec"] | {"address": []}}
+    return old | {"schema": schema, "spec": old["spec"] | {"address": []}, "properties": 0}
 
 
 def lift_artifact(old: Stored, manifest: Manifest) -> Stored:

@@ -75,7 +75,7 @@ class Resolver:
 
     def can_fill(self, names: Names, has_column: list[bool]) -> bool:
         """Whether records may stand in for the fields that a table has no column for."""
-        if not (self._index and self._register and any(map(any, names))):
+        if not (self._index and self._register):
             return False
         if self._linkage.has_few_fields(np.where([has_column], 0.0, np.nan))[0]:
             return True

@@ -220,9 +220,9 @@ def require_columns(
     lacking = [f.name for f in absent if not (f.optional or allow_missing)]
     if not (lacking := lacking or ([] if positions else list(schema.positions))):
         return
-    if resolver and resolver.can_fill(
-        names_in(table, schema), [n in positions for n in schema.positions]
-    ):
+    has_column = [name in positions for name in schema.positions]
+    is_named = bool(table.match(schema.naming_columns))
+    if resolver and is_named and resolver.can_fill(names_in(table, schema), has_column):
         return
     advice = "Add what is missing, or pass [[allow_missing]] to have it filled in."
     message = (

@@ -195,6 +195,17 @@ def test_an_address_with_another_identifier_or_with_several_names_nothing(worksp
     assert refusal(model, {"parcel": "Q-9", "address": "1 N Oak Ave"}).type == "unknown_property"
 
 
+def test_the_address_of_a_building_is_not_that_of_a_flat_whose_unit_is_not_recorded(workspace):
+    table = addressed(resales(60))
+    flats = ["9 Tower Rd", "9 Tower Rd, Apt 1", "9 Tower Rd #B", "7 Mill Ln", "7 Mill Ln, Unit A"]
+    table["address"] = table.address.replace(dict(zip(table.address, flats, strict=False)))
+    workspace.train(table, *LINEAR)
+    model = workspace.load()
+    assert refusal(model, {"address": flats[0]}).type == "ambiguous_property"
+    results = model.predict([{"address": address} for address in flats[1:]])
+    assert [result.subject.address for result in results] == flats[1:]
+
+
 def test_a_table_without_identifiers_knows_resales_by_address_or_else_by_place(workspace):
     table = addressed(resales(60)).drop(columns="parcel")
     table.loc[60:, "address"] = table.address[60:].str.replace("N Oak AV", "north oak ave.")

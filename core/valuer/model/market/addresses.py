@@ -25,6 +25,7 @@ _ACCENTS = re.compile(r"[\u0300-\u036f'’`]")
 _LEADING_UNIT = re.compile(
     rf"\s*+((?:{_UNIT})[\s.#]*+(?:\d[\w-]*+|\b\w\d*+))[\s,]++(\D*\d.*)", re.S
 )
+_LAST_UNIT = re.compile(rf"(?<=[\s,])(?:{_UNIT})[\s.#]*+(?:\d|\b\w\b|\b\w\d)", re.IGNORECASE)
 _COMPOUND = re.compile(
     rf"\b(?:({_TENS})y[ -]?({'|'.join(_LISTS['ordinals'].split()[:9])})|"
     r"([ns])(?:[oru]{2}th-?)?([ew])(?:[ae]st)?|(\w{3,}?)(str|strasse))\b"
@@ -64,6 +65,13 @@ def joined_address(parts: Iterable[Cell]) -> str:
 def shown_address(address: str) -> str | None:
     """An address as an answer gives it."""
     return " ".join(address.split()) or None
+
+
+def without_unit(address: str) -> str:
+    """An address less its unit, or less its last part. "" if it has neither."""
+    if unit := _LAST_UNIT.search(address):
+        return address[: unit.start()]
+    return address.rpartition(PART)[0]
 
 
 def other_order(address: str) -> str:

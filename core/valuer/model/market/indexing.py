@@ -5,6 +5,7 @@ import numpy as np
 from valuer.base.arrays import Bools, Floats, Ints
 from valuer.model.inputs import NO_PROPERTY
 from valuer.model.market import identity
+from valuer.model.market.addresses import without_unit
 from valuer.model.market.identity import (
     ADDRESS,
     IDENTIFIER,
@@ -37,6 +38,7 @@ def index_properties(
     owners = np.where(np.r_[is_building, True][entries], SHARED, entries)
     home_fields = _home_fields(schema)
     by_key = [
+        _buildings([*roll.addresses, *sales.addresses], np.r_[: len(roll), entries]),
         listed.by_id,
         listed.by_address,
         sole_owners(identity.text_keys(sales.ids), owners[: len(sales.ids)]),
@@ -76,6 +78,13 @@ def _entries(sales: SalesTable, listed: RollKeys, listed_count: int) -> tuple[In
     is_building = np.zeros(listed_count + len(distinct), np.bool_)
     is_building[entries[rows]] = in_building[rows]
     return entries, is_building
+
+
+def _buildings(addresses: list[str], entries: Ints) -> Owners:
+    """The keys of the addresses at which several entries have a unit. Such an address names the
+    building, even if one flat is recorded under it without its unit."""
+    keys, owners = address_owners(list(map(without_unit, addresses)), entries[: len(addresses)])
+    return keys[owners == SHARED], owners[owners == SHARED]
 
 
 def _home_fields(schema: Schema) -> Ints:

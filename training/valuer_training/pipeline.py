@@ -135,7 +135,7 @@ def active_fields(store: Store, name: str) -> list[str]:
 def add_version(store: Store, trained: Trained) -> int:
     """Store a version without activating it, and give its number."""
     predictor = trained.predictor
-    excluded = trained.prepared.excluded.as_csv(with_cells=not trained.prepared.spec.private)
+    excluded = trained.prepared.excluded.as_csv(trained.prepared.listable)
     return store.add(predictor.name, predictor.manifest, predictor.artifact, excluded)
 
 

@@ -132,23 +132,40 @@ def test_a_roll_that_cannot_be_joined_is_refused(workspace, sales, listed, cause
 
 def test_no_name_of_a_person_and_no_price_of_the_roll_is_stored(workspace):
     mail = [f"{n} Quux Mailing Rd" for n in range(100)]
-    listed = ROLL.assign(
-        OWNER_NAME_1=OWNERS,
-        Name=OWNERS,
-        owner_address=mail,
-        last_sale_price=np.r_[SALES.price, [0] * 20],
-        owner_occupied=["Y", "N"] * 50,
-    )
-    sales = SALES.assign(buyer=OWNERS[:80], price=[1, *SALES.price[1:]])
-    train(workspace, sales, listed, report=True)
+    of_people = dict.fromkeys(["OWNER_NAME_1", "Name", "OWNNAME", "Liable Party"], OWNERS)
+    of_people |= dict.fromkeys(["owner_address", "MAIL_ADDR1", "Correspondence Address"], mail)
+    of_people |= {"Mail City": ["Quuxton", "Quuxham"] * 50, "Mail Zip": [60601, 10001] * 50}
+    of_people |= {"Agent": ["Quux", "Quuxley"] * 50}
+    others = {"last_sale_price": np.r_[SALES.price, [0] * 20], "owner_occupied": ["Y", "N"] * 50}
+    listed = pd.concat([pd.DataFrame(of_people | others), ROLL], axis=1)
+    sales = SALES.assign(buyer=OWNERS[:80], notary=OWNERS[:80], price=[1, *SALES.price[1:]])
+    train(workspace, sales, listed, "--ignore", "Agent,notary", report=True)
     assert not any(
         b"uux" in file.read_bytes() for file in workspace.store.folder("sales").iterdir()
     )
+    assert workspace.store.excluded("sales").split()[0] == b"line,reason,id,sold,price"
     schema = workspace.manifest().schema_
-    assert (schema.address, {*schema.positions} - {*ROLL, "sold"}) == (
-        ("address",),
-        {"owner_occupied"},
+    assert schema.address == ("address",)
+    assert {*schema.positions} - {*ROLL, "sold"} == {"owner_occupied"}
+
+
+@pytest.mark.parametrize(("of_roll", "of_sales"), [("-", ""), ("", "-"), (".", ".")])
+def test_long_identifiers_with_their_marks_or_without(workspace, expected, of_roll, of_sales):
+    def spelled(mark):
+        return [f"{379_350 + n // 9}{mark}{n % 9 + 1:04}" for n in range(100)]
+
+    totals = pd.DataFrame({"id": ["Total"], "area": [ROLL.area.sum()]})
+    train(
+        workspace,
+        SALES.assign(id=spelled(of_sales)[:80]),
+        pd.concat([ROLL.assign(id=spelled(of_roll)), totals]),
     )
+    assert (
+        values(workspace.load(), "id", spelled(""))
+        == values(workspace.load(), "id", spelled(" "))
+        == expected
+    )
+    assert workspace.manifest().properties == 100
 
 
 def test_a_test_file_and_a_backtest_need_only_identifiers_too(workspace):
@@ -220,6 +237,21 @@ def test_an_update_needs_only_identifiers_and_keeps_the_roll(workspace):
         ({"where": "{n} Oak St"}, (), ("where",)),
         ({"Site Address": "{n} Oak", "Unit": "{u}"}, (), ("Site Address", "Unit")),
         ({"street_name": "{s} St", "street_no": "{n}"}, (), ("street_name", "street_no")),
+        (
+            {"ADRNO": "{n}", "ADRDIR": "{d}", "ADRSTR": "{s}", "ADRSUF": "{k}"},
+            (),
+            ("ADRNO", "ADRDIR", "ADRSTR", "ADRSUF"),
+        ),
+        (
+            {"StreetNumber": "{n}", "DirectionPrefix": "{d}", "StreetName": "{s}", "Type": "{s}"},
+            (),
+            ("StreetNumber", "DirectionPrefix", "StreetName"),
+        ),
+        (
+            {"Notice Address": "{n} Far Rd", "PAON": "{n}", "Street": "{s} St"},
+            (),
+            ("PAON", "Street"),
+        ),
         ({"a": "{s} St", "b": "{n}"}, ("--address", "b,a"), ("b", "a")),
         (
             {"street": "{s} St", "mail_address": "{n} Oak St", "email_address": "a{n}@b.test"},
@@ -231,8 +263,12 @@ def test_an_update_needs_only_identifiers_and_keeps_the_roll(workspace):
 )
 def test_the_address_is_found_by_name_and_content(workspace, columns, options, address):
     rows = [{"n": n + 100, "s": ["Oak", "Elm", "Ash"][n % 3], "u": n % 4 or ""} for n in range(80)]
+    rows = [
+        row | {"d": ["NE", "S"][n % 2], "k": ["AVE", "ST"][n % 2]} for n, row in enumerate(rows)
+    ]
     cells = {name: [text.format(**row) for row in rows] for name, text in columns.items()}
     workspace.train(
         SALES.merge(ROLL).drop(columns="address").assign(**cells), "--method", "linear", *options
     )
     assert workspace.manifest().schema_.address == address
+    assert len({*address} & {*workspace.manifest().schema_.positions}) <= 1  # At most the street.

@@ -1,7 +1,7 @@
 """The rows that training leaves out, each with its reason."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
 
 import numpy as np
@@ -12,8 +12,7 @@ from valuer.tables.cells import Cell, is_blank, text_of
 from valuer.tables.formats.writing import csv_text
 from valuer.tables.table import Table, name_key
 from valuer_training.data.events import Concern, Note
-from valuer_training.intake.rules import Column, holds_people
-from valuer_training.intake.vocabulary import WORDS, says_person
+from valuer_training.intake.vocabulary import WORDS
 
 
 class Reason(StrEnum):
@@ -45,7 +44,7 @@ class Exclusions:
         self.table, self._reported = table, set(reported)
         self.reasons: dict[int, Reason] = dict.fromkeys(table.row_errors, Reason.UNREADABLE_ROW)
         self._details = dict(table.row_errors)
-        self.add(_totals_rows(table), Reason.TOTALS)
+        self.add(totals_rows(table), Reason.TOTALS)
 
     @property
     def kept(self) -> Ints:
@@ -71,30 +70,26 @@ class Exclusions:
         listed = self.listed
         for reason in Reason:
             if rows := [row for row in listed if self.reasons[row] == reason]:
-                examples = join_truncated((self._details[row] for row in rows), 3, "; ")
+                examples = join_truncated((self._details[r].rstrip(".") for r in rows), 3, "; ")
                 text = f"Left out {format_rows(len(rows))} with {reason}: {examples}."
                 share, asked = len(rows) / len(self.table), reason == Reason.BEYOND_LIMITS
                 concern = Concern.NONE if asked else Concern.of_share(share)
                 yield Note(f"{text} {_ADVICE.get(reason, '')}".rstrip(), concern)
 
-    def as_csv(self, *, with_cells: bool) -> str:
-        """Each row's file, line and reason, and then its own cells, less any person's name."""
+    def as_csv(self, shown: Collection[str]) -> str:
+        """Each row's file, line and reason, and then its cells in the `shown` columns."""
         rows = self.listed
         table = self.table.take(rows)
-        first: dict[str, Sequence[Cell]] = {"file": table.files} if self.table.files else {}
-        first |= {"line": table.lines, "reason": [self.reasons[row].value for row in rows]}
-        names = [f"{name}_input" if name_key(name) in first else name for name in table.names]
-        shown = [
-            [""] * len(rows) if says_person(name) and holds_people(Column(name, every)) else cells
-            for name, every, cells in zip(
-                table.names, self.table.columns, table.columns, strict=True
-            )
-        ]
-        columns = [*first.values(), *(shown if with_cells else ())]
-        return "".join(csv_text([Table((*first, *names)[: len(columns)], columns, table.lines)]))
+        columns: dict[str, Sequence[Cell]] = {"file": table.files} if self.table.files else {}
+        columns |= {"line": table.lines, "reason": [self.reasons[row].value for row in rows]}
+        kept = [position for position, name in enumerate(table.names) if name in shown]
+        names = [table.names[position] for position in kept]
+        names = [f"{name}_input" if name_key(name) in columns else name for name in names]
+        cells = [*columns.values(), *(table.columns[position] for position in kept)]
+        return "".join(csv_text([Table((*columns, *names), cells, table.lines)]))
 
 
-def _totals_rows(table: Table) -> list[int]:
+def totals_rows(table: Table) -> list[int]:
     """Rows whose first filled cell is a word such as Total, if few rows start so."""
     totals, undecided = list[int](), range(len(table))
     for cells in table.columns:

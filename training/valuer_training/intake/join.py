@@ -18,11 +18,12 @@ from valuer.tables.table import ReadOptions, Table, loose_key
 from valuer_training.data.events import Concern, Note, Role
 from valuer_training.data.spec import Spec
 from valuer_training.intake.address import find_address
-from valuer_training.intake.exclusions import Exclusions, Reason
+from valuer_training.intake.exclusions import Exclusions, Reason, totals_rows
+from valuer_training.intake.people import holds_people, may_hold_people
 from valuer_training.intake.roll import RollTable
-from valuer_training.intake.rules import PEOPLE, UNFITTED_RULES, Column, holds_names
+from valuer_training.intake.rules import PEOPLE, UNFITTED_RULES, Column
 from valuer_training.intake.sources import in_one_format
-from valuer_training.intake.vocabulary import says, says_code, says_person
+from valuer_training.intake.vocabulary import says, says_code
 
 MIN_MATCHED = 0.5  # If fewer of the sales are in the roll, the two files do not belong together.
 
@@ -58,8 +59,11 @@ class Joined:
 def join_roll(sales: Table, given: RollTable, spec: Spec, options: ReadOptions) -> Joined:
     """Give the sales the roll's other columns, or raise InputError."""
     notes: list[Note] = []
-    roll = _usable_columns(given.table, sales, spec, notes)
-    of_sales, of_roll = _profiles(sales, spec), _profiles(roll, spec)
+    of_sales, of_roll = _profiles(sales, spec), _usable_columns(given.table, sales, spec, notes)
+    names, cells = tuple(c.name for c in of_roll), [column.cells for column in of_roll]
+    roll = replace(given.table, names=names, columns=cells, arrow_types=())
+    if spec.id and not roll.match([spec.id]):
+        sales.require(spec.id, "given as id, which takes one column")
     sales_address, roll_address = _address(sales, of_sales, spec), _address(roll, of_roll, spec)
     sales_id, roll_id = _identifier_columns(
         _identifying(of_sales, sales_address, spec), _identifying(of_roll, roll_address, spec), spec
@@ -90,35 +94,40 @@ def join_roll(sales: Table, given: RollTable, spec: Spec, options: ReadOptions) 
             raise InputError(_mismatch(rows, *spellings))
         notes.append(Note(_mismatch(rows, *spellings), Concern.HIGH))
     counts = f"{len(roll):,} properties, of which {len(np.unique(rows[rows >= 0])):,} have a sale"
-    notes.append(Note(f"The roll has {counts}.", Concern.NONE))
+    by = quote(roll_id) if sales_id and roll_id else "address"
+    notes.append(Note(f"The roll has {counts}. It was joined by {by}.", Concern.NONE))
     sales, roll = in_one_format([sales, roll], options)
     for name in added:
-        cells = roll.columns[roll.names.index(name)]
-        sales = sales.with_column(name, [cells[row] if row >= 0 else None for row in rows.tolist()])
-    spec, given = (
-        spec.changed(id=spec.id or sales_id or roll_id),
-        replace(given, table=roll, addresses=addresses),
-    )
+        column = roll.columns[roll.names.index(name)]
+        sales = sales.with_column(
+            name, [column[row] if row >= 0 else None for row in rows.tolist()]
+        )
+    of_roll_alone = given.table.match(spec.ignore).keys() - sales.match(spec.ignore).keys()
+    ignore = tuple(name for name in spec.ignore if name not in of_roll_alone)
+    spec = spec.changed(id=spec.id or sales_id or roll_id, ignore=ignore)
+    given = replace(given, table=roll, addresses=addresses)
     return Joined(sales, spec, lent, np.flatnonzero(rows < 0), given, ids, notes)
 
 
-def _usable_columns(roll: Table, sales: Table, spec: Spec, notes: list[Note]) -> Table:
-    """The roll without people's names, and without what it says of a sale, such as a last price."""
-    wanted = roll.match([*sales.names, *spec.features, *spec.show, spec.id or ""]).values()
-    named = {position: name for position, name in enumerate(roll.names) if name.strip()}
-    people = [
-        p for p, n in named.items() if says_person(n) and holds_names(Column(n, roll.columns[p]))
-    ]
-    of_sale = [p for p, name in named.items() if says(name, "sale", "price") and p not in wanted]
-    for positions, why in (
-        (people, PEOPLE),
-        (of_sale, "it tells of a sale, and may give its price away"),
-    ):
-        for position in positions:
-            if name := named.pop(position, None):
-                notes.append(Note(f"Left out the roll's {quote(name)}: {why}.", Concern.NONE))
-    columns = [roll.columns[position] for position in named]
-    return replace(roll, names=tuple(named.values()), columns=columns, arrow_types=())
+def _usable_columns(roll: Table, sales: Table, spec: Spec, notes: list[Note]) -> list[Column]:
+    """The roll's columns, less those that are to be ignored, those of people, and those that tell
+    of a sale, such as the last price."""
+    listed = [*spec.features, *spec.show, *spec.categorical, *spec.address, spec.id or ""]
+    asked, shared = (set(roll.match(names).values()) for names in (listed, sales.names))
+    unused, usable = roll.match([spec.target, *spec.ignore]).values(), []
+    for position, name in enumerate(roll.names):
+        if position in unused or not name.strip():
+            continue
+        column, why = Column(name, roll.columns[position]), ""
+        if holds_people(column) or (position not in asked and may_hold_people(column)):
+            why = PEOPLE if holds_people(column) else f"{PEOPLE}. If not, use [[categorical]]"
+        elif says(name, "sale", "price") and position not in asked | shared:
+            why = "it tells of a sale, and may give its price away"
+        if why:
+            notes.append(Note(f"Left out the roll's {quote(name)}: {why}.", Concern.NONE))
+        else:
+            usable.append(column)
+    return usable
 
 
 def _profiles(table: Table, spec: Spec) -> list[Column]:
@@ -148,7 +157,7 @@ def _identifying(columns: Sequence[Column], address: Sequence[str], spec: Spec) 
         or (
             says(column.name, "property", "identifier")
             and column.distinct > 0.5
-            and column.could_identify
+            and (column.could_identify or says(column.name, "identifier"))
         )
     ]
 
@@ -216,10 +225,11 @@ def _distinct_properties(
     unnamed = np.flatnonzero(keys == NO_KEY).tolist()
     keys[unnamed] = address_keys([addresses[row] for row in unnamed])
     nameless = [row for row in unnamed if keys[row] == NO_KEY and row not in roll.row_errors]
-    keys[list(roll.row_errors)] = NO_KEY
+    keys[[*roll.row_errors, *(totals := totals_rows(roll))]] = NO_KEY
     keys[repeats := _repeats(roll, keys, ids)] = NO_KEY
     for rows, why in (
         (list(roll.row_errors), Reason.UNREADABLE_ROW),
+        (totals, Reason.TOTALS),
         (nameless, "neither an identifier nor an address"),
         (repeats, Reason.REPEAT),
     ):

@@ -1,6 +1,6 @@
 """Turns a table and a spec into a dataset, and says what was decided on the way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,6 +21,7 @@ from valuer_training.intake.join import join_roll
 from valuer_training.intake.labelled import sales_in, screened_sales
 from valuer_training.intake.leaks import find_leaks
 from valuer_training.intake.notes import table_notes
+from valuer_training.intake.people import holds_people
 from valuer_training.intake.roles import (
     choose_names,
     choose_roles,
@@ -29,6 +30,7 @@ from valuer_training.intake.roles import (
     with_table_names,
 )
 from valuer_training.intake.roll import RollTable, read_roll, with_ages_at_sale
+from valuer_training.intake.rules import Column
 from valuer_training.intake.sale_date import with_joined_date
 from valuer_training.intake.schema import described, make_schema, resolved_spec
 from valuer_training.intake.screening import is_sale_price, nominal_rows, screen
@@ -49,6 +51,7 @@ class Prepared:
     excluded: Exclusions
     screened: SalesTable  # The excluded rows that are sales, with their reasons.
     roll: Roll | None
+    listable: list[str]  # The columns whose cells the list of excluded rows may keep.
 
 
 def prepare(
@@ -65,7 +68,7 @@ def prepare(
     table starts with the `known` sales, and the caller has made sure that no row repeats another.
     """
     table, spec, date_parts = with_joined_date(table, spec)
-    asked = spec
+    asked, own_columns = spec, table.names
     if joined := roll and join_roll(table, roll, spec, options):
         table, spec = joined.sales, joined.spec
     screened_before = np.flatnonzero(~known.usable).tolist() if known else []
@@ -124,4 +127,14 @@ def prepare(
     return Prepared(
         replace(data, schema=schema), resolved_spec(spec, schema), list(roles.values()), notes,
         excluded, screened_sales(excluded, schema, target.amounts, spec), listed,
+        [] if spec.private else _impersonal(own_columns, columns, spec),
     )  # fmt: skip
+
+
+def _impersonal(names: Sequence[str], columns: Mapping[int, Column], spec: Spec) -> list[str]:
+    """The names of those columns that hold no person, nor any text that was to be ignored."""
+
+    def is_personal(column: Column) -> bool:
+        return holds_people(column) or (column.name in spec.ignore and column.numbers <= 0.5)
+
+    return [n for p, n in enumerate(names) if not (p in columns and is_personal(columns[p]))]

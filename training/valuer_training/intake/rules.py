@@ -11,21 +11,20 @@ from valuer.schemas.fields import Kind
 from valuer.tables.dates import period_date
 from valuer_training.data.events import ColumnRole, Role
 from valuer_training.data.spec import Spec
+from valuer_training.intake.people import holds_people
 from valuer_training.intake.profile import ColumnProfile
 from valuer_training.intake.vocabulary import (
     ends_with,
     other_words,
     says,
     says_code,
-    says_person,
     words,
 )
 
 MOSTLY_UNIQUE, OFTEN_UNIQUE = 0.9, 0.5
 MAX_ROWS_OF_A_DEED = 20  # On average, in a register that has a row for each parcel.
 ASKED, CONTACTS = "as asked", "it holds e-mail addresses, telephone numbers or links"
-PEOPLE = "it names people, and their names are never stored"
-MAX_KINDS_OF_PEOPLE = 8  # Such as a bank, a company or a family. More texts than this are names.
+PEOPLE = "it may name people or where they live, which is never stored"
 
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 _SPREADSHEET_DAY = re.compile(r"[34]\d{4}(\.\d+)?")  # From 1982 to 2036.
@@ -62,21 +61,6 @@ class Rule(NamedTuple):
 
 def _holds_contacts(c: Column) -> bool:
     return c.share((_PHONE if says(c.name, "phone") else _CONTACT).fullmatch) > 0.5
-
-
-def holds_people(c: Column) -> bool:
-    """Whether a column holds the names of owners, buyers or sellers, or their addresses.
-
-    Among sales, a column that is only called `name` is more often the property's.
-    """
-    return says_person(c.name) and words(c.name) != ["name"] and holds_names(c)
-
-
-def holds_names(c: Column) -> bool:
-    """Whether a column about people could hold their names, and not only dates, counts or kinds."""
-    if c.kind.role == Role.DATE or c.numbers > 0.5:
-        return False
-    return c.levels > MAX_KINDS_OF_PEOPLE or says(c.name, "name") or c.distinct > OFTEN_UNIQUE
 
 
 def _numbers_rows(c: Column) -> bool:

@@ -43,12 +43,6 @@ def nearly_says(name: str, topic: str) -> bool:
     return says(name, topic) or any(near)
 
 
-def says_person(name: str) -> bool:
-    """Whether a name is like `owner`, `OWNER1`, `ownername` or `last_name`."""
-    plain = re.sub(r"\d+", " ", re.sub(r"(?i)(?<=owner)(?=\w)", " ", name))
-    return says(plain, "person") or (says(plain, "name") and not other_words(plain, "name"))
-
-
 def known_only_after_sale(name: str) -> bool:
     """Whether a name is like `buyer`, `days on market` or `sale type`."""
     pairs = ("days", "market"), ("sale", "terms")

@@ -38,7 +38,7 @@ export function valuePage(model, wanted) {
       fill(status);
       fill(answer, answerView(model, row, result, { change })).classList.remove("stale");
       if (reveal && matchMedia("(max-width: 54rem)").matches) answer.scrollIntoView();
-      if (reveal && answer.getBoundingClientRect().top < 0) scrollTo(0, 0);
+      else if (reveal && answer.getBoundingClientRect().top < 0) scrollTo(0, 0);
     } catch (error) {
       if (own !== turn) return;
       fill(answer, waiting).classList.remove("stale");

@@ -130,6 +130,11 @@ def test_the_first_page_finds_an_address_and_marks_what_is_changed(app):
         expect(page.get_by_role("heading", name="55 Alder Ave")).to_be_visible()
 
 
+def test_on_a_phone_a_link_to_a_property_shows_its_value(app):
+    with app("models/listed//P601", viewport={"width": 375, "height": 750}) as page:
+        expect(page.locator(".value")).to_be_in_viewport()
+
+
 def test_a_place_is_picked_and_faults_stand_beside_their_fields(app):
     with app("models/price") as page:
         page.locator(".picker canvas").click()

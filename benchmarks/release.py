@@ -1,6 +1,7 @@
 """The rate of single rows over that of an earlier commit, which is the argument."""
 
 import io
+import math
 import statistics
 import subprocess
 import sys
@@ -34,13 +35,19 @@ def main(commit: str, scratch: Path) -> None:
     sources = {scratch / "now": ROOT, scratch / "then": scratch / "source"}
     prefixes = {folder: with_source(source, folder) for folder, source in sources.items()}
     heading(f"Requests a second over those of {commit}: medians of {PAIRS} pairs of seconds")
-    homes, unnamed = servers.homes(), "rows that name no property"
-    for model, case, rows in (
-        ("price", unnamed, None),
-        ("class", unnamed, None),
-        ("seattle", unnamed, homes.drop(columns="pinx")),
-        ("seattle", "unknown identifiers", homes),
-        ("seattle", "known identifiers", homes.assign(pinx=homes["pinx"].str.lstrip("."))),
+    homes = servers.homes()
+    unnamed = homes.drop(columns="pinx")
+    for model, case, rows, least in (
+        ("price", "no name", None, 0.95),
+        ("class", "no name", None, 0.95),
+        ("seattle", "no name", unnamed.assign(latitude=homes["latitude"] + 1e-4), 0.95),
+        ("seattle", "no name, but known by their places", unnamed, 0.95),
+        (
+            "seattle",
+            "known identifiers",
+            homes.assign(pinx=homes["pinx"].str.lstrip(".")),
+            -math.inf,
+        ),
     ):
         setups = [servers.valuer(folder, model, rows=rows) for folder in prefixes]
         now, then = (replace(s, command=[*prefixes[s.folder], *s.command]) for s in setups)
@@ -50,7 +57,7 @@ def main(commit: str, scratch: Path) -> None:
                 / theirs.load(then.path, then.singles, 32, 1).rate
                 for _ in range(PAIRS)
             ]
-        figure(f"{model}, {case}", statistics.median(ratios), *[0.95] * (case == unnamed))
+        figure(f"{model}, rows with {case}", statistics.median(ratios), least)
 
 
 if __name__ == "__main__":

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from valuer.base.arrays import Floats
+from valuer.base.arrays import Floats, Ints
 from valuer.base.text import quote
 from valuer.errors import Problem, UnknownModelError
-from valuer.inference.subjects import BY_ADDRESS, Subjects
+from valuer.inference.subjects import BY_ADDRESS, BY_ID, Subjects
 from valuer.model.inputs import valuation_days
-from valuer.model.market.identity import address_keys, text_keys
+from valuer.model.market.identity import address_keys
 from valuer.model.market.properties import PropertyIndex
 from valuer.model.market.register import Records, Register
 from valuer.model.market.sales_table import SalesTable
@@ -54,6 +54,18 @@ class Directory:
             raise UnknownModelError(self._why_not)
         return Records(self.schema, self.sales, self.register.roll, self.register.of_sales)
 
+    @property
+    def address_column(self) -> str:
+        """What a message calls the address."""
+        return self.schema.address[0] if len(self.schema.address) == 1 else ADDRESS
+
+    def recorded(self, entries: Ints, days: Floats) -> tuple[Floats, Floats]:
+        """As `Records.at`, but a building has only the fields that its homes share."""
+        register, (values, sold) = self._register, self.records.at(entries, days)
+        if (is_building := register.is_building[entries]).any():
+            values[np.ix_(is_building, ~register.of_building)], sold[is_building] = np.nan, np.nan
+        return values, sold
+
     def search(self, query: str, limit: int) -> list[dict[str, Any]]:
         """The properties whose identifier or address is most like `query`, as JSON has them."""
         entries, exact = self._entries(query, limit), self._entry_of(query)
@@ -61,18 +73,18 @@ class Directory:
         # A screened sale may be later than the model's last date.
         last_days = np.array([sales.days[records.sales_of(entry)[-1:]].sum() for entry in entries])
         days = valuation_days(np.full((len(entries), len(schema.fields)), np.nan), schema)
-        values, _ = records.at(np.array(entries, np.int64), np.fmax(days, last_days))
+        values, _ = self.recorded(np.array(entries, np.int64), np.fmax(days, last_days))
         pairs = zip(entries, values, strict=True)
         return [self._describe(*pair) | {"exact": pair[0] == exact} for pair in pairs]
 
     def recorded_names(self, names: Names, subjects: Subjects | None) -> Names:
         """Some rows' names. A known property's record gives those that are blank, and the spelling
-        of an address that was matched."""
+        of the one that was matched."""
         if not subjects:
             return names
         known, schema = Names(*map(list, names)), self.schema
         for row, entry, by in np.column_stack(subjects[:3])[subjects.used].tolist():
-            respelled = by == BY_ADDRESS and schema.id in schema.address, by == BY_ADDRESS
+            respelled = by == BY_ID or schema.id in schema.address, by == BY_ADDRESS
             for texts, recorded, wins in zip(
                 known, self.records.names(entry), respelled, strict=True
             ):
@@ -141,31 +153,23 @@ class Directory:
         return f"{self.name} is private, and keeps no record of any property."
 
     def _column(self, by_id: bool) -> str:
-        schema = self.schema
-        return (
-            str(schema.id) if by_id else schema.address[0] if len(schema.address) == 1 else ADDRESS
-        )
+        return str(self.schema.id) if by_id else self.address_column
 
     def _entry_of(self, name: str) -> int | None:
         """The entry of the property that has this identifier or address, if just one has."""
         register, index = self._register, self.index
         assert index
-        slots = index.slots(np.concatenate([text_keys([name]), address_keys([name])]))
+        slots = np.concatenate([index.slots_by_id([name]), index.slots(address_keys([name]))])
         return next((int(e) for e in register.of_slots[slots[slots >= 0]] if e >= 0), None)
 
     def _describe(self, entry: int, values: Floats) -> dict[str, Any]:
-        """An entry with the `values` of its record. A building keeps those that its sales share."""
-        schema, records, sales = self.schema, self.records, self.records.sales
+        """An entry with the `values` of its record."""
+        records, is_building = self.records, bool(self._register.is_building[entry])
         rows, label, last_sale = records.sales_of(entry), records.label(entry), None
-        if self._register.is_building[entry]:
-            lasting = sales.raw_features[rows][:, schema.lasting]
-            values[np.array(schema.lasting, np.int64)[(lasting != lasting[:1]).any(axis=0)]] = (
-                np.nan
-            )
-        elif len(rows := rows[sales.usable[rows]]):
-            sale = sales.describe(int(rows[-1]), schema)
+        if not is_building and len(rows := rows[records.sales.usable[rows]]):
+            sale = records.sales.describe(int(rows[-1]), self.schema)
             last_sale = {key: sale[key] for key in ("sale_id", "date", "value")}
-        building = self._entry_of(label["id"] or label["address"] or "") != entry
+        building = is_building or self._entry_of(label["id"] or label["address"] or "") != entry
         return label | {
             "fields": records.fields(values),
             "last_sale": last_sale,

@@ -4,6 +4,7 @@ import numpy as np
 
 from valuer.base.arrays import Bools, Floats
 from valuer.inference.parsers import KM_PER_DEGREE
+from valuer.inference.subjects import as_inputs
 from valuer.model.market.register import Register
 from valuer.model.market.spatial_index import coordinates_of
 from valuer.schemas.fields import KM_PER_UNIT, Schema
@@ -29,6 +30,7 @@ class Linkage:
         self._slack = np.array([1.0 if field.yearly_change else 0.0 for field in fields])
         metre = 1e-3 / (KM_PER_UNIT[schema.xy_unit] or KM_PER_DEGREE)
         self._slack[list(schema.coordinates or ())] = metre
+        self._least = as_inputs(schema, np.full(len(fields), -np.inf))
         self._chance = register.chance if register else np.ones(len(fields))
 
     def has_no_field(self, values: Floats) -> Bools:
@@ -48,7 +50,7 @@ class Linkage:
     def differences(self, given: Floats, recorded: Floats) -> Bools:
         """By field, whether both have a value and those differ. An age may be a year off,
         and a coordinate a metre."""
-        gaps = np.abs(given - recorded)
+        gaps = np.abs(given - np.maximum(recorded, self._least))
         return np.asarray((gaps > self._slack + 1e-9 * np.abs(recorded)) & self._describing)
 
     def is_exact(self, given: Floats, differs: Bools) -> Bools:

@@ -59,11 +59,12 @@ def weak_comparables(target: str, given: int, asked: int) -> WarningDict:
     )
 
 
-def two_properties(name: str, identifier: str, address: str) -> WarningDict:
-    """The warning for an identifier, in the column `name`, beside another property's address."""
-    named = f"{quote(identifier)} and {quote(' '.join(address.split()))}"
-    message = f"{named} are different properties. Correct the identifier or the address."
-    return warning(WarningCode.INCONSISTENT, name, message)
+def other_name(column: str, given: str, identifier: str, address: str) -> WarningDict:
+    """The warning for a row's identifier or address that is not that of the property it matched."""
+    sent, *names = (quote(" ".join(text.split())) for text in (given, identifier, address) if text)
+    known = " at ".join(dict.fromkeys(names))
+    message = f"The row was taken for {known}, but gives {sent}. Check which is meant."
+    return warning(WarningCode.INCONSISTENT, column, message)
 
 
 def own_sale_as_comparable(name: str) -> WarningDict:

@@ -195,6 +195,11 @@ class Schema(Frozen):
             if not (self.date and (field.kind == "date" or field.yearly_change))
         ]
 
+    @cached_property
+    def yearly_changes(self) -> tuple[int, ...]:
+        """Each field's `yearly_change`. Without sale dates, none changes."""
+        return tuple(field.yearly_change * bool(self.date) for field in self.fields)
+
     @property
     def has_identifier(self) -> bool:
         """Whether `id` names a property, and does not merely repeat the address or the deed."""

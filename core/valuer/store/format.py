@@ -96,7 +96,7 @@ REGISTER = Record(
     roll=Record(Roll, ids=PACKED, addresses=PACKED, values=FLOATS, unseen_levels=PACKED, day=FLOAT),
     is_building=Value(np.bool_), of_slots=INTS, of_sales=INTS,
     words=Record(WordIndex, words=Value(np.bytes_), starts=INTS, entries=Value(np.uint32)),
-    chance=FLOATS,
+    chance=FLOATS, of_building=Value(np.bool_),
 )  # fmt: skip
 ARTIFACT_RECORD = Record(
     Artifact,

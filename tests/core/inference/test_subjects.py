@@ -182,6 +182,9 @@ def test_an_identifier_and_an_address_of_two_properties(listed):
     )
     result = listed.predict(HOMES["P001"] | {"address": HOMES["P002"]["address"]})
     assert (result.subject.id, codes(result)) == ("P001", ["inconsistent"])
+    typed = ["55 Elm St, Tacoma", "289 Orchard Place, Old Town"]
+    results = listed.predict([{"id": "P001", "address": address} for address in typed])
+    assert list(map(codes, results)) == [["inconsistent"], []]
     assert listed.predict({"id": "loan 7", "address": "289 orchard place"}).subject.id == "P001"
 
 
@@ -193,6 +196,8 @@ def test_an_address_with_another_identifier_or_with_several_names_nothing(worksp
     assert problem.type == "ambiguous_property"
     assert {candidate["id"] for candidate in problem.candidates[:2]} == {"P-1", "P-2"}
     assert refusal(model, {"parcel": "Q-9", "address": "1 N Oak Ave"}).type == "unknown_property"
+    renumbered = model.predict(records(table.drop(columns="price"))[0] | {"parcel": "Q-9"})
+    assert (renumbered.subject.id, codes(renumbered)) == ("P-0", ["inconsistent"])
 
 
 def test_the_address_of_a_building_is_not_that_of_a_flat_whose_unit_is_not_recorded(workspace):
@@ -240,12 +245,13 @@ def test_a_buildings_sales_are_comparables_and_no_homes_record(workspace):
     plain, other = model.predict([flat, flat | {"address": retyped}], comparables=5)
     assert (plain.subject, plain.history, plain.prediction) == (None, [], other.prediction)
     assert flat["address"] in [sale.address for sale in plain.comparables]
+    of_building = ["block", "street_name", "postal", "latitude", "longitude", "lease_commence_date"]
+    own = model.predict({name: flat[name] for name in flat.keys() - of_building}, comparables=1)
+    assert (own.prediction, own.history, own.subject.id) == (plain.prediction, [], None)
+    assert refusal(model, {"address": retyped, "floor_area_sqm": 90}).type == "missing"
     building = model.properties(retyped)[0]
-    assert (building.address, building.building, building.last_sale) == (
-        flat["address"],
-        True,
-        None,
-    )
+    assert building.address == flat["address"]
+    assert (building.building, building.exact, building.last_sale) == (True, True, None)
     assert (building.fields["latitude"], building.fields["storey_range"]) == (
         flat["latitude"],
         None,

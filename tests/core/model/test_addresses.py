@@ -24,6 +24,7 @@ NAMES = [
         ("3815A W MC KINLEY BL", "3815-a West McKinley Boulevard", "3815 A w mckinley blvd"),
         ("9 NW 3RD AV", "9 N.W. Third Avenue", "9 Northwest 3 Ave", "9 north west 3rd ave"),
         ("rua das mocas\t1219\tapto 0304", "R. das Moças, nº 1219, Apartamento 304"),
+        ("7 O BRIEN RD", "7 O'Brien Road", "7 obrien rd"),
         ("406 C'WEALTH CRES", "Blk 406 Commonwealth Crescent"),
         ("Hauptstraße 5a", "Haupt-Str. 5 A", "HAUPTSTRASSE 5A"),
     ],

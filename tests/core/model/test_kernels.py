@@ -1,6 +1,7 @@
 """Each compiled kernel against a plain twin."""
 
 import math
+from datetime import date
 from itertools import combinations
 
 import lightgbm
@@ -22,9 +23,11 @@ from valuer.model.components.linear import NO_FEATURE, Linear, expand
 from valuer.model.features.block import Context, assemble
 from valuer.model.features.ratios import ratio_positions, with_ratios
 from valuer.model.inputs import model_inputs
+from valuer.model.market.roll import as_of
 from valuer.model.market.search import FIRST_COLUMN
 from valuer.model.market.spatial_index import EARTH_RADIUS_KM, arc_km
 from valuer.model.transform import TargetTransform, class_probabilities
+from valuer.schemas.fields import Field, Schema, Target
 from valuer.schemas.options import Options
 from valuer.store.versions import Store
 from valuer_training.learners.boosting import BoostingParams, boost, first_trees
@@ -262,3 +265,13 @@ def test_intervals_and_warnings(trained_store):
     richest = predictor.schema.fields[-1].high
     warned = [r for r, found in batch.warnings.items() if found[-1]["field"] == "median_income"]
     assert warned == np.flatnonzero(frame.median_income > richest).tolist() != []
+
+
+def test_a_whole_age_moves_by_calendar_years():
+    age = Field(name="age", kind="number", yearly_change=1)
+    schema = Schema(
+        fields=(age, Field(name="sold", kind="date")), target=Target(name="price"), date="sold"
+    )
+    days = np.r_[np.arange(725_000, 741_000), 1, 365, 366, date.max.toordinal()]
+    moved = as_of(schema, np.ones((len(days), 2)), 1.0, days * 1.0)
+    assert moved[:, 0].tolist() == [date.fromordinal(day).year for day in days]

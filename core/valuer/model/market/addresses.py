@@ -32,7 +32,7 @@ _COMPOUND = re.compile(
 )
 _WORD = re.compile(r"0*(\d+)(?:(?:st|rd| ?nd| ?th)\b)?|([^\W\d_]+)")
 _LABELS = frozenset(f"{_LISTS['unit']} {_LISTS['number']}".split())
-_GAP_IN_NAME = re.compile(r"(?<=[^\W\d]{2}) (?=[^\W\d]{2})")
+_GAP_IN_NAME = re.compile(r"(?:(?<=[^\W\d]{2})|(?<=\b[od])) (?=[^\W\d]{2})")
 
 
 def address_words(text: str) -> list[str]:

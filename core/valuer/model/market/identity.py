@@ -9,6 +9,7 @@ A key is 64 bits that depend on the values alone, so it is the same in every ver
 """
 
 import hashlib
+import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -27,6 +28,9 @@ MAX_HOMES = 2  # A house is extended now and then, but more descriptions mean mo
 # If fewer of the resales at an address than this share describe the same home, as in a table of
 # flats without their numbers, every address names a building.
 MIN_SAME_HOME, MIN_RESALES = 0.25, 10
+MIN_UNMARKED_LENGTH = 8
+
+_MARKS = re.compile(r"[\W_]+")
 
 
 def text_key(text: str) -> int:
@@ -39,6 +43,16 @@ def text_keys(texts: Sequence[str | None]) -> Ints:
     """The key of each text, or NO_KEY for a blank."""
     keys = {text: text_key(text) for text in set(texts) if text and not is_blank(text)}
     return np.array([keys.get(text or "", NO_KEY) for text in texts], np.int64)
+
+
+def unmarked_keys(identifiers: Sequence[str]) -> Ints:
+    """The key of each identifier without its dashes, dots and spaces, or NO_KEY if it has none.
+
+    A short one has NO_KEY too, since block 1-23 is not block 12-3.
+    """
+    plain = (_MARKS.sub("", text) for text in identifiers)
+    pairs = zip(identifiers, plain, strict=True)
+    return text_keys([p if MIN_UNMARKED_LENGTH <= len(p) < len(text) else "" for text, p in pairs])
 
 
 def address_keys(addresses: Sequence[str]) -> Ints:

@@ -17,12 +17,23 @@ from valuer.model.market.identity import (
 )
 from valuer.model.market.properties import PropertyIndex
 from valuer.model.market.register import Records, Register
-from valuer.model.market.roll import Roll, RollKeys, address_owners
+from valuer.model.market.roll import (
+    Roll,
+    RollKeys,
+    address_owners,
+    as_of,
+    first_owners,
+    identifier_owners,
+)
 from valuer.model.market.sales_table import SalesTable
 from valuer.model.market.word_index import WordIndex
 from valuer.schemas.fields import Schema
 
 MAX_COMPARED_RECORDS = 20_000
+OF_BUILDING, MIN_NEIGHBOURS = (
+    0.98,
+    50,
+)  # A share of pairs of sales, and the fewest that can show it.
 
 Owners = tuple[Ints, Ints]  # As `sole_owners` gives them.
 
@@ -34,19 +45,20 @@ def index_properties(
     key to different properties, the roll wins."""
     listed = RollKeys(list(roll.ids), list(roll.addresses))
     entries, is_building = _entries(sales, listed, len(roll))
-    records, rows = Records(schema, sales, roll, entries), np.flatnonzero(entries >= 0)
+    records = Records(schema, sales, roll, entries)
     owners = np.where(np.r_[is_building, True][entries], SHARED, entries)
-    home_fields = _home_fields(schema)
+    home_fields, rows = _home_fields(schema), np.flatnonzero(owners >= 0)
     by_key = [
         _buildings([*roll.addresses, *sales.addresses], np.r_[: len(roll), entries]),
         listed.by_id,
         listed.by_address,
-        sole_owners(identity.text_keys(sales.ids), owners[: len(sales.ids)]),
-        address_owners(sales.addresses, owners[: len(sales.addresses)]),
+        identifier_owners(sales.ids, owners[: len(sales.ids)]),
+        address_owners(
+            sales.addresses, np.where(entries < 0, SHARED, entries)[: len(sales.addresses)]
+        ),
         *([_place_owners(schema, sales, roll, owners, home_fields)] if len(home_fields) else []),
     ]
-    hashes, first = np.unique(np.concatenate([keys for keys, _ in by_key]), return_index=True)
-    of_slots = np.concatenate([its_owners for _, its_owners in by_key])[first]
+    hashes, of_slots = first_owners(by_key)
     numbers = np.full(len(is_building) - SHARED, NO_PROPERTY)  # The last are for SHARED.
     numbers[entries[rows]] = sales.properties[rows]
 
@@ -58,7 +70,15 @@ def index_properties(
     words = WordIndex.of(map(records.names, range(len(is_building))))
     return (
         PropertyIndex(hashes, numbers[of_slots], checked, expected, tolerance, home_fields),
-        Register(roll, is_building, of_slots, entries, words, _chance_of_agreeing(sample)),
+        Register(
+            roll,
+            is_building,
+            of_slots,
+            entries,
+            words,
+            _chance_of_agreeing(sample),
+            _of_building(schema, sales, np.where(owners == SHARED, entries, UNKNOWN)),
+        ),
     )
 
 
@@ -106,6 +126,20 @@ def _place_owners(
     places[np.isnan(values[:, coordinates]).any(axis=1)] = NO_KEY
     alone = look_up(*sole_owners(places, owners), places) >= 0
     return sole_owners(identity.home_keys(values, home_fields)[alone], owners[alone])
+
+
+def _of_building(schema: Schema, sales: SalesTable, buildings: Ints) -> Bools:
+    """Whether each field nearly always agrees between a sale and the next in its building.
+
+    `buildings` has each sale's entry, or a negative number if it is in none.
+    """
+    rows = np.flatnonzero(buildings >= 0)
+    rows = rows[np.argsort(buildings[rows], kind="stable")]
+    values, days = sales.raw_features[rows, : len(schema.fields)], sales.days[rows]
+    values = as_of(schema, values, days, np.full(len(rows), np.nan_to_num(days).max(initial=0)))
+    gaps = np.abs(np.diff(values, axis=0))[np.diff(buildings[rows]) == 0]
+    agreeing = (gaps <= [abs(field.yearly_change) for field in schema.fields]).sum(axis=0)
+    return np.asarray((agreeing >= OF_BUILDING * len(gaps)) & (len(gaps) >= MIN_NEIGHBOURS))
 
 
 def _chance_of_agreeing(records: Floats) -> Floats:

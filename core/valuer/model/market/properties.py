@@ -1,12 +1,13 @@
 """Finds a property's number by the key of its identifier, its address, or its place and fields."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from valuer.base.arrays import Bools, Floats, Ints
 from valuer.model.inputs import NO_PROPERTY
-from valuer.model.market.identity import home_keys, slots_of, text_keys
+from valuer.model.market.identity import home_keys, slots_of, text_keys, unmarked_keys
 
 MIN_AGREEMENT = 0.75
 
@@ -29,6 +30,13 @@ class PropertyIndex:
     def slots(self, keys: Ints) -> Ints:
         """The slot of each key of an identifier or an address, or UNKNOWN."""
         return slots_of(self.hashes, keys)
+
+    def slots_by_id(self, identifiers: Sequence[str]) -> Ints:
+        """The slot of each identifier as it is spelled, or else without its marks; or UNKNOWN."""
+        slots = self.slots(text_keys(identifiers))
+        if len(rows := np.flatnonzero(slots < 0).tolist()):
+            slots[rows] = self.slots(unmarked_keys([identifiers[row] for row in rows]))
+        return slots
 
     def slots_by_place(self, values: Floats) -> Ints:
         """The slot of each row's exact place and fields, or UNKNOWN."""

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from valuer.base.arrays import Bools, Floats, Ints
+from valuer.base.jit import kernel
 from valuer.model.market.addresses import shown_address
 from valuer.model.market.roll import Roll, as_of
-from valuer.model.market.sales_table import NO_SALE, SalesTable
+from valuer.model.market.sales_table import SalesTable
 from valuer.model.market.word_index import Names, WordIndex
 from valuer.schemas.fields import Schema
 
@@ -29,6 +30,7 @@ class Register:
     of_sales: Ints  # The entry of each row of the table of sales, or UNKNOWN.
     words: WordIndex
     chance: Floats  # By field, the probability that two different properties agree in it.
+    of_building: Bools  # By field, whether the homes of a building share it, as they do its place.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +48,15 @@ class Records:
         A field comes from the roll, or else from the latest sale up to that day. It is NaN if it
         has neither source, or describes only that sale. The date is NaN for the roll.
         """
-        schema, rows = self.schema, self._latest_sales(entries, days)
-        sold = np.where(rows == NO_SALE, np.nan, self.sales.days[rows])
-        values = as_of(schema, self.sales.raw_features[rows, : len(schema.fields)], sold, days)
-        values[rows == NO_SALE] = np.nan
-        if (listed := entries < len(self.roll)).any():
+        schema, sales = self.schema, self.sales
+        values, sold = _latest_sales(
+            entries, days, *self._by_entry, sales.raw_features, sales.days, self._lasts
+        )
+        values = as_of(schema, values, sold, days)
+        if len(self.roll) and (listed := entries < len(self.roll)).any():
             today = as_of(schema, self.roll.values[entries[listed]], self.roll.day, days[listed])
-            values[listed], sold[listed] = np.where(np.isnan(today), values[listed], today), np.nan
-        values[:, self._of_sale] = np.nan
+            values[listed] = np.where(np.isnan(today) | ~self._lasts, values[listed], today)
+            sold[listed] = np.nan
         return values, sold
 
     def fields(self, values: Floats) -> dict[str, float | str | None]:
@@ -63,14 +66,11 @@ class Records:
 
     def names(self, entry: int) -> Names:
         """An entry's identifier and address, as the roll or else the latest sale spells them."""
-        identifier = address = ""
-        if entry < len(self.roll):
-            identifier, address = self.roll.ids[entry], self.roll.addresses[entry]
-        if not (identifier and address):
-            for row in reversed(self.sales_of(entry).tolist()):
-                identifier = identifier or (self.sales.ids[row] if self.sales.ids else "")
-                address = address or (self.sales.addresses[row] if self.sales.addresses else "")
-        return identifier, address
+        if entry >= len(self.roll):
+            return self._sold_names[entry]
+        identifier, address = self.roll.ids[entry], self.roll.addresses[entry]
+        sold = self._sold_names.get(entry, ("", ""))
+        return identifier or sold[0], address or sold[1]
 
     def label(self, entry: int) -> dict[str, Any]:
         """An entry's `id` and `address`, as an answer gives them."""
@@ -83,12 +83,20 @@ class Records:
         first, last = keys.searchsorted([entry * _DAY_SPAN, (entry + 1) * _DAY_SPAN])
         return rows[first:last]
 
-    def _latest_sales(self, entries: Ints, days: Floats) -> Ints:
-        rows, keys = self._by_entry
-        slots = keys.searchsorted(entries * _DAY_SPAN + days.astype(np.int64), "right") - 1
-        return np.where(
-            (slots >= 0) & (self.of_sales[rows[slots]] == entries), rows[slots], NO_SALE
+    @cached_property
+    def _sold_names(self) -> dict[int, Names]:
+        """By entry, the latest identifier and the latest address that its sales have."""
+        rows = self._by_entry[0].tolist()
+        entries = self.of_sales[rows].tolist()
+        ids, addresses = (
+            {
+                entry: texts[row]
+                for entry, row in zip(entries, rows, strict=True)
+                if texts and texts[row]
+            }
+            for texts in (self.sales.ids, self.sales.addresses)
         )
+        return {entry: (ids.get(entry, ""), addresses.get(entry, "")) for entry in entries}
 
     @cached_property
     def _by_entry(self) -> tuple[Ints, Ints]:
@@ -98,6 +106,30 @@ class Records:
         return rows, keys[rows]
 
     @cached_property
-    def _of_sale(self) -> list[int]:
-        fields = enumerate(self.schema.fields)
-        return [p for p, f in fields if f.describes == "sale" or f.name == self.schema.date]
+    def _lasts(self) -> Bools:
+        """By field, whether it outlasts one sale."""
+        schema = self.schema
+        return np.array([f.describes != "sale" and f.name != schema.date for f in schema.fields])
+
+
+@kernel
+def _latest_sales(
+    entries: Ints,
+    days: Floats,
+    rows: Ints,
+    keys: Ints,
+    raw_features: Floats,
+    sale_days: Floats,
+    wanted: Bools,
+) -> tuple[Floats, Floats]:
+    """The `wanted` fields and the date of each entry's latest sale up to a day, or else NaN."""
+    values, sold = np.full((len(entries), len(wanted)), np.nan), np.full(len(entries), np.nan)
+    for slot in range(len(entries)):
+        first = entries[slot] * _DAY_SPAN
+        latest = np.searchsorted(keys, first + int(days[slot]), side="right") - 1
+        if latest >= 0 and keys[latest] >= first:
+            sold[slot] = sale_days[rows[latest]]
+            for field in range(len(wanted)):
+                if wanted[field]:
+                    values[slot, field] = raw_features[rows[latest], field]
+    return values, sold

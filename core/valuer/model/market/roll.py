@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
+from valuer.base.jit import kernel
 from valuer.base.packed import PackedTexts
 from valuer.model.market.addresses import other_order
 from valuer.model.market.identity import (
@@ -15,10 +16,9 @@ from valuer.model.market.identity import (
     look_up,
     sole_owners,
     text_keys,
+    unmarked_keys,
 )
 from valuer.schemas.fields import UNKNOWN_LEVEL, Field, Schema
-
-_FIRST_DAY = np.datetime64("0000-12-31")  # Ordinal days count from it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class RollKeys:
 
     def __init__(self, ids: Sequence[str], addresses: Sequence[str]) -> None:
         self._ids = text_keys(ids)
-        self.by_id = sole_owners(self._ids, np.arange(len(ids)))
+        self.by_id = identifier_owners(ids, np.arange(len(ids)))
         self.by_address = address_owners(addresses, np.arange(len(addresses)))
 
     def rows_of(self, ids: Sequence[str], addresses: Sequence[str]) -> Ints:
@@ -64,12 +64,25 @@ class RollKeys:
         keys = text_keys(ids)
         rows = look_up(*self.by_id, keys)
         sought = np.flatnonzero(rows < 0).tolist()
+        rows[sought] = look_up(*self.by_id, unmarked_keys([ids[row] for row in sought]))
+        sought = np.flatnonzero(rows < 0).tolist()
         by_address = look_up(*self.by_address, address_keys([addresses[row] for row in sought]))
         unnamed = (keys[sought] == NO_KEY) | (
             np.r_[self._ids, NO_KEY, NO_KEY][by_address] == NO_KEY
         )
         rows[sought] = np.where(unnamed, by_address, UNKNOWN)
         return rows
+
+
+def identifier_owners(ids: Sequence[str], owners: Ints) -> tuple[Ints, Ints]:
+    """`sole_owners` of some identifiers, each with its marks and without."""
+    return first_owners([sole_owners(keys(ids), owners) for keys in (text_keys, unmarked_keys)])
+
+
+def first_owners(lists: Sequence[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
+    """Several results of `sole_owners` as one. The first that has a key decides its owner."""
+    keys, first = np.unique(np.concatenate([keys for keys, _ in lists]), return_index=True)
+    return keys, np.concatenate([owners for _, owners in lists])[first]
 
 
 def address_owners(addresses: Sequence[str], owners: Ints) -> tuple[Ints, Ints]:
@@ -83,18 +96,30 @@ def as_of(schema: Schema, values: Floats, recorded: Floats | float, days: Floats
 
     A whole number of years moves by calendar years, as a year of sale less a year built does.
     """
-    moved, known = values.copy(), ~np.isnan(days - recorded)
-    then, now = np.broadcast_to(recorded, days.shape)[known], days[known]
-    whole_years = _year(now) - _year(then)
-    for position, field in enumerate(schema.fields):
-        if field.yearly_change and schema.date:
-            ages = values[known, position]
-            years = np.where(ages % 1 == 0, whole_years, (now - then) / 365.25)
-            later = np.round(ages + field.yearly_change * years, 2)
-            moved[known, position] = np.where(years, np.maximum(later, np.minimum(ages, 0)), ages)
+    if not any(schema.yearly_changes):
+        return values
+    changes, then = np.array(schema.yearly_changes, np.float64), np.full(len(days), recorded)
+    return _moved(np.ascontiguousarray(values), changes, then, np.ascontiguousarray(days))
+
+
+@kernel
+def _moved(values: Floats, changes: Floats, then: Floats, now: Floats) -> Floats:
+    moved = values.copy()
+    for row in range(len(values)):
+        for field in range(len(changes)):
+            if changes[field] and abs(now[row] - then[row]) > 0:  # An unknown date moves nothing.
+                age, years = values[row, field], (now[row] - then[row]) / 365.25
+                if age % 1 == 0:
+                    years = _year(int(now[row])) - _year(int(then[row]))
+                later = np.rint(100 * (age + changes[field] * years)) / 100
+                moved[row, field] = 0.0 if later < 0 <= age else later
     return moved
 
 
-def _year(days: Floats) -> Ints:
-    dates = _FIRST_DAY + days.astype("timedelta64[D]")
-    return np.asarray(dates.astype("datetime64[Y]").astype(np.int64))
+@kernel
+def _year(day: int) -> int:
+    """The Gregorian year of an ordinal day."""
+    past = int(day / 365.2425) - 1  # Whole years before it, or a year or two too few.
+    while 365 * (past + 1) + (past + 1) // 4 - (past + 1) // 100 + (past + 1) // 400 < day:
+        past += 1
+    return past + 1

@@ -75,6 +75,15 @@ def test_identifiers_without_their_zeros_under_another_name_in_another_format(wo
     assert workspace.load().predict({"parcel": 1000}).subject.id == "00001000"
 
 
+def test_one_files_decimal_mark_is_not_taken_for_the_others(workspace, expected):
+    sales = SALES.assign(price=SALES.price.map("{:,}".format).str.replace(",", ".")).to_csv(
+        index=False, sep=";"
+    )
+    assert "can be read in two ways" in train(workspace, sales, status=1).err
+    train(workspace, sales.replace("00\n", "00,00\n", 1))
+    assert values(workspace.load()) == expected
+
+
 def test_sales_with_only_addresses_join_a_roll_that_has_them_in_parts(workspace):
     parts = ROLL.address.str.extract(r"(?P<house_no>\d+) (?P<street>[^,]+)(?:, Apt (?P<unit>\d))?")
     listed = pd.concat(
@@ -243,9 +252,14 @@ def test_an_update_needs_only_identifiers_and_keeps_the_roll(workspace):
             ("ADRNO", "ADRDIR", "ADRSTR", "ADRSUF"),
         ),
         (
-            {"StreetNumber": "{n}", "DirectionPrefix": "{d}", "StreetName": "{s}", "Type": "{s}"},
+            {
+                "StreetNumber": "{n}",
+                "DirectionPrefix": "{d}",
+                "StreetName": "{s}",
+                "Street Type": "{k}",
+            },
             (),
-            ("StreetNumber", "DirectionPrefix", "StreetName"),
+            ("StreetNumber", "DirectionPrefix", "StreetName", "Street Type"),
         ),
         (
             {"Notice Address": "{n} Far Rd", "PAON": "{n}", "Street": "{s} St"},

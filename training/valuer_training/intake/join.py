@@ -22,7 +22,7 @@ from valuer_training.intake.exclusions import Exclusions, Reason, totals_rows
 from valuer_training.intake.people import holds_people, may_hold_people
 from valuer_training.intake.roll import RollTable
 from valuer_training.intake.rules import PEOPLE, UNFITTED_RULES, Column
-from valuer_training.intake.sources import in_one_format
+from valuer_training.intake.sources import typed_rows
 from valuer_training.intake.vocabulary import says, says_code
 
 MIN_MATCHED = 0.5  # If fewer of the sales are in the roll, the two files do not belong together.
@@ -56,7 +56,7 @@ class Joined:
             yield Note(f"Kept {format_rows(len(rows))} with {Reason.NO_PROPERTY}: {examples}.")
 
 
-def join_roll(sales: Table, given: RollTable, spec: Spec, options: ReadOptions) -> Joined:
+def join_roll(sales: Table, given: RollTable, spec: Spec) -> Joined:
     """Give the sales the roll's other columns, or raise InputError."""
     notes: list[Note] = []
     of_sales, of_roll = _profiles(sales, spec), _usable_columns(given.table, sales, spec, notes)
@@ -96,17 +96,39 @@ def join_roll(sales: Table, given: RollTable, spec: Spec, options: ReadOptions) 
     counts = f"{len(roll):,} properties, of which {len(np.unique(rows[rows >= 0])):,} have a sale"
     by = quote(roll_id) if sales_id and roll_id else "address"
     notes.append(Note(f"The roll has {counts}. It was joined by {by}.", Concern.NONE))
-    sales, roll = in_one_format([sales, roll], options)
-    for name in added:
-        column = roll.columns[roll.names.index(name)]
-        sales = sales.with_column(
-            name, [column[row] if row >= 0 else None for row in rows.tolist()]
-        )
+    sales = _with_columns(sales, roll, rows, added, lent, given.reading)
     of_roll_alone = given.table.match(spec.ignore).keys() - sales.match(spec.ignore).keys()
     ignore = tuple(name for name in spec.ignore if name not in of_roll_alone)
     spec = spec.changed(id=spec.id or sales_id or roll_id, ignore=ignore)
     given = replace(given, table=roll, addresses=addresses)
     return Joined(sales, spec, lent, np.flatnonzero(rows < 0), given, ids, notes)
+
+
+def _with_columns(
+    sales: Table,
+    roll: Table,
+    rows: Ints,
+    added: Sequence[str],
+    lent: Sequence[str],
+    reading: ReadOptions,
+) -> Table:
+    """The sales with the `added` columns of their `rows` in the roll. Those that are `lent` are
+    typed, so that neither file's decimal mark or order of dates is taken for the other's."""
+    try:
+        typed = typed_rows(roll, rows.clip(0).tolist(), reading)
+    except InputError as error:
+        raise InputError(f"In the roll: {error.template}") from None
+    for name in added:
+        position = roll.names.index(name)
+        cells = (
+            typed.columns[position]
+            if name in lent
+            else map(roll.columns[position].__getitem__, rows)
+        )
+        sales = sales.with_column(
+            name, [c if r >= 0 else None for c, r in zip(cells, rows, strict=True)]
+        )
+    return sales
 
 
 def _usable_columns(roll: Table, sales: Table, spec: Spec, notes: list[Note]) -> list[Column]:

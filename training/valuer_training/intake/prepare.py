@@ -69,7 +69,7 @@ def prepare(
     """
     table, spec, date_parts = with_joined_date(table, spec)
     asked, own_columns = spec, table.names
-    if joined := roll and join_roll(table, roll, spec, options):
+    if joined := roll and join_roll(table, roll, spec):
         table, spec = joined.sales, joined.spec
     screened_before = np.flatnonzero(~known.usable).tolist() if known else []
     spec, excluded = with_table_names(spec, table), Exclusions(table, screened_before)

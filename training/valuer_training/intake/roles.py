@@ -96,7 +96,8 @@ def with_names(
             of_roll = chosen.column == identifier and not asked.id
             return replace(chosen, reason="it names the roll's properties") if of_roll else chosen
         name = chosen.column
-        is_place = len(address) == 1 or is_street(name) or says(name, "postcode", "district")
+        is_area = says(name, "postcode", "district") and not says(name, "street")
+        is_place = len(address) == 1 or is_street(name) or is_area
         is_asked = chosen.role == Role.SHOWN or (
             chosen.kind and (asked.features or chosen.reason == ASKED)
         )

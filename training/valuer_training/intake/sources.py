@@ -55,7 +55,7 @@ def read_sources(sources: Any, expected: Expected, options: ReadOptions) -> Tabl
 def joined(tables: Sequence[tuple[str, Table]], options: ReadOptions) -> Table:
     """Named tables as one. Columns are matched by name, and are blank where a table lacks them."""
     labels, parts = zip(*tables, strict=True)
-    tables = list(zip(labels, in_one_format(list(parts), options), strict=True))
+    tables = list(zip(labels, _in_one_format(list(parts), options), strict=True))
     names = {loose_key(name): name for _, table in reversed(tables) for name in table.names}
     columns: dict[str, list[Cell]] = {loose_key(n): [] for _, table in tables for n in table.names}
     lines, files, row_errors = list[int](), list[str](), dict[int, str]()
@@ -74,16 +74,26 @@ def joined(tables: Sequence[tuple[str, Table]], options: ReadOptions) -> Table:
     )  # fmt: skip
 
 
-def in_one_format(tables: list[Table], options: ReadOptions) -> list[Table]:
+def _in_one_format(tables: list[Table], options: ReadOptions) -> list[Table]:
     """If the files spell numbers or dates in different ways, read each file's cells by its own."""
     for kind in ("number", "date"):
-        votes = [
-            collect_votes(table, dict.fromkeys(range(len(table.names)), kind)) for table in tables
-        ]
+        votes = [_votes(table, kind) for table in tables]
         if len({tally.shown for file_votes in votes for tally in file_votes.values()} - {None}) > 1:
             pairs = zip(tables, votes, strict=True)
             tables = [_typed(table, kind, file_votes, options) for table, file_votes in pairs]
     return tables
+
+
+def typed_rows(table: Table, rows: Sequence[int], options: ReadOptions) -> Table:
+    """Some rows, with numbers and dates read as the whole table spells them."""
+    taken = table.take(rows)
+    for kind in ("number", "date"):
+        taken = _typed(taken, kind, _votes(table, kind), options)
+    return taken
+
+
+def _votes(table: Table, kind: Kind) -> Votes:
+    return collect_votes(table, dict.fromkeys(range(len(table.names)), kind))
 
 
 def _typed(table: Table, kind: Kind, votes: Votes, options: ReadOptions) -> Table:

@@ -201,6 +201,18 @@ def test_training_again_without_the_roll_draws_a_warning(workspace):
     assert 'no longer knows a property by "address"' in lost.err
 
 
+def test_a_roll_without_identifiers_is_joined_and_updated_by_address(workspace, expected):
+    sales = SALES.drop(columns="id").assign(Address=ROLL.address.str.upper())
+    train(workspace, sales, ROLL.drop(columns="id"))
+    assert values(workspace.load(), "address", ROLL.address) == expected
+    later = workspace.save(
+        f"Address,sold,price\n55 alder avenue,2024-01-05,{expected[80]}\n", "later.csv"
+    )
+    assert "Added 1 row" in workspace.run("update", "sales", later, "--no-report").out
+    assert workspace.load().properties("55 Alder Av")[0].last_sale.value == expected[80]
+    assert workspace.manifest().properties == 100
+
+
 def test_the_rolls_ages_are_moved_back_to_each_sale(workspace):
     train(workspace, SALES, ROLL.assign(age=np.arange(100) % 40 + 10))
     result = workspace.load().predict({"id": "P001"}, comparables=20, as_of="2026-01-01")

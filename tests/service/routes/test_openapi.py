@@ -11,7 +11,7 @@ def test_every_example_works(server):
         for path, item in server.get("/openapi.json").json()["paths"].items()
         if re.fullmatch("/predict/[^/]+", path)
     }
-    assert len(operations) == 12
+    assert len(operations) == 13
     for path, operation in operations.items():
         bodies = operation["requestBody"]["content"]
         assert server.post(path, json=bodies["application/json"]["example"]).status_code == 200

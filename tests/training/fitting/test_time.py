@@ -42,7 +42,12 @@ def test_no_later_sale_reaches_a_row_by_any_feature_of_sales(trained_store):
     assert (features.compute(forward.inputs)[0] == forward.features).all()
     later = predictor.predict_arrays(inputs, Options(as_of="2025-06-01")).forward
     moved = np.abs(features.compute(later.inputs)[0] - later.features).max(axis=0)
-    assert all(moved[span].max() > 0.01 for span in list(features.spans.values())[2:])
+    of_prices = features.spans.keys() - {"columns", "hedonic", "quick_resale"}
+    assert all(moved[features.spans[tag]].max() > 0.01 for tag in of_prices)
+    # That block reads only dates. Each home sold once more 730 days after its first sale.
+    since = (pd.Timestamp("2024-06-01") - pd.to_datetime(FIRST.sold[:50])).dt.days
+    expected = since.between(1, 365) | (since - 730).between(1, 365)
+    assert forward.features[:, features.spans["quick_resale"][0]].tolist() == expected.tolist()
 
 
 def test_a_row_number_in_id_is_not_taken_for_a_property(trained_store):

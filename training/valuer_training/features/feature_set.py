@@ -23,7 +23,7 @@ from valuer_training.features.spatial_index import map_cells
 from valuer_training.features.tuning import TUNED, Tuning
 
 # The files of `valuer_training.features.blocks`, in order. A block may read those before it.
-FITTED_BLOCKS = ("kriging", "rings", "own_sales", "quick_resale")
+FITTED_BLOCKS = ("kriging", "rings", "quick_resale", "own_sales")
 
 
 @dataclass(frozen=True)

@@ -97,12 +97,9 @@ class Directory:
         filled: dict[int, dict[str, float | str | None]] = {}
         if subjects:
             for slot, position in np.argwhere(subjects.from_record).tolist():
-                field, value = (
-                    self.schema.fields[position],
-                    float(subjects.recorded[slot, position]),
-                )
-                its_own = filled.setdefault(int(subjects.rows[slot]), {})
-                its_own[field.name] = self.records.roll.decode(field, value)
+                field, row = self.schema.fields[position], int(subjects.rows[slot])
+                value = self.records.roll.decode(field, float(subjects.recorded[slot, position]))
+                filled.setdefault(row, {})[field.name] = value
         return filled
 
     def unknown(self, identifier: str, address: str, *, shared: bool, search: bool) -> Problem:
@@ -177,8 +174,6 @@ class Directory:
         }
 
     def _entries(self, query: str, limit: int) -> list[int]:
-        exact, near = (
-            self._entry_of(query),
-            self._register.words.search(query, limit, self.records.names),
-        )
+        exact = self._entry_of(query)
+        near = self._register.words.search(query, limit, self.records.names)
         return [*dict.fromkeys(near if exact is None else [exact, *near])][:limit]

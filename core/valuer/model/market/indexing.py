@@ -30,10 +30,8 @@ from valuer.model.market.word_index import WordIndex
 from valuer.schemas.fields import Schema
 
 MAX_COMPARED_RECORDS = 20_000
-OF_BUILDING, MIN_NEIGHBOURS = (
-    0.98,
-    50,
-)  # A share of pairs of sales, and the fewest that can show it.
+# A field is a building's if this share of pairs of its sales agree, among at least so many pairs.
+OF_BUILDING, MIN_NEIGHBOURS = 0.98, 50
 
 Owners = tuple[Ints, Ints]  # As `sole_owners` gives them.
 
@@ -68,18 +66,10 @@ def index_properties(
     expected = latest(of_slots.clip(0))[:, checked] if len(checked) else np.zeros((len(hashes), 0))
     sample = latest(np.arange(0, len(is_building), len(is_building) // MAX_COMPARED_RECORDS + 1))
     words = WordIndex.of(map(records.names, range(len(is_building))))
-    return (
-        PropertyIndex(hashes, numbers[of_slots], checked, expected, tolerance, home_fields),
-        Register(
-            roll,
-            is_building,
-            of_slots,
-            entries,
-            words,
-            _chance_of_agreeing(sample),
-            _of_building(schema, sales, np.where(owners == SHARED, entries, UNKNOWN)),
-        ),
-    )
+    of_building = _of_building(schema, sales, np.where(owners == SHARED, entries, UNKNOWN))
+    by_field = _chance_of_agreeing(sample), of_building
+    index = PropertyIndex(hashes, numbers[of_slots], checked, expected, tolerance, home_fields)
+    return index, Register(roll, is_building, of_slots, entries, words, *by_field)
 
 
 def _entries(sales: SalesTable, listed: RollKeys, listed_count: int) -> tuple[Ints, Bools]:

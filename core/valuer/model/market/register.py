@@ -10,7 +10,7 @@ from valuer.base.arrays import Bools, Floats, Ints
 from valuer.base.jit import kernel
 from valuer.model.market.addresses import shown_address
 from valuer.model.market.roll import Roll, as_of
-from valuer.model.market.sales_table import SalesTable
+from valuer.model.market.sales_table import NO_SALE, SalesTable
 from valuer.model.market.word_index import Names, WordIndex
 from valuer.schemas.fields import Schema
 
@@ -66,11 +66,14 @@ class Records:
 
     def names(self, entry: int) -> Names:
         """An entry's identifier and address, as the roll or else the latest sale spells them."""
-        if entry >= len(self.roll):
-            return self._sold_names[entry]
-        identifier, address = self.roll.ids[entry], self.roll.addresses[entry]
-        sold = self._sold_names.get(entry, ("", ""))
-        return identifier or sold[0], address or sold[1]
+        identifier, address = "", ""
+        if entry < len(self.roll):
+            identifier, address = self.roll.ids[entry], self.roll.addresses[entry]
+        if entry < len(self._named_rows):
+            with_id, with_address = self._named_rows[entry].tolist()
+            identifier = identifier or (self.sales.ids[with_id] if with_id >= 0 else "")
+            address = address or (self.sales.addresses[with_address] if with_address >= 0 else "")
+        return identifier, address
 
     def label(self, entry: int) -> dict[str, Any]:
         """An entry's `id` and `address`, as an answer gives them."""
@@ -84,19 +87,17 @@ class Records:
         return rows[first:last]
 
     @cached_property
-    def _sold_names(self) -> dict[int, Names]:
-        """By entry, the latest identifier and the latest address that its sales have."""
-        rows = self._by_entry[0].tolist()
-        entries = self.of_sales[rows].tolist()
-        ids, addresses = (
-            {
-                entry: texts[row]
-                for entry, row in zip(entries, rows, strict=True)
-                if texts and texts[row]
-            }
-            for texts in (self.sales.ids, self.sales.addresses)
-        )
-        return {entry: (ids.get(entry, ""), addresses.get(entry, "")) for entry in entries}
+    def _named_rows(self) -> Ints:
+        """By entry, its latest sale with an identifier, and with an address; or NO_SALE."""
+        newest_first = self._by_entry[0][::-1]
+        newest_first = newest_first[self.of_sales[newest_first] >= 0]
+        latest = np.full((self.of_sales.max() + 1, 2), NO_SALE)
+        for column, texts in enumerate([self.sales.ids, self.sales.addresses]):
+            if texts:
+                rows = newest_first[np.array(list(map(bool, texts)))[newest_first]]
+                entries, first = np.unique(self.of_sales[rows], return_index=True)
+                latest[entries, column] = rows[first]
+        return latest
 
     @cached_property
     def _by_entry(self) -> tuple[Ints, Ints]:

@@ -56,6 +56,9 @@ def show_model(
     schema = manifest.schema_
     predicts = f"predicts {schema.target.name}, by the method {manifest.method}"
     print_out(f"Version {version} of {name} {predicts}.")
+    if manifest.properties and schema.naming_columns:
+        names = ", ".join(schema.naming_columns)
+        print_out(f"It knows {manifest.properties:,} properties, by the columns {names}.")
     fields = [
         (f.name, f.kind, "no" if f.optional else "yes", describe_field(f)) for f in schema.fields
     ]

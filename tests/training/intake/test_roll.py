@@ -37,6 +37,9 @@ def expected(tmp_path_factory):
 
 def test_the_sales_take_the_rolls_columns_and_unsold_properties_are_known(workspace, expected):
     train(workspace, SALES, ROLL[::-1])
+    assert (
+        "100 properties, by the columns id, address" in workspace.run("models", "show", "sales").out
+    )
     assert values(workspace.load()) == values(workspace.load(), "address", ROLL.address) == expected
 
 

@@ -149,6 +149,7 @@ def test_no_name_of_a_person_and_no_price_of_the_roll_is_stored(workspace):
     of_people |= {"Mail City": ["Quuxton", "Quuxham"] * 50, "Mail Zip": [60601, 10001] * 50}
     of_people |= {"Agent": ["Quux", "Quuxley"] * 50}
     others = {"last_sale_price": np.r_[SALES.price, [0] * 20], "owner_occupied": ["Y", "N"] * 50}
+    others |= {"PaperlessBilling": ["Y", "N", "N", "Y"] * 25, "Mail State": ["IL", "NY"] * 50}
     listed = pd.concat([pd.DataFrame(of_people | others), ROLL], axis=1)
     sales = SALES.assign(buyer=OWNERS[:80], notary=OWNERS[:80], price=[1, *SALES.price[1:]])
     train(workspace, sales, listed, "--ignore", "Agent,notary", report=True)
@@ -158,7 +159,7 @@ def test_no_name_of_a_person_and_no_price_of_the_roll_is_stored(workspace):
     assert workspace.store.excluded("sales").split()[0] == b"line,reason,id,sold,price"
     schema = workspace.manifest().schema_
     assert schema.address == ("address",)
-    assert {*schema.positions} - {*ROLL, "sold"} == {"owner_occupied"}
+    assert {*schema.positions} - {*ROLL, "sold"} == {"owner_occupied", "PaperlessBilling"}
 
 
 @pytest.mark.parametrize(("of_roll", "of_sales"), [("-", ""), ("", "-"), (".", ".")])
@@ -300,4 +301,5 @@ def test_the_address_is_found_by_name_and_content(workspace, columns, options, a
         SALES.merge(ROLL).drop(columns="address").assign(**cells), "--method", "linear", *options
     )
     assert workspace.manifest().schema_.address == address
-    assert len({*address} & {*workspace.manifest().schema_.positions}) <= 1  # At most the street.
+    required = {field.name for field in workspace.manifest().schema_.fields if not field.optional}
+    assert len(required & {*address}) <= 1  # At most the street.

@@ -33,14 +33,19 @@ def find_address(columns: Iterable[Column]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(column.name for column in [*parts, *units]))
 
 
-def is_street(name: str) -> bool:
+def names_area(name: str) -> bool:
+    """Whether a part of an address is, by its name, the street, the town or the postcode."""
+    return _is_street(name) or (says(name, "postcode", "district") and not says(name, "street"))
+
+
+def _is_street(name: str) -> bool:
     """Whether a column's name is that of a street, and not of its number, direction or suffix."""
     spaced = _JOINED.sub(r"\1 \2", " ".join(words(name)))
     return says(spaced, "street") and not says(spaced, *_PARTS[1:-1])
 
 
 def _street_parts(columns: Sequence[Column]) -> list[Column]:
-    streets = (c for c in columns if is_street(c.name) and len(c.counts) >= MIN_STREETS)
+    streets = (c for c in columns if _is_street(c.name) and len(c.counts) >= MIN_STREETS)
     street = next((column for column in streets if column.numbers < MOSTLY), None)
     number = next(filter(_holds_house_numbers, columns), None)
     if not (street and number):

@@ -18,6 +18,7 @@ from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.dataset import non_missing
 from valuer_training.data.events import ColumnRole, Concern, Note, Role
 from valuer_training.data.spec import Spec
+from valuer_training.intake.address import names_area
 from valuer_training.intake.coordinates import MAX_DEGREES
 from valuer_training.intake.notes import ambiguities, format_bad_cells
 from valuer_training.intake.profile import category_levels
@@ -92,8 +93,13 @@ def _read_field(
         notes.append(Note(f"{unknown} To leave it out, use [[ignore]].", Concern.MEDIUM))
     # A word such as "Included" in many rows is a kind of blank. A typing error is not.
     often_blank = blanks > 0 or len(refused) > max(0.02 * len(cells), 2)
+    # A caller who gives a whole address need not repeat its house number or unit.
+    is_detail = (
+        len(spec.address) > 1 and chosen.column in spec.address and not names_area(chosen.column)
+    )
     seen: dict[str, Any] = {
-        "optional": chosen.role == Role.SALE_DATE or declared.get("optional", often_blank or late),
+        "optional": chosen.role == Role.SALE_DATE
+        or declared.get("optional", often_blank or late or is_detail),
         "blanks": tuple(sorted({text_of(cells[row]) for row in [*refused, *stray]})),
         "percent": chosen.kind == "number"
         and any(text_of(cell).rstrip().endswith("%") for cell in cells[:200]),

@@ -25,11 +25,12 @@ def is_about_people(name: str) -> bool:
 def holds_people(column: ColumnProfile) -> bool:
     """Whether a column is named for people, and holds their names or a part of their addresses.
 
-    `owner_occupied` does not. Among sales, a mere `name` is more often the property's.
+    `owner_occupied` and `paperless_billing` do not. Among sales, a mere `name` is more often the
+    property's.
     """
     if not is_about_people(column.name) or words(column.name) == ["name"]:
         return False
-    if says(_spaced(column.name), "name", "mail", "address", "street", "postcode", "district"):
+    if says(_spaced(column.name), "name", "address", "street", "postcode", "district", "state"):
         return True
     is_text = column.numbers <= 0.5 and column.dates <= 0.5
     return is_text and (column.levels > MAX_KINDS or column.distinct > 0.5)

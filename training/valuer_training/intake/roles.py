@@ -9,12 +9,11 @@ from valuer.errors import InputError
 from valuer.tables.table import Table
 from valuer_training.data.events import ColumnRole, Role
 from valuer_training.data.spec import Spec, make_spec
-from valuer_training.intake.address import find_address, is_street
+from valuer_training.intake.address import find_address
 from valuer_training.intake.coordinates import find_coordinates
 from valuer_training.intake.identifiers import property_column, refine_identifiers
 from valuer_training.intake.rules import ASKED, Column, first_match, rules_for
 from valuer_training.intake.sale_date import find_sale_date
-from valuer_training.intake.vocabulary import says
 
 
 def with_table_names(spec: Spec, table: Table) -> Spec:
@@ -87,21 +86,16 @@ def with_names(
 ) -> dict[int, ColumnRole]:
     """The roles, saying which columns are the address, and which `identifier` a roll settled.
 
-    A building, a street, a town or a postcode says where a property is, so it stays fitted. A house
-    number or a unit is fitted only if that was asked for.
+    A column of the address that is fitted or shown stays so.
     """
 
     def named(chosen: ColumnRole) -> ColumnRole:
         if chosen.column not in address:
             of_roll = chosen.column == identifier and not asked.id
             return replace(chosen, reason="it names the roll's properties") if of_roll else chosen
-        name = chosen.column
-        is_area = says(name, "postcode", "district") and not says(name, "street")
-        is_place = len(address) == 1 or is_street(name) or is_area
-        is_asked = chosen.role == Role.SHOWN or (
-            chosen.kind and (asked.features or chosen.reason == ASKED)
-        )
-        if is_asked or (is_place and chosen.role == Role.CATEGORY):
+        # A whole address may look like a number with words, but is no measure.
+        is_misread = chosen.role == Role.NUMBER and len(address) == 1 and not asked.features
+        if (chosen.kind or chosen.role == Role.SHOWN) and not is_misread:
             also = "the address" if len(address) == 1 else "part of the address"
             return replace(chosen, reason=f"{chosen.reason}; also {also}")
         why = ASKED if asked.address else "its name and its cells say so; see [[address]]"

@@ -43,6 +43,11 @@ def resales(name: str) -> None:
         for case, valuing, rows in (
             ("with the identifier", model, resold),
             ("without it", model, resold.drop(columns=identifier)),
+            (
+                "with no address either",
+                model,
+                resold.drop(columns=[identifier, "Address"], errors="ignore"),
+            ),
             ("with it, but without `quick_resale`", without_quick_resale(model), resold),
         ):
             hits.setdefault(case, []).extend(covered(scored(valuing, rows), market.target))
@@ -57,6 +62,18 @@ def resales(name: str) -> None:
         figure(f"coverage at 90%, {case}", float(np.mean(held)), *limits)
     figure(f"of all {len(others):,} resales, taken for another property", float(np.mean(others)))
     wrong_details(model, earlier.drop_duplicates(identifier, keep="last"), name)
+
+
+def purchases_of_a_year() -> None:
+    """These are resold up to two years apart, and valued up to a year after the last sale."""
+    market = MARKETS["Seattle"]
+    earlier, later = market.around("2015-04", 12)
+    model, bought = trained(earlier, market.target), earlier[earlier["sale_date"] >= "2014-04"]
+    heading("Seattle's homes bought in the year before 2015-04, without the identifier")
+    for end in ("2016-01", "2016-04"):
+        resold = later[later["pinx"].isin(bought["pinx"]) & (later["sale_date"] < end)]
+        held = covered(scored(model, resold.drop(columns="pinx")), market.target)
+        figure(f"coverage of the {len(held)} resold before {end}", held.mean(), 0.86, 0.94)
 
 
 def without_quick_resale(model: valuer.Model) -> valuer.Model:
@@ -136,4 +153,5 @@ def subject_of(model: valuer.Model, address: str) -> str:
 if __name__ == "__main__":
     for market_name in RESALES:
         resales(market_name)
+    purchases_of_a_year()
     addresses()

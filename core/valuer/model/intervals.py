@@ -36,8 +36,8 @@ class DifficultyFeatures:
     column_means: Floats
     column_stds: Floats
     # The positions of: a second estimate; the neighbours' distance, spread, nearest and farthest
-    # distance; the kriging variance; whether there is an own sale; the trend; and whether it sold
-    # within the last year. Or ABSENT.
+    # distance; the kriging variance; whether there is an own sale; the trend; and how lately
+    # it sold. Or ABSENT.
     sources: Ints
     estimate_knots: Floats  # Three, in standard deviations of the target.
     max_distance: float  # The greatest log distance to neighbours that training saw.

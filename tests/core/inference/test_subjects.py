@@ -67,17 +67,12 @@ def test_a_resale_without_its_identifier_is_not_its_own_comparable(trained_store
     assert unnamed[["prediction", "low", "high"]].equals(named[["prediction", "low", "high"]])
 
 
-def test_a_sale_within_the_year_widens_the_interval(trained_store):
-    home = {
-        "pinx": seattle()
-        .drop_duplicates("pinx", keep=False)
-        .query("sale_date == '2015-10-01'")
-        .pinx.iloc[0]
-    }
-    model = trained_store.load("seattle")
-    within, after = (model.predict(home, as_of=day) for day in ("2016-09-29", "2016-10-02"))
-    assert within.prediction == pytest.approx(after.prediction, rel=0.02)
-    assert within.confidence.fsd > 1.1 * after.confidence.fsd
+def test_a_recent_sale_widens_the_interval_and_leaves_the_value(trained_store):
+    once = seattle().drop_duplicates("pinx", keep=False).query("sale_date == '2016-10-03'")
+    model, homes = trained_store.load("seattle"), once[["pinx"]]
+    recent, ignored = (model.predict(homes, own_sales=own_sales) for own_sales in (True, False))
+    assert recent.prediction.equals(ignored.prediction)
+    assert (recent.fsd > 1.15 * ignored.fsd).all()
 
 
 def test_a_private_model_recognises_a_resale_and_says_nothing_of_it(workspace):

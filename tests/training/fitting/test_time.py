@@ -46,8 +46,9 @@ def test_no_later_sale_reaches_a_row_by_any_feature_of_sales(trained_store):
     assert all(moved[features.spans[tag]].max() > 0.01 for tag in of_prices)
     # That block reads only dates. Each home sold once more 730 days after its first sale.
     since = (pd.Timestamp("2024-06-01") - pd.to_datetime(FIRST.sold[:50])).dt.days
-    expected = since.between(1, 365) | (since - 730).between(1, 365)
-    assert forward.features[:, features.spans["quick_resale"][0]].tolist() == expected.tolist()
+    age = since.where(since <= 730, since - 730)
+    expected = (1 - age / 730).where(age > 0, 0).tolist()
+    assert forward.features[:, features.spans["quick_resale"][0]] == pytest.approx(expected)
 
 
 def test_a_row_number_in_id_is_not_taken_for_a_property(trained_store):

@@ -35,9 +35,9 @@ SOURCES = (
     QUICK_RESALE,
 )  # fmt: skip
 PRIOR_ROWS = 30  # Rows' worth of belief that a feature says nothing.
-# Validation holds few resales within a year, so their errors are first taken to be this many times
-# the usual, with the weight of so many. Measured at ten origins other than the benchmark's.
-QUICK_RESALE_ERROR, QUICK_RESALE_ROWS = 1.3, 60
+# Validation holds few quick resales, so the error just after a sale is first taken to be this many
+# times the usual, with the weight of so many rows. Measured at other origins than the benchmark's.
+QUICK_RESALE_ERROR, QUICK_RESALE_ROWS = 1.5, 30
 CROSS_FITS = 5
 ESTIMATE_KNOTS = np.array([-0.75, 0.25, 1.5])
 IMPUTED_CELLS, MIN_IMPUTED_ROWS = 1_200, 40  # The sample on which imputation errors are measured.

@@ -1,9 +1,9 @@
-"""Fits the block that marks a property which sold within the last year."""
+"""Fits the block that says how lately a property sold."""
 
 from valuer.model.blocks.quick_resale import QUICK_RESALE, QuickResale
 from valuer_training.features.context import TrainingContext
 
-DAYS = 365.0  # After that, resales erred no more than their intervals allowed for.
+DAYS = 730.0  # After that, resales erred no more than their intervals allowed for.
 
 
 def fit(context: TrainingContext) -> QuickResale | None:

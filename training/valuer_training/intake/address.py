@@ -27,7 +27,7 @@ def find_address(columns: Iterable[Column]) -> tuple[str, ...]:
     usable = [column for column in columns if column.counts and not is_about_people(column.name)]
     units = [c for c in usable if _is_named(c, "unit") and not _is_count_or_measure(c)][:1]
     whole = [column for column in usable if _holds_addresses(column)]
-    plain = [column for column in whole if not other_words(_spaced(column), *_OF_ADDRESS)]
+    plain = [column for column in whole if not other_words(_spaced(column.name), *_OF_ADDRESS)]
     if not (parts := plain[:1] or _street_parts(usable) or whole[:1]):
         return ()
     return tuple(dict.fromkeys(column.name for column in [*parts, *units]))
@@ -40,7 +40,7 @@ def names_area(name: str) -> bool:
 
 def _is_street(name: str) -> bool:
     """Whether a column's name is that of a street, and not of its number, direction or suffix."""
-    spaced = _JOINED.sub(r"\1 \2", " ".join(words(name)))
+    spaced = _spaced(name)
     return says(spaced, "street") and not says(spaced, *_PARTS[1:-1])
 
 
@@ -55,14 +55,15 @@ def _street_parts(columns: Sequence[Column]) -> list[Column]:
     return [c for c in columns if c in (street, number) or (c in near and _is_street_affix(c))]
 
 
-def _spaced(column: Column) -> str:
+def _spaced(name: str) -> str:
     """A column's name with its words apart: ADRNO is adr no."""
-    return _JOINED.sub(r"\1 \2", " ".join(words(column.name)))
+    return _JOINED.sub(r"\1 \2", " ".join(words(name)))
 
 
 def _is_named(column: Column, *topics: str) -> bool:
     """Whether a name has a word of these topics, and no word that is not of an address."""
-    return says(_spaced(column), *topics) and not other_words(_spaced(column), *_OF_ADDRESS)
+    name = _spaced(column.name)
+    return says(name, *topics) and not other_words(name, *_OF_ADDRESS)
 
 
 def _is_count_or_measure(column: Column) -> bool:
@@ -81,7 +82,7 @@ def _is_street_affix(column: Column) -> bool:
 
 
 def _holds_addresses(column: Column) -> bool:
-    name = _spaced(column)
+    name = _spaced(column.name)
     if column.numbers > MOSTLY:
         return False
     if says(name, "address") and not says(name, "postcode", "identifier", *_PARTS[:-1]):
@@ -91,7 +92,7 @@ def _holds_addresses(column: Column) -> bool:
 
 
 def _holds_house_numbers(column: Column) -> bool:
-    if not _is_named(column, "house_number", "counter") or says(_spaced(column), "unit"):
+    if not _is_named(column, "house_number", "counter") or says(_spaced(column.name), "unit"):
         return False
     counts_rows = column.distinct == 1 and not other_words(column.name, "counter")
     return not counts_rows and column.share(lambda text: text.strip()[:1].isdigit()) > MOSTLY

@@ -15,15 +15,13 @@ from valuer.tables.frames import is_frame
 from valuer.tables.table import Expected, ReadOptions, Table
 from valuer_training.data.events import Listener, Step, ignore
 from valuer_training.data.merge import default_name, merge_spec
-from valuer_training.data.spec import read_spec_file
+from valuer_training.data.spec import COLUMN_LISTS, read_spec_file
 from valuer_training.evaluation.backtest import run_backtest
 from valuer_training.evaluation.stored import evaluate_stored
 from valuer_training.intake.prepare import prepare
 from valuer_training.intake.roll import RollTable
 from valuer_training.intake.sources import read_sources
 from valuer_training.pipeline import TrainRequest, run
-
-LISTS = ("features", "ignore", "categorical", "show", "address", "increasing", "decreasing")
 
 Reported = TypeVar("Reported", Scores, Backtest)
 
@@ -43,7 +41,7 @@ def make_request(
         key: given[key] for key in ("encoding", "decimal", "day_first") if key in given
     }
     reading, roll_reading = reading_from(given, sources), reading_from(of_roll, roll)
-    for key in given.keys() & LISTS:
+    for key in given.keys() & COLUMN_LISTS:
         texts = [given[key]] if isinstance(given[key], str) else given[key]
         given[key] = [n.strip() for names in texts for n in str(names).split(",") if n.strip()]
     if isinstance(given.get("date"), list | tuple):

@@ -20,6 +20,9 @@ Learner = Literal[
     "residual_trees",
 ]  # fmt: skip
 
+# The keys of a spec that list columns.
+COLUMN_LISTS = ("features", "ignore", "categorical", "show", "address", "increasing", "decreasing")
+
 
 class Spec(Frozen):
     """docs/training.md describes each key."""

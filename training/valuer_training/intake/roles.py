@@ -8,7 +8,7 @@ from valuer.base.text import quote
 from valuer.errors import InputError
 from valuer.tables.table import Table
 from valuer_training.data.events import ColumnRole, Role
-from valuer_training.data.spec import Spec, make_spec
+from valuer_training.data.spec import COLUMN_LISTS, Spec, make_spec
 from valuer_training.intake.address import find_address
 from valuer_training.intake.coordinates import find_coordinates
 from valuer_training.intake.identifiers import property_column, refine_identifiers
@@ -32,15 +32,7 @@ def with_table_names(spec: Spec, table: Table) -> Spec:
     for option in ("target", "latitude", "longitude", "x", "y", "date", "id"):
         if (name := getattr(spec, option)) is not None:
             changes[option] = spelled(name, option)
-    for option in (
-        "features",
-        "ignore",
-        "categorical",
-        "show",
-        "address",
-        "increasing",
-        "decreasing",
-    ):
+    for option in COLUMN_LISTS:
         changes[option] = tuple(dict.fromkeys(spelled(n, option) for n in getattr(spec, option)))
     for name in spec.fields:
         table.require(name, "declared in the spec")

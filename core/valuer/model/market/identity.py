@@ -30,7 +30,7 @@ MAX_HOMES = 2  # A house is extended now and then, but more descriptions mean mo
 MIN_SAME_HOME, MIN_RESALES = 0.25, 10
 MIN_UNMARKED_LENGTH = 8
 
-_MARKS = re.compile(r"[\W_]+")
+MARKS = re.compile(r"[\W_]+")
 
 
 def text_key(text: str) -> int:
@@ -50,7 +50,7 @@ def unmarked_keys(identifiers: Sequence[str]) -> Ints:
 
     A short one has NO_KEY too, since block 1-23 is not block 12-3.
     """
-    plain = (_MARKS.sub("", text) for text in identifiers)
+    plain = (MARKS.sub("", text) for text in identifiers)
     pairs = zip(identifiers, plain, strict=True)
     return text_keys([p if MIN_UNMARKED_LENGTH <= len(p) < len(text) else "" for text, p in pairs])
 

@@ -1,7 +1,6 @@
 """Searches identifiers and addresses as they are typed, in an inverted index of their words."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 
 from valuer.base.arrays import Indices, Ints, Words
 from valuer.model.market.addresses import address_words
+from valuer.model.market.identity import MARKS
 
 WORD_BYTES = 16  # A longer word is known by its start.
 MAX_QUERY_LENGTH, MAX_QUERY_WORDS = 200, 20
@@ -106,5 +106,5 @@ def _words(text: str) -> list[bytes]:
 
 def _identifier_words(identifier: str) -> list[bytes]:
     """Its parts, and last the whole without marks and leading zeros: 012-34 is also 1234."""
-    whole = re.sub(r"[\W_]+", "", identifier.casefold()).lstrip("0")
+    whole = MARKS.sub("", identifier.casefold()).lstrip("0")
     return [*_words(identifier), whole.encode(errors="replace")[:WORD_BYTES]] if identifier else []

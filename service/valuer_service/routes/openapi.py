@@ -153,17 +153,11 @@ def _description(predictor: Predictor) -> str:
     links = f"[Report](models/{name}/report) · [Web app](app#/models/{name})"
     takes = "It takes one row, an array of rows, or a CSV, xlsx or Parquet file."
     if _knows(predictor):
-        names = " or ".join(
-            map(
-                _plain,
-                filter(
-                    None,
-                    [predictor.schema.id, predictor.schema.whole_address]
-                    if predictor.schema.whole_address
-                    else predictor.schema.naming_columns,
-                ),
-            )
+        schema = predictor.schema
+        naming = (
+            [schema.id, schema.whole_address] if schema.whole_address else schema.naming_columns
         )
+        names = " or ".join(_plain(name) for name in naming if name)
         takes += f" A known property needs no field, only its {names}."
     return f"{about} Version {predictor.version}. {takes}\n\n{links}\n\n{table}".lstrip()
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
 
 from valuer.base.arrays import Floats, Ints
 from valuer.model.blocks.kriging import NAMES, TERMS, Kriging
@@ -14,6 +13,7 @@ KRIGED_NEIGHBOURS = 20
 MIN_FITTED_ROWS = 20
 TAIL = 5.0  # The degrees of freedom of the Student's t errors, which lets odd sales count less.
 PRIOR_STD = 2.0  # Of each parameter's logarithm, around its start.
+MAX_STEP, DAMPING = 1.5, 1.0  # The longest step in a logarithm, and a ridge on the Hessian.
 # At the start: each term's share of the variance, and its weights over the search's, for place,
 # date, columns and codes. One term is local, one follows likeness and one is broad.
 START_SHARES = np.array([0.25, 0.25, 0.25])
@@ -43,26 +43,41 @@ def fit_covariance(
     if len(sets) < MIN_FITTED_ROWS or count < 3:
         return start, market.search.weights
     dimensions = market.search.weights, market.embedding.first_code
-    likelihood = _Likelihood(market.points[sets], market.records[sets], *dimensions)
-    usual = likelihood.packed(prior)
-
-    def loss(logs: Floats) -> tuple[float, Floats]:
-        value, gradient = likelihood(logs, with_slope=start.slope_variance > 0)
-        gaps = (logs - usual) / PRIOR_STD
-        return float(value + gaps @ gaps / 2) / len(sets), (gradient + gaps / PRIOR_STD) / len(sets)
-
-    bounds = np.c_[usual - 7, usual + 7]
-    bounds[TERMS, 0] = usual[TERMS] - 4.5  # Some noise keeps the matrices well conditioned.
-    options = {"maxfun": iterations, "maxiter": iterations, "ftol": 2e-5}
-    best = minimize(loss, likelihood.packed(start), jac=True, bounds=bounds, options=options).x
+    with_slope = start.slope_variance > 0
+    likelihood = _Likelihood(market.points[sets], market.records[sets], *dimensions, with_slope)
+    best = _maximised(likelihood, likelihood.packed(start), likelihood.packed(prior), iterations)
     return likelihood.unpacked(best, start), likelihood.search_weights(best)
+
+
+def _maximised(likelihood: "_Likelihood", start: Floats, usual: Floats, steps: int) -> Floats:
+    """The likeliest parameters under a normal prior about the `usual` ones.
+
+    The outer product of the rows' gradients stands in for the Hessian (the method of Berndt, Hall,
+    Hall and Hausman), which needs far fewer steps than L-BFGS.
+    """
+    least, most = usual - 7, usual + 7
+    least[TERMS] = usual[TERMS] - 4.5  # Some noise keeps the matrices well conditioned.
+    logs, best, least_loss, step = start, start, np.inf, np.zeros(len(start))
+    for _ in range(steps):
+        value, gradients = likelihood(logs)
+        gaps = (logs - usual) / PRIOR_STD
+        if (loss := value + float(gaps @ gaps) / 2) < least_loss:
+            hessian = gradients.T @ gradients + np.eye(len(logs)) * (PRIOR_STD**-2 + DAMPING)
+            step = -np.linalg.solve(hessian, gradients.sum(axis=0) + gaps / PRIOR_STD)
+            best, least_loss, step = logs, loss, step.clip(-MAX_STEP, MAX_STEP)
+        else:
+            step /= 3
+        logs = (best + step).clip(least, most)
+    return logs
 
 
 class _Likelihood:
     """The parameters are the logarithms of: the amplitudes, the noise, the slope's variance, and
     each term's weights over the search's. The three axes of place share a weight."""
 
-    def __init__(self, local: Floats, sales: Floats, weights: Floats, first_code: int) -> None:
+    def __init__(
+        self, local: Floats, sales: Floats, weights: Floats, first_code: int, with_slope: bool
+    ) -> None:
         self._size, self._search_weights = local.shape[1], weights
         self._pairs = i, j = np.triu_indices(self._size, 1)
         local = (local - local[:, -1:]).astype(np.float32)
@@ -74,7 +89,7 @@ class _Likelihood:
         premiums = sales[..., 0] - sales[..., 1]
         self._scale = float(premiums.std()) or 1.0
         self._premiums = premiums / self._scale
-        self._gaps = (sales[..., 1] - sales[:, -1:, 1]) / self._scale
+        self._gaps = (sales[..., 1] - sales[:, -1:, 1]) / self._scale * with_slope
 
     def packed(self, kriging: Kriging) -> Floats:
         used = self._search_weights > 0
@@ -103,10 +118,10 @@ class _Likelihood:
         total = float(np.median(self._squares[::7] @ slopes)) or 1.0
         return self._by_axis(slopes / total)
 
-    def __call__(self, logs: Floats, *, with_slope: bool) -> tuple[float, Floats]:
-        """The negative log likelihood, and its gradient."""
+    def __call__(self, logs: Floats) -> tuple[float, Floats]:
+        """The negative log likelihood, and each row's part of its gradient."""
         amplitudes, noise, slope, weights = self._split(logs)
-        (i, j), count, slope = self._pairs, len(self._gaps), slope * with_slope
+        (i, j), count = self._pairs, len(self._gaps)
         terms = 1 / (1 + self._squares @ weights.T.astype(np.float32))
         matrix = slope * self._gaps[:, :, None] * self._gaps[:, None, :]
         matrix[:, i, j] += (terms @ amplitudes).reshape(count, -1)
@@ -123,14 +138,13 @@ class _Likelihood:
         by_variance = ((TAIL + 1) * (TAIL - 2) / spread - TAIL / variances) / 2
         u, a = np.c_[-solved[..., 0], np.ones(count)], np.c_[solved[..., 1], np.zeros(count)]
         v = by_mean[:, None] * a + by_variance[:, None] * u
-        by_pair = (u[:, i] * v[:, j] + u[:, j] * v[:, i]).astype(np.float32).ravel()
-        diagonal = (u * v).sum()
-        by_slope = (u * self._gaps).sum(axis=1) @ (v * self._gaps).sum(axis=1)
-        by_weight = -((terms**2 * by_pair[:, None]).T @ self._squares) * amplitudes[:, None]
-        by_size = np.r_[
-            (by_pair @ terms + diagonal) * amplitudes, diagonal * noise, by_slope * slope
-        ]
-        return float(value), np.r_[by_size, (by_weight * weights).ravel()]
+        by_pair = (u[:, i] * v[:, j] + u[:, j] * v[:, i]).astype(np.float32)[:, None]
+        diagonal, terms = (u * v).sum(axis=1), terms.reshape(count, -1, TERMS).swapaxes(1, 2)
+        by_slope = (u * self._gaps).sum(axis=1) * (v * self._gaps).sum(axis=1) * slope
+        by_amplitude = ((by_pair * terms).sum(axis=2) + diagonal[:, None]) * amplitudes
+        by_weight = (terms**2 * by_pair) @ self._squares.reshape(count, len(i), -1)
+        by_weight = (-by_weight * amplitudes[:, None] * weights).reshape(count, -1)
+        return float(value), np.c_[by_amplitude, diagonal * noise, by_slope, by_weight]
 
     def _split(self, logs: Floats) -> tuple[Floats, float, float, Floats]:
         sizes = np.exp(logs)

@@ -80,7 +80,9 @@ def _entries(sales: SalesTable, listed: RollKeys, listed_count: int) -> tuple[In
     in_roll = listed.rows_of(sales.ids or blanks, sales.addresses or blanks)
     in_building = unnamed & (keys[:, ADDRESS] != NO_KEY) & (in_roll < 0)
     owners = np.where(in_building, keys[:, ADDRESS], identity.property_numbers(keys, sales.days))
-    has_id = identity.text_keys(sales.ids or blanks) != NO_KEY
+    has_id = keys[:, IDENTIFIER] != NO_KEY
+    if not has_id.any():  # Row numbers make no key, but a caller may still ask by them.
+        has_id = identity.text_keys(sales.ids or blanks) != NO_KEY
     rows = np.flatnonzero((in_roll < 0) & sales.current & (~unnamed | in_building | has_id))
     distinct, slots = np.unique(owners[rows], return_inverse=True)
     entries = np.where(sales.current, in_roll.clip(UNKNOWN), UNKNOWN)

@@ -61,6 +61,8 @@ class RollKeys:
 
         Its address counts only where it or the roll's row has no identifier.
         """
+        if not len(self._ids) and not len(self.by_address[0]):
+            return np.full(len(ids), UNKNOWN)
         keys = text_keys(ids)
         rows = look_up(*self.by_id, keys)
         sought = np.flatnonzero(rows < 0).tolist()

@@ -5,7 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from valuer.base.packed import PackedTexts
-from valuer.model.market.addresses import joined_address, other_order, plain_address
+from valuer.model.market.addresses import (
+    joined_address,
+    other_order,
+    plain_address,
+    street_and_number,
+)
 from valuer.model.market.word_index import WordIndex
 
 NAMES = [
@@ -72,3 +77,22 @@ def test_any_text_can_be_packed_indexed_and_sought(names, query):
     packed = PackedTexts.of(address for _, address in names)
     assert list(packed) == [packed[n] for n in range(len(names))] == [a for _, a in names]
     assert set(WordIndex.of(names).search(query, 3, names.__getitem__)) <= set(range(len(names)))
+
+
+@pytest.mark.parametrize(
+    ("address", "street", "number"),
+    [
+        ("5615 N 38TH  ST", "n38st", 5615),
+        ("5615 north thirty-eighth street, Apt 4", "n38st", 5615),
+        ("831-835 W Windlake Av", "wwindlakeav", 831),
+        ("Flat 2, 12a High Road", "highrd", 12),
+        ("123 5th Avenue NE", "5avne", 123),
+        ("7 Broadway 12", "broadway", 7),
+        ("Hauptstraße 5", "hauptst", 5),
+        ("rua 21 de abril\t100\tapto 3", "r21deabril", 100),
+        ("The Old Rectory", "theoldrectory", 0),
+        ("", "", 0),
+    ],
+)
+def test_the_street_is_cut_from_an_address(address, street, number):
+    assert street_and_number(address) == (street, number)

@@ -7,6 +7,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 
 from valuer.tables.cells import Cell, is_blank, text_of
@@ -19,6 +20,7 @@ _SAME: dict[str, str] = {spelling: line[0] for line in _LINES for spelling in li
 _SAME |= {word: str(n) for n, word in enumerate(_LISTS["ordinals"].split(), 1)}
 _SAME |= {f"{stem}ieth": f"{n}0" for n, stem in enumerate(_LISTS["tens"].split(), 2)}
 STREET_WORDS = frozenset(_LISTS["street"].split())
+_DIRECTIONS = frozenset("nsew")
 
 _UNIT, _NUMBER, _TENS = ("|".join(_LISTS[name].split()) for name in ("unit", "number", "tens"))
 _ACCENTS = re.compile(r"[\u0300-\u036f'’`]")
@@ -40,7 +42,9 @@ def address_words(text: str) -> list[str]:
 
     `Apt. 04, 12 North Third Street` gives 12, n, 3, st and 4.
     """
-    text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
+    if not text.isascii():
+        text = unicodedata.normalize("NFKD", text)
+    text = _ACCENTS.sub("", text).casefold()
     if leading := _LEADING_UNIT.match(text):
         text = f"{leading[2]} {leading[1]}"
     words: list[str] = []
@@ -54,6 +58,27 @@ def address_words(text: str) -> list[str]:
 def plain_address(text: str) -> str:
     """The form in which two spellings of one address are equal: Mc Kinley and McKinley are."""
     return _GAP_IN_NAME.sub("", " ".join(address_words(text)))
+
+
+def street_and_number(address: str) -> tuple[str, int]:
+    """An address's street in one spelling, and its house number or 0. Either may come first."""
+    words = address_words(address)
+    numbers = [place for place, word in enumerate(words) if word.isdecimal()]
+    if numbers[:1] != [0]:  # Rua 21 de Abril has a number in its name.
+        place = next((p for p in numbers if p > 1 or words[0] not in STREET_WORDS), len(words))
+        street, number = words[:place], "".join(words[place : place + 1])
+    else:
+        number, *street = words
+        while len(street) > 2 and _continues_number(*street[:2]):
+            del street[0]
+        for place, word in enumerate(street[1:], 1):
+            if word in STREET_WORDS:  # A direction may follow it.
+                street[place + 1 :] = takewhile(_DIRECTIONS.__contains__, street[place + 1 :])
+                break
+            if word.isdecimal() and street[place - 1] not in _DIRECTIONS:
+                del street[place:]
+                break
+    return "".join(street), int(number[:9] or 0)
 
 
 def joined_address(parts: Iterable[Cell]) -> str:
@@ -82,6 +107,12 @@ def other_order(address: str) -> str:
     first, second, *rest = [*address.split(PART), ""]
     is_street = [bool(re.search(r"[^\W\d]{2}", part)) for part in (first, second)]
     return PART.join([second, first, *rest]) if first and second and sum(is_street) == 1 else ""
+
+
+def _continues_number(word: str, following: str) -> bool:
+    """Whether a word after the house number is part of it, as in 12 A or 12-14."""
+    is_short = word.isdecimal() or (len(word) == 1 and word not in _DIRECTIONS)
+    return is_short and following not in STREET_WORDS
 
 
 def _in_parts(word: re.Match[str]) -> str:

@@ -82,9 +82,12 @@ class Model:
         asked = search_from(q, limit)
         return [Property(**item) for item in self._predictor.directory.search(asked.q, asked.limit)]
 
-    def index(self) -> PriceIndex:
-        """The constant-quality price index. A model without sale dates raises StoreError."""
-        return self._predictor.index()
+    def index(self, *, by: str | None = None) -> PriceIndex:
+        """The constant-quality price index. A model without sale dates raises StoreError.
+
+        `by` names the field of the kinds of property, or of a district, and fills `groups`.
+        """
+        return self._predictor.index(by)
 
 
 def load(

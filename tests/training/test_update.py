@@ -89,7 +89,7 @@ def test_past_4000_rows_an_honest_month_is_activated_with_all_its_trees(workspac
     trees = workspace.manifest().fit["blend"]["residual_trees"]["trees"]
     done = updated(workspace, city[4_200:])
     assert (done.status, workspace.manifest().rows) == (0, 4_400)
-    assert workspace.manifest().fit["blend"]["residual_trees"]["trees"] == trees == 60
+    assert workspace.manifest().fit["blend"]["residual_trees"]["trees"] == trees == 110
     assert "On 100 new sales that neither was fitted on" in done.out
 
 

@@ -35,10 +35,12 @@ from valuer_training.features.price_index import fit_price_index
 from valuer_training.features.selection import fit_selection
 from valuer_training.fitting.drift import make_drift_baseline
 from valuer_training.fitting.methods import check_enough_rows
+from valuer_training.fitting.typical import fit_typical
 from valuer_training.intake.labelled import read_test_rows
 from valuer_training.intake.prepare import Prepared, prepare
 from valuer_training.intake.register import make_register
 from valuer_training.intake.roll import RollTable
+from valuer_training.intake.sizes import size_fields
 from valuer_training.intake.sources import kept_sales, training_table
 from valuer_training.learners.parallel import in_parallel, single_threaded
 from valuer_training.promotion import active_version, judge, promote
@@ -100,14 +102,15 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
         check_enough_rows(data, spec)
         holdout = evaluate(data, test, spec, emit)
         final = holdout.final
-        market = final.estimator.features.market
-        index, (selection, market), drift, consistency = in_parallel(
+        market, sizes = final.estimator.features.market, size_fields(data)
+        index, (selection, market), drift, consistency, typical = in_parallel(
             lambda: fit_price_index(data),
-            lambda: (None, market) if spec.private else fit_selection(data, market),
+            lambda: (None, market) if spec.private else fit_selection(data, market, sizes),
             lambda: make_drift_baseline(final.data, final.fitted().monitored),
             lambda: fit_consistency(data),
+            lambda: fit_typical(final.estimator, data),
         )
-        parts = drift, final.intervals, selection, None, None, None, index, consistency
+        parts = drift, final.intervals, selection, None, None, None, index, consistency, typical
         artifact = Artifact(final.estimator, *parts).with_market(market)
         if keeps_screened:
             artifact = artifact.with_sales(sales, data.schema)
@@ -204,5 +207,6 @@ def _manifest(
         libraries={library: installed_version(library) for library in LIBRARIES},
         rows=len(data),
         subsets=subsets,
+        kinds=holdout.kind_scores,
         properties=len(register.is_building) if register else 0,
     )

@@ -54,7 +54,7 @@ class Value:
         return stored
 
 
-FLOAT, INT, TEXT = Value(float), Value(int), Value(str)
+FLOAT, INT, TEXT, BOOL = Value(float), Value(int), Value(str), Value(bool)
 FLOATS, INTS, BYTES, TEXTS = Value(np.float64), Value(np.int64), Value(np.uint8), Value(tuple)
 
 
@@ -71,6 +71,21 @@ class Nullable:
     def load(self, stored: Any, path: str) -> Any:
         """None, or what the codec reads."""
         return None if stored is None else self.codec.load(stored, path)
+
+
+@dataclass(frozen=True)
+class Several:
+    """A tuple of values of one kind."""
+
+    codec: Codec
+
+    def dump(self, value: Any) -> Any:
+        """A list of what the codec makes of each."""
+        return list(map(self.codec.dump, value))
+
+    def load(self, stored: Any, path: str) -> Any:
+        """A tuple of what the codec reads."""
+        return tuple(self.codec.load(item, path) for item in stored)
 
 
 class Record:

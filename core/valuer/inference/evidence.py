@@ -11,6 +11,7 @@ from valuer.model.blocks.own_sales import OwnSales
 from valuer.model.explain.adjustments import Adjuster
 from valuer.model.inputs import ModelInputs
 from valuer.model.market.search import DATE_AXIS
+from valuer.model.market.selection import GUIDED_AMONG, MOST_WEIGHED
 from valuer.model.market.spatial_index import arc_km
 from valuer.schemas.fields import Schema
 from valuer.schemas.options import Options
@@ -25,33 +26,47 @@ class Evidence:
         self._artifact, self._schema = artifact, schema
         self._market, self._sales = artifact.market, artifact.market.sales
         adjustable = artifact.selection and not schema.target.is_class
-        self._adjuster = Adjuster(artifact.estimator, schema) if adjustable else None
+        self._adjuster = Adjuster(artifact, schema) if adjustable else None
         blocks = artifact.estimator.features.blocks
         self._own_sale_age = next((b.least_age for b in blocks if isinstance(b, OwnSales)), np.inf)
 
     def of(self, subject: ModelInputs, options: Options) -> tuple[dict[str, Any], bool]:
         """The keys that `comparables` adds to one row's answer, and whether they are weak."""
-        rows, distances = self._candidates(subject, options)
+        artifact, selection = self._artifact, self._artifact.selection
+        weights = artifact.estimator.features.sale_weights(subject)
+        weighed = sorted(weights, key=weights.__getitem__)[-MOST_WEIGHED:] if weights else []
+        rows, distances = self._candidates(subject, options, weighed)
         km = self._km(subject, rows)
-        kept = self._within_limits(subject, rows, km, options)[: options.comparables]
+        kept = self._within_limits(subject, rows, km, options)
+        third_nearest = distances[kept[: min(3, options.comparables)]].max(initial=0)
+        if selection and artifact.typical:
+            order = selection.order(subject, self._market, rows[kept], np.isin(rows[kept], weighed))
+            kept = kept[order]
+        kept = kept[: options.comparables]
         rows, distances, km = rows[kept], distances[kept], km[kept]
         comparables: list[dict[str, Any]] = [
             self._sales.describe(row, self._schema)
             | {"distance_km": None if math.isnan(chord) else arc_km(chord)}
+            | {"model_weight": None if weights is None else weights.get(row, 0.0)}
             for row, chord in zip(rows.tolist(), km.tolist(), strict=True)
         ]
         keys = {"comparables": comparables, "history": self._history(subject)}
         weak = len(rows) < options.comparables
-        if (selection := self._artifact.selection) and len(rows):
-            weak |= bool(distances[:3].max() > selection.weak_distance)
+        if selection and len(rows):
+            weak |= bool(third_nearest > selection.weak_distance)
             self._adjust(comparables, subject, rows, distances)
         if self._schema.target.is_class:
             return keys, weak
         adjusted = [c["weight"] * c["adjusted_value"] for c in comparables if "adjusted_value" in c]
         return keys | {"indicated_value": sum(adjusted) if adjusted else None}, weak
 
-    def _candidates(self, subject: ModelInputs, options: Options) -> tuple[Ints, Floats]:
-        """Training rows, best first, with no property twice; and their distances in the search."""
+    def _candidates(
+        self, subject: ModelInputs, options: Options, weighed: list[int]
+    ) -> tuple[Ints, Floats]:
+        """Training rows, nearest first, with no property twice; and their distances in the search.
+
+        The `weighed` rows are among them, unless the model is of an older format.
+        """
         market, selection = self._market, self._artifact.selection
         if ranking := self._artifact.format1_ranking:
             rows = ranking.rank(subject, market)[:FILTERED_CANDIDATES]
@@ -65,10 +80,16 @@ class Evidence:
                 weights[:DATE_AXIS] = weights[:DATE_AXIS].clip(max(options.max_km, 1e-3) ** -2)
             if options.max_age_days is not None:
                 weights[DATE_AXIS] = max(weights[DATE_AXIS], (options.max_age_days + 1.0) ** -2)
-        nearest, distances = market.exact_nearest(subject, weights, count)
+        nearest, [distances] = market.exact_nearest(subject, weights, max(count, GUIDED_AMONG))
         rows = nearest[nearest >= 0]
+        if self._artifact.typical:
+            rows = np.union1d(rows, weighed).astype(np.int64)
+            distances = selection.distances(subject, market, rows)
+            rows, distances = rows[np.argsort(distances, kind="stable")], np.sort(distances)
+        else:
+            rows = rows[:count]
         firsts = np.sort(np.unique(self._sales.properties[rows], return_index=True)[1])
-        return rows[firsts], distances[0, firsts]
+        return rows[firsts], distances[firsts]
 
     def _km(self, subject: ModelInputs, rows: Ints) -> Floats:
         if not (coordinates := self._market.embedding.coordinates):
@@ -98,9 +119,7 @@ class Evidence:
             comparable["weight"] = float(weight)
         if not self._adjuster:
             return
-        sales = self._sales
-        sold = sales.raw_features[rows], sales.prices[rows], sales.properties[rows]
-        for comparable, grid in zip(comparables, self._adjuster.grids(subject, *sold), strict=True):
+        for comparable, grid in zip(comparables, self._adjuster.grids(subject, rows), strict=True):
             comparable["adjustments"] = [
                 {"factor": name, "amount": amount} for name, amount in grid
             ]
@@ -119,7 +138,7 @@ class Evidence:
         indexed: list[float | None] = [None] * len(rows)
         if self._adjuster and position is not None:
             transform = self._artifact.estimator.transform
-            change = self._adjuster.market_change(sales.raw_features[rows], day)
+            change = self._adjuster.market_change(rows, day)
             indexed = transform.inverse(transform.forward(sales.prices[rows]) + change).tolist()
         described = (sales.describe(row, self._schema) for row in rows.tolist())
         return [

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
-from valuer.base.text import iso_date
+from valuer.base.text import iso_date, join_truncated, quote
 from valuer.errors import InputError, Problem, UnknownModelError
 from valuer.inference.directory import Directory
 from valuer.inference.evidence import Evidence
@@ -28,6 +28,7 @@ from valuer.model.artifact import Artifact
 from valuer.model.estimator import ForwardPass
 from valuer.model.features.ratios import ratio_positions, with_ratios
 from valuer.model.inputs import ModelInputs, model_inputs
+from valuer.model.market.streets import street_codes
 from valuer.schemas.manifest import Manifest
 from valuer.schemas.options import Options
 from valuer.schemas.results import Grade, PriceIndex
@@ -87,7 +88,7 @@ class Predictor:
         """Predict validated rows."""
         self.check_options(options)
         artifact, estimator, target = self.artifact, self.artifact.estimator, self.schema.target
-        forward = estimator.run(self._model_inputs(inputs.values, inputs.properties, options))
+        forward = estimator.run(self._model_inputs(inputs, options))
         predictions = self.task.predict(
             forward, estimator.transform, artifact.intervals, options.level
         )
@@ -99,7 +100,7 @@ class Predictor:
             warnings.setdefault(row, []).extend(drawn)
         as_recorded, limits = None, dict[int, Grade]()
         if subjects := inputs.subjects:
-            as_recorded = self._as_recorded(inputs, subjects, predictions, options)
+            as_recorded = self._as_recorded(forward.inputs, subjects, predictions)
             contradictions = subjects.contradictions(
                 self.schema, predictions.monitored, as_recorded
             )
@@ -162,10 +163,18 @@ class Predictor:
             batch.forward.inputs.raw_features, batch.predictions.monitored
         )
 
-    def index(self) -> PriceIndex:
-        """The price index, or UnknownModelError that says why there is none."""
-        if self.artifact.price_index:
-            return self.artifact.price_index.published()
+    def index(self, by: str | None = None) -> PriceIndex:
+        """The price index, with the groups of the field `by`; or an error that says why not."""
+        if index := self.artifact.price_index:
+            fields = self.schema.fields
+            groupings = {fields[p].name: (fields[p], each) for p, each in index.groupings.items()}
+            if by is None or by in groupings:
+                return index.published(None if by is None else groupings[by])
+            advice = f"Use {join_truncated(map(quote, groupings), 10, ' or ')}"
+            if not groupings:
+                advice = "It has no kinds or districts" if index.moves else "Train it again"
+            message = f"[[by]]: {self.name} has no index by {quote(by)}. {advice}."
+            raise InputError([Problem(("query", "by"), message, "value_error")])
         if not self.schema.date:
             why = "its table had no sale dates"
         elif not self.schema.target.is_price:
@@ -198,16 +207,19 @@ class Predictor:
         message = f"{self.name} {why}: leave out [[{option}]]"
         raise InputError([Problem(("query", option), message, kind)])
 
-    def _model_inputs(
-        self, values: Floats, properties: Ints | None, options: Options
-    ) -> ModelInputs:
-        raw_features = with_ratios(values, self._ratios)
+    def _model_inputs(self, inputs: Inputs, options: Options) -> ModelInputs:
+        raw_features, streets = with_ratios(inputs.values, self._ratios), None
+        if self.schema.located_by_street:
+            names = self.directory.recorded_names(inputs.names, inputs.subjects)
+            streets = street_codes(names.addresses)
         if options.as_of:
             raw_features[:, self.schema.date_position] = options.as_of.toordinal()
-        return model_inputs(raw_features, self.schema, properties, own_sales=options.own_sales)
+        return model_inputs(
+            raw_features, self.schema, inputs.properties, streets, own_sales=options.own_sales
+        )
 
     def _as_recorded(
-        self, inputs: Inputs, subjects: Subjects, predictions: Predictions, options: Options
+        self, inputs: ModelInputs, subjects: Subjects, predictions: Predictions
     ) -> Floats | None:
         """Each subject's estimate with its record's fields, or NaN if the record is not used."""
         if not isinstance(predictions, RegressionPredictions):
@@ -215,20 +227,17 @@ class Predictor:
         known = subjects.used & ~np.isnan(subjects.recorded).all(axis=1)
         estimates = np.where(known, predictions.estimate[subjects.rows], np.nan)
         if (changed := known & subjects.differs.any(axis=1)).any():
-            assert inputs.properties is not None
-            rows, recorded = (
-                subjects.rows[changed],
-                as_inputs(self.schema, subjects.recorded[changed]),
-            )
-            values = np.where(subjects.differs[changed], recorded, inputs.values[rows])
-            estimator = self.artifact.estimator
-            forward = estimator.run(self._model_inputs(values, inputs.properties[rows], options))
+            given, estimator = inputs.take(subjects.rows[changed]), self.artifact.estimator
+            recorded = as_inputs(self.schema, subjects.recorded[changed])
+            values = given.raw_features[:, : len(self.schema.fields)]
+            values = np.where(subjects.differs[changed], recorded, values)
+            forward = estimator.run(given._replace(raw_features=with_ratios(values, self._ratios)))
             estimates[changed] = estimator.transform.inverse(forward.raw_predictions[:, 0])
         return estimates
 
     @cached_property
     def _reasons(self) -> Reasons:
-        return Reasons(self.artifact.estimator, self.schema)
+        return Reasons(self.artifact, self.schema)
 
     @cached_property
     def _evidence(self) -> Evidence:

@@ -10,7 +10,7 @@ from valuer.base.text import format_number, join_truncated, quote
 from valuer.inference.predictions import Predictions, RegressionPredictions
 from valuer.model.artifact import Artifact
 from valuer.model.estimator import ForwardPass
-from valuer.model.inputs import NO_PROPERTY
+from valuer.model.inputs import NO_PROPERTY, kind_slots
 from valuer.model.market.market import Market
 from valuer.model.market.properties import MIN_AGREEMENT
 from valuer.model.market.spatial_index import arc_km
@@ -21,6 +21,8 @@ WarningDict = dict[str, str]  # As `valuer.Caution` describes it.
 Warnings = dict[int, list[WarningDict]]  # By row, for the rows that have any.
 
 STALE_DAYS = 366
+# A blank is warned of if, within so many standard errors, it moves the value by this share.
+BLANK_DEVIATIONS, BLANK_MOVE = 2.0, 0.05
 LOW_GRADE_CODES = {WarningCode.FAR_FROM_DATA, WarningCode.OUT_OF_RANGE, WarningCode.STALE_MODEL}
 LOW_GRADE_CODES |= {WarningCode.IMPLAUSIBLE}
 # Findings about a whole row. Any other is the position of a raw feature.
@@ -89,10 +91,12 @@ class WarningChecker:
             if artifact.properties and artifact.sales and not artifact.register
             else None
         )
+        self._imputes = artifact.estimator.features.encoding.imputation is not None
+        self._strata_position = schema.strata_position
         self._cap = math.inf if target.cap is None else target.cap
         self._limits = (
             np.array([self._valid_range(described) for described in self._described]),
-            np.array([isinstance(d, Field) and not d.optional for d in self._described]),
+            self._warned_blanks(artifact),
             _LEAST_ESTIMATE[target.sign],
             self._cap,
         )
@@ -107,9 +111,10 @@ class WarningChecker:
         """The warnings of a batch, by row."""
         drawn: Warnings = {}
         raw_features, estimates = forward.inputs.raw_features, predictions.monitored
-        bounded = isinstance(predictions, RegressionPredictions) and predictions.high is not None
-        highs = predictions.high if bounded else estimates  # type: ignore[union-attr]
-        findings = _findings(raw_features, forward.nearest_km, estimates, highs, *self._limits)  # type: ignore[arg-type]
+        highs = predictions.high if isinstance(predictions, RegressionPredictions) else None
+        slots = kind_slots(raw_features, self._strata_position)
+        values = forward.nearest_km, estimates, estimates if highs is None else highs
+        findings = _findings(raw_features, slots, *values, *self._limits)
         for row, finding in findings.tolist():
             if finding == AT_CAP:
                 worded = self._at_cap
@@ -130,6 +135,16 @@ class WarningChecker:
                 drawn.setdefault(row, []).append(own_sale_as_comparable(str(self._schema.id)))
         return drawn
 
+    def _warned_blanks(self, artifact: Artifact) -> Bools:
+        """For the whole market and then each kind: is each raw feature's blank warned of?"""
+        schema = self._schema
+        required = [isinstance(d, Field) and not d.optional for d in self._described]
+        warned = np.tile(required, (1 + len(schema.kinds), 1))
+        if artifact.intervals and schema.target.is_price:
+            errors = artifact.intervals.relative_blank_errors(artifact.estimator.transform)
+            warned[:, : len(schema.fields)] |= BLANK_DEVIATIONS * errors > BLANK_MOVE
+        return warned
+
     def _with_own_sale(self, forward: ForwardPass, market: Market) -> Ints:
         """The rows of no known property that lie on an earlier sale and have most of its fields."""
         inputs, fields = forward.inputs, self._schema.lasting
@@ -147,9 +162,12 @@ class WarningChecker:
             return -math.inf, math.inf
         if described.name == schema.date:
             return described.low, described.high + STALE_DAYS
-        if kind == "date" or described.name in (schema.latitude, schema.longitude):
+        if kind == "date" or self._is_coordinate(described):
             return -math.inf, math.inf
         return described.low, described.high
+
+    def _is_coordinate(self, described: Field | Ratio) -> bool:
+        return described.name in (self._schema.latitude, self._schema.longitude)
 
     def _far(self, chord_km: float) -> WarningDict:
         message = (
@@ -183,7 +201,10 @@ class WarningChecker:
             advice = f"Check {quote(described.numerator)} and {quote(described.denominator)}."
             return _out_of_range(described, value, f". {advice}")
         if math.isnan(value):
-            message = f"{name} was left out and a typical value used. Give it for a better answer."
+            stand_in = "a typical value used"
+            if self._imputes and described.kind == "number" and not self._is_coordinate(described):
+                stand_in = "estimated from the other fields"
+            message = f"{name} was left out and {stand_in}. Give it for a better answer."
             return warning(WarningCode.FILLED_IN, described.name, message)
         if described.kind == "category":
             known = join_truncated(map(quote, described.levels[:8]))
@@ -217,11 +238,12 @@ def _out_of_range(described: Field | Ratio, value: float, ending: str) -> Warnin
 @kernel
 def _findings(
     raw_features: Floats,
+    slots: Ints,
     nearest_km: Floats,
     estimates: Floats,
     highs: Floats,
     ranges: Floats,
-    required: Bools,
+    warned_blanks: Bools,
     least: float,
     cap: float,
 ) -> Ints:
@@ -235,7 +257,7 @@ def _findings(
             elif finding == FAR:
                 applies = nearest_km[1, row] < nearest_km[0, row] < np.inf
             elif math.isnan(raw_features[row, finding]):
-                applies = required[finding]
+                applies = warned_blanks[slots[row], finding]
             else:
                 applies = not ranges[finding, 0] <= raw_features[row, finding] <= ranges[finding, 1]
             if applies:

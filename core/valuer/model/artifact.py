@@ -7,7 +7,7 @@ import numpy as np
 from valuer.model.consistency import Consistency
 from valuer.model.drift import DriftBaseline
 from valuer.model.estimator import Estimator
-from valuer.model.inputs import model_inputs
+from valuer.model.explain.typical import TypicalProperties
 from valuer.model.intervals import Intervals
 from valuer.model.market.indexing import index_properties
 from valuer.model.market.market import Market
@@ -30,6 +30,8 @@ class Artifact:
     register: Register | None  # None for a private model, or one of an older format.
     price_index: IndexSeries | None
     consistency: Consistency | None
+    # None in a model of format 1 or 2, which keeps its way of choosing, adjusting and explaining.
+    typical: TypicalProperties | None
 
     @property
     def market(self) -> Market:
@@ -58,10 +60,10 @@ class Artifact:
         """
         assert self.selection, "A private model, or one of format 1, keeps no table to append to."
         added = np.arange(len(self.market.sales), len(sales))
-        inputs = model_inputs(sales.raw_features[added], schema, sales.properties[added])
+        inputs = sales.take(added, with_texts=False).inputs(schema)
         features, estimates = self.estimator.features, np.zeros((len(added), 2))
         if hedonic := features.hedonic:
-            estimates = hedonic.estimate(features.encoding.columns(inputs.raw_features))
+            estimates = hedonic.estimate(features.encoding.columns(inputs.raw_features), inputs)
         extended = self.with_market(self.market.extended(sales, inputs, estimates))
         if not (self.properties and self.register):
             return extended

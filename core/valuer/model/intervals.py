@@ -9,10 +9,11 @@ import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.jit import kernel
+from valuer.model.blanks import BlankErrors
 from valuer.model.estimator import ForwardPass
 from valuer.model.features.pipeline import ABSENT
+from valuer.model.inputs import kind_slots
 from valuer.model.transform import TargetTransform
-from valuer.schemas.fields import UNKNOWN_LEVEL
 
 # The features of a row's difficulty. The first four bend a line through the size of its estimate.
 OUTLIER_SCORE, DISAGREEMENT, NEIGHBOUR_DISTANCE, NEIGHBOUR_SPREAD, DISTANCE_RATIO = range(4, 9)
@@ -59,9 +60,11 @@ class Intervals:
     weights: Floats
     max_neighbour_km: float
     conformity_scores: Floats  # Sorted out-of-fold errors, each over its row's difficulty.
-    imputation_error: Floats  # Per field, the error from a blank, and from an unknown level.
+    blanks: BlankErrors
     calibrated_until: float  # The last valuation day that the conformity scores speak for.
     yearly_drift: float  # The standard error that each year past that day adds.
+    strata_position: int
+    kind_scales: Floats  # Multiplies the difficulty: one for each of `kind_slots`.
 
     def quantile(self, level: float) -> float | None:
         """None if there are too few errors to promise this level."""
@@ -69,6 +72,11 @@ class Intervals:
         if rank > len(self.conformity_scores):
             return None
         return float(self.conformity_scores[rank - 1])
+
+    def relative_blank_errors(self, transform: TargetTransform) -> Floats:
+        """Each field's error from a blank, by kind, as a share of a usual estimate."""
+        usual = transform.power * abs(self.difficulty.target_mean) if transform.power else 1.0
+        return self.blanks.by_field[..., 0] / max(usual, 1e-100)
 
     @cached_property
     def _percentiles(self) -> Floats:
@@ -84,10 +92,11 @@ class Intervals:
         forecast standard deviation. None if the level cannot be promised."""
         if (quantile := self.quantile(level)) is None:
             return None
+        slots = kind_slots(forward.inputs.raw_features, self.strata_position)
         scales = _error_scales(
             self.difficulty.of(forward), self.weights, forward.nearest_km, self.max_neighbour_km,
-            forward.inputs.raw_features, self.imputation_error, forward.inputs.days,
-            self.calibrated_until, self.yearly_drift,
+            self.blanks.variances(forward.inputs.raw_features, slots), forward.inputs.days,
+            self.calibrated_until, self.yearly_drift, self.kind_scales[slots],
         )  # fmt: skip
         normal = _NORMAL.inv_cdf((1 + level) / 2)
         bounds = _bounds(forward.raw_predictions, scales, quantile, normal, self._percentiles)
@@ -144,11 +153,11 @@ def _error_scales(
     weights: Floats,
     nearest_km: Floats,
     max_neighbour_km: float,
-    raw_features: Floats,
-    imputation_error: Floats,
+    blank_variances: Floats,
     days: Floats,
     calibrated_until: float,
     yearly_drift: float,
+    kind_scales: Floats,
 ) -> Floats:
     """Per row its difficulty, and the standard deviation of further errors that are independent
     and normal: those from filled-in fields, and from the market's drift since training."""
@@ -157,18 +166,12 @@ def _error_scales(
         exponent = 0.0
         for feature in range(len(weights)):
             exponent += weights[feature] * difficulty_features[row, feature]
-        scales[row, 0] = math.exp(exponent)
+        scales[row, 0] = math.exp(exponent) * kind_scales[row]
         if max_neighbour_km < nearest_km[0, row] < np.inf:
             # No error was measured this far out, so the width grows by rule.
             scales[row, 0] *= 1 + math.log(nearest_km[0, row] / max_neighbour_km)
         drift = yearly_drift * min(max(days[row] - calibrated_until, 0.0) / 365, 10.0)
-        variance = drift * drift
-        for field in range(len(imputation_error)):
-            if math.isnan(raw_features[row, field]):
-                variance += imputation_error[field, 0] * imputation_error[field, 0]
-            elif raw_features[row, field] == UNKNOWN_LEVEL:
-                variance += imputation_error[field, 1] * imputation_error[field, 1]
-        scales[row, 1] = math.sqrt(variance)
+        scales[row, 1] = math.sqrt(drift * drift + blank_variances[row])
     return scales
 
 

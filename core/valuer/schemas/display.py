@@ -110,6 +110,12 @@ def how_tested(evaluation: Evaluation) -> str:
     return sentence
 
 
+def kind_groups(manifest: Manifest) -> list[GroupScores]:
+    """The test scores of each kind of property, as groups."""
+    kinds = manifest.kinds.items()
+    return [GroupScores(group=name, rows=scores["rows"], scores=scores) for name, scores in kinds]
+
+
 def group_rows(title: str, groups: Iterable[GroupScores]) -> list[list[str]]:
     """A header, and a row of formatted scores for each group."""
     every = list(groups)

@@ -6,9 +6,10 @@ from datetime import date
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from valuer.base.arrays import Floats
+from valuer.base.arrays import Floats, Ints
 
 Kind = Literal["number", "category", "date"]
 TaskName = Literal["regression", "classification"]
@@ -19,6 +20,7 @@ Topic = Literal["property", "sale", "area", "address"]
 
 MAX_NUMBER = 1e30  # Its eighth power, the highest degree of a fit, is still a finite float.
 UNKNOWN_LEVEL = -1.0
+NO_STRATA = -1
 ADDRESS = "address"  # The key of a whole address, in a model that has no field of that name.
 LOCATION = "location"  # The factor that stands for all fields that say where a property is.
 KM_PER_UNIT: dict[LengthUnit | None, float] = {None: 0.0, "m": 1e-3, "ft": 0.3048e-3, "km": 1.0}
@@ -163,6 +165,9 @@ class Schema(Frozen):
     id: str | None = None
     address: tuple[str, ...] = ()  # The columns that make it up. Some may be fields, or `id`.
     deed: str | None = None  # The column that identifies a sale.
+    # Some or all rows have no coordinates, so the street of the address stands in for them.
+    located_by_street: bool = False
+    strata: str | None = None  # The category that says what kind of property a row is.
     xy_unit: LengthUnit | None = None
     date_parts: tuple[str, ...] = ()  # The year, month and day columns that make up `date`.
     encoding: str | None = None  # Of the training file, unless it was Unicode.
@@ -184,6 +189,23 @@ class Schema(Frozen):
     def date_position(self) -> int | None:
         """The position of the sale date."""
         return None if self.date is None else self.positions[self.date]
+
+    @property
+    def strata_position(self) -> int:
+        """The position of the field that gives the kind of property, or NO_STRATA."""
+        return NO_STRATA if self.strata is None else self.positions[self.strata]
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """The kinds of property."""
+        return () if self.strata is None else self.fields[self.strata_position].levels
+
+    def kinds_of(self, values: Floats) -> Ints:
+        """Each row's index in `kinds`. It is -1 for a blank or unknown one, or with no strata."""
+        if self.strata is None:
+            return np.full(len(values), -1)
+        codes = values[:, self.strata_position]
+        return np.where(codes >= 0, codes, -1).astype(np.int64)
 
     @cached_property
     def lasting(self) -> list[int]:

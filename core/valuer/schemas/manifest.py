@@ -43,4 +43,5 @@ class Manifest(Frozen):
     artifact_sha256: str = ""
     rows: int  # That the stored model was fitted on.
     subsets: dict[str, Metrics]  # Scores on other sets of test rows, such as resales.
+    kinds: dict[str, Metrics]  # Scores on the test rows of each kind of property, commonest first.
     properties: int  # In the register, with buildings. Zero if the model has none.

@@ -67,7 +67,8 @@ class Adjustment(_Result):
 class Comparable(_Result):
     """A sale that is recent, near and alike. `value` is a label where the target is one.
 
-    `value` and the adjustments sum to `adjusted_value`.
+    `value` and the adjustments sum to `adjusted_value`. `weight` is its share in the indicated
+    value, and `model_weight` the weight of its price in the model's own local estimate.
     """
 
     value: float | str
@@ -80,6 +81,7 @@ class Comparable(_Result):
     weight: float | None = None
     sale_id: str | None = None
     address: str | None = None
+    model_weight: float | None = None
 
 
 class PastSale(_Result):
@@ -152,11 +154,19 @@ class IndexPoint(_Result):
     sales: int
 
 
+class IndexGroup(_Result):
+    """The index of one kind of property, or of one district."""
+
+    group: str
+    points: list[IndexPoint]
+
+
 class PriceIndex(_Result):
     """The market's level for a property of constant quality. It starts at 100."""
 
     period: Period
     points: list[IndexPoint]
+    groups: list[IndexGroup] = []
 
 
 class GroupScores(_Result):

@@ -15,7 +15,9 @@ _SHOWN |= {"minimum", "greater_than", "maximum", "factor"}
 
 def describe_scores(version: int, manifest: Manifest) -> dict[str, Any]:
     """A version's scores, with how they were measured."""
-    measured = manifest.model_dump(include={"evaluation", "train", "test", "baselines", "subsets"})
+    measured = manifest.model_dump(
+        include={"evaluation", "train", "test", "baselines", "subsets", "kinds"}
+    )
     return {"version": version, "kind": manifest.schema_.kind, **measured}
 
 
@@ -32,6 +34,7 @@ def describe(name: str, version: int, manifest: Manifest) -> dict[str, Any]:
         "private": manifest.spec["private"],
         "properties": manifest.properties,
         "address": schema.address,
+        "strata": schema.strata,
         "target": schema.target.model_dump(exclude={"decimal", "day_first", "words"}),
         "roles": schema.model_dump(include={"id", "date", "latitude", "longitude", "xy_unit"}),
         "fields": [_describe_field(field) for field in schema.fields],

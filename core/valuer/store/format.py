@@ -12,6 +12,7 @@ import numpy as np
 
 from valuer.base.packed import PACKED
 from valuer.base.records import (
+    BOOL,
     FLOAT,
     FLOATS,
     INT,
@@ -20,23 +21,26 @@ from valuer.base.records import (
     TEXTS,
     Nullable,
     Record,
+    Several,
     Tagged,
     Value,
     check_keys,
 )
 from valuer.model import blocks
 from valuer.model.artifact import Artifact
+from valuer.model.blanks import BlankErrors
 from valuer.model.components.kernel_ridge import KernelRidgeComponent
 from valuer.model.components.linear import Linear
 from valuer.model.components.trees import TreeEnsemble
 from valuer.model.consistency import Consistency
 from valuer.model.drift import DriftBaseline
 from valuer.model.estimator import Estimator
+from valuer.model.explain.typical import TypicalProperties
 from valuer.model.features.encoding import ENCODING
 from valuer.model.features.pipeline import FeaturePipeline
 from valuer.model.intervals import DifficultyFeatures, Intervals
 from valuer.model.market.market import Market
-from valuer.model.market.price_index import IndexSeries
+from valuer.model.market.price_index import Grouping, IndexSeries, MarketMoves
 from valuer.model.market.properties import PropertyIndex
 from valuer.model.market.register import Register
 from valuer.model.market.roll import Roll
@@ -51,11 +55,12 @@ from valuer.schemas.manifest import Manifest
 TRANSFORM = Record(TargetTransform, name=TEXT, floor=FLOAT, cap=FLOAT)
 SALES = Record(
     SalesTable, raw_features=FLOATS, prices=FLOATS, days=FLOATS, keys=INTS, properties=INTS,
-    ids=TEXTS, addresses=TEXTS, deeds=TEXTS, excluded_reasons=TEXTS, shown=Value(dict),
+    streets=FLOATS, ids=TEXTS, addresses=TEXTS, deeds=TEXTS, excluded_reasons=TEXTS,
+    shown=Value(dict),
 )  # fmt: skip
 EMBEDDING = Record(
     Embedding, coordinates=Nullable(Record(Coordinates, north=INT, east=INT, km_per_unit=FLOAT)),
-    encoding=ENCODING, first_code=INT, lead_days=FLOAT,
+    encoding=ENCODING, first_code=INT, lead_days=FLOAT, reads_streets=BOOL,
 )  # fmt: skip
 MARKET = Record(
     Market, sales=SALES, embedding=EMBEDDING, points=FLOATS, transform=TRANSFORM, records=FLOATS,
@@ -79,9 +84,11 @@ DIFFICULTY = Record(
     DifficultyFeatures, target_mean=FLOAT, target_std=FLOAT, column_means=FLOATS,
     column_stds=FLOATS, sources=INTS, estimate_knots=FLOATS, max_distance=FLOAT,
 )  # fmt: skip
+BLANKS = Record(BlankErrors, by_field=FLOATS, pairs=INTS, by_pair=FLOATS)
 INTERVALS = Record(
     Intervals, difficulty=DIFFICULTY, weights=FLOATS, max_neighbour_km=FLOAT,
-    conformity_scores=FLOATS, imputation_error=FLOATS, calibrated_until=FLOAT, yearly_drift=FLOAT,
+    conformity_scores=FLOATS, blanks=BLANKS, calibrated_until=FLOAT, yearly_drift=FLOAT,
+    strata_position=INT, kind_scales=FLOATS,
 )  # fmt: skip
 FORMAT1_RANKING = Record(
     Format1Ranking, importance=FLOATS, spreads=FLOATS, candidates=INT, max_gap=FLOAT,
@@ -98,28 +105,35 @@ REGISTER = Record(
     words=Record(WordIndex, words=Value(np.bytes_), starts=INTS, entries=Value(np.uint32)),
     chance=FLOATS, of_building=Value(np.bool_),
 )  # fmt: skip
+GROUPING = Record(Grouping, position=INT, codes=FLOATS, departures=FLOATS, sales=INTS)
+MOVES = Record(
+    MarketMoves, days=FLOATS, levels=FLOATS, middles=FLOATS, groupings=Several(GROUPING),
+    applied=INTS,
+)  # fmt: skip
+INDEX = Record(
+    IndexSeries, period=TEXT, starts=FLOATS, values=FLOATS, sales=INTS, moves=Nullable(MOVES)
+)
 ARTIFACT_RECORD = Record(
     Artifact,
     estimator=Record(Estimator, features=FEATURES, components=COMPONENTS, transform=TRANSFORM),
     drift_baseline=Record(DriftBaseline, cuts=FLOATS, is_category=INTS, counts=INTS),
     intervals=Nullable(INTERVALS),
-    selection=Nullable(Record(Selection, weights=FLOATS, weak_distance=FLOAT)),
+    selection=Nullable(Record(Selection, weights=FLOATS, weak_distance=FLOAT, size_position=INT)),
     format1_ranking=Nullable(FORMAT1_RANKING),
     properties=Nullable(PROPERTIES),
     register=Nullable(REGISTER),
-    price_index=Nullable(
-        Record(IndexSeries, period=TEXT, starts=FLOATS, values=FLOATS, sales=INTS)
-    ),
+    price_index=Nullable(INDEX),
     consistency=Nullable(
         Record(Consistency, orderings=INTS, place_fields=INTS, starts=INTS, areas=FLOATS)
     ),
+    typical=Nullable(Record(TypicalProperties, raw_features=FLOATS, raw_predictions=FLOATS)),
 )
 
 MANIFEST_KEYS = """format trained_at method spec schema evaluation train test baselines fit notes
-    data_sha256 libraries artifact_sha256 rows subsets properties"""
+    data_sha256 libraries artifact_sha256 rows subsets kinds properties"""
 EVALUATION_KEYS = "method train_rows test_rows folds refitted excluded_rows"
 SCHEMA_KEYS = """fields target ratios latitude longitude date id address deed xy_unit date_parts
-    encoding columns"""
+    encoding columns located_by_street strata"""
 TARGET_KEYS = "decimal day_first name label unit sign cap labels positive above words"
 DECLARATION_KEYS = """decimal day_first kind label unit description hint minimum greater_than
     maximum optional example"""
@@ -129,7 +143,7 @@ RATIO_KEYS = "name numerator denominator fitted low high"
 SPEC_KEYS = """target description method seed private features ignore categorical show latitude
     longitude x y xy_unit date id address fields ratios min_target max_target keep_all_sales cap
     above labels positive scale learners increasing decreasing penalty C l1_ratio degree
-    interactions solver comparables"""
+    interactions solver comparables strata"""
 
 
 def load_manifest(stored: Any) -> Manifest:

@@ -76,7 +76,7 @@ def test_reasons_are_in_words_and_place_is_one_factor(trained_store):
     result = trained_store.load("seattle").predict(SUBJECTS[0] | {"tot_sf": 3_140}, explain=True)
     parts = {part.factor: part for part in result.explanation.contributions}
     assert re.fullmatch(
-        r"Living area of 3,140 square feet, against a typical [\d,]+, adds \$[\d,]+\.",
+        r"Living area of 3,140 square feet, against a typical [\d,]+ for its kind, adds \$[\d,]+\.",
         parts["tot_sf"].text,
     )
     assert {"location", "area", "latitude"} & parts.keys() == {"location"}

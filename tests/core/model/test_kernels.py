@@ -140,6 +140,8 @@ def test_the_sale_search_finds_what_a_full_search_finds(resold):
     rows, ours = market.exact_nearest(inputs, market.search.weights, 10)
     distances = np.sqrt(squared_gaps(market, context.points, market.points) @ market.search.weights)
     later = market.days > inputs.days[:, None]
+    kinds = (each[:, market.search.kind_axis] for each in (context.points, market.points))
+    distances[np.not_equal.outer(*kinds)] = np.inf
     distances[later | (market.sales.properties == inputs.excluded[:, :1])] = np.inf
     np.testing.assert_allclose(ours, np.sort(distances)[:, :10], rtol=1e-4)
     np.testing.assert_allclose(ours, np.take_along_axis(distances, rows, 1), rtol=1e-4)
@@ -202,8 +204,18 @@ def test_encoding_and_hedonic_curves(price):
     columns, hedonic = features.encoding.columns(raw_features), features.hedonic
     logged = features.names.index("log rooms per household")
     np.testing.assert_allclose(columns[:, logged], np.log(raw_features[:, 3] / raw_features[:, 6]))
-    twin = hedonic.base + hedonic.effects(columns).sum(axis=1)
-    np.testing.assert_allclose(hedonic.estimate(columns)[:, 0], twin)
+    twin = hedonic.bases[0] + hedonic.effects(columns).sum(axis=1)
+    np.testing.assert_allclose(hedonic.estimate(columns, price[1])[:, 0], twin)
+
+
+def test_a_blank_number_is_its_regression_on_the_other_columns(resold):
+    encoding, raw_features = resold[0]["columns"].encoding, resold[1].inputs.raw_features
+    area = resold[0]["columns"].factors.index("area")
+    whole = raw_features[~np.isnan(raw_features).any(axis=1)]
+    blank = np.where(np.arange(whole.shape[1]) == encoding.source[area], np.nan, whole)
+    twin = np.c_[encoding.columns(whole), np.ones(len(whole))] @ encoding.imputation[area]
+    np.testing.assert_allclose(encoding.columns(blank)[:, area], twin)
+    assert np.corrcoef(twin, encoding.columns(whole)[:, area])[0, 1] > 0.7
 
 
 def test_linear_terms():

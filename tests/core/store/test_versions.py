@@ -39,7 +39,7 @@ def test_an_artifact_holds_only_built_in_types_and_arrays(trained_store):
 
     for name in trained_store.store.names():
         kinds = set(leaves(joblib.load(trained_store.store.folder(name) / "model.joblib")))
-        assert kinds <= {str, int, float, type(None), np.ndarray}, name
+        assert kinds <= {str, bool, int, float, type(None), np.ndarray}, name
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:-9] + b"x" + b[-8:]])

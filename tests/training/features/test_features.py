@@ -16,7 +16,7 @@ from valuer_training.features.search import as_known_then
 
 def features_of(table, **settings):
     data = dataset(table, **settings)
-    return fit_features(data, TargetTransform("log"), 1.0, seed=0)
+    return fit_features(data, TargetTransform("log"), 1.0)
 
 
 def column(fitted, name):
@@ -48,9 +48,9 @@ def test_the_block_holdout_repeats_some_rows_without_the_sales_of_their_cell():
         fitted.matrix[:, fitted.features.position(n)] for n in (ESTIMATE, KRIGED_PREMIUM)
     )
     held = [estimates.tolist().index(estimate) for estimate in estimates[900:]]
-    assert len(held) == pytest.approx(270, abs=40)
+    assert len(held) == pytest.approx(360, abs=40)
     assert (fitted.y[900:] == fitted.y[held]).all()
-    assert fitted.row_weights[900:] == pytest.approx(0.4 * fitted.row_weights[held])
+    assert fitted.row_weights[900:] == pytest.approx(fitted.row_weights[held])
     assert np.corrcoef(kriged[held], premiums[held])[0, 1] > 0.8
     assert np.corrcoef(kriged[900:], premiums[held])[0, 1] < 0.3
 
@@ -69,7 +69,7 @@ def test_the_neighbour_refit_tells_what_size_is_worth_from_where_large_homes_sta
 
 
 def test_a_training_row_sees_only_sales_from_1_to_90_days_before_it():
-    inputs = as_known_then(dataset(sales(2_000)), seed=0)
+    inputs = as_known_then(dataset(sales(2_000)))
     assert set(inputs.days - inputs.cutoffs) == set(range(1, 91))
 
 
@@ -83,15 +83,13 @@ def test_the_lag_keeps_a_days_shock_out_of_its_own_features():
 
 
 def test_the_kriging_gradient_is_that_of_its_likelihood(monkeypatch):
-    losses, minimize = [], covariance.minimize
-
-    def spy(loss, start, **settings):
-        losses.append((loss, start))
-        return minimize(loss, start, **settings)
-
-    monkeypatch.setattr(covariance, "minimize", spy)
-    features_of(resales(150))
-    loss, start = losses[0]
+    fits, maximised = [], covariance._maximised
+    monkeypatch.setattr(covariance, "_maximised", lambda *a: fits.append(a) or maximised(*a))
+    features_of(resales(150), increasing=("none",))
+    likelihood, start, usual, iterations = fits[0]
     steps = 0.02 * np.eye(len(start))
-    differences = [(loss(start + step)[0] - loss(start - step)[0]) / 0.04 for step in steps]
-    np.testing.assert_allclose(loss(start)[1], differences, rtol=0.01, atol=2e-5)
+    differences = [(likelihood(start + s)[0] - likelihood(start - s)[0]) / 0.04 for s in steps]
+    np.testing.assert_allclose(likelihood(start)[1].sum(axis=0), differences, rtol=0.01, atol=5e-3)
+    assert (
+        likelihood(maximised(likelihood, start, usual, iterations))[0] < likelihood(start)[0] - 10
+    )

@@ -10,6 +10,7 @@ from tests.support.fixtures import sales
 from valuer.model.intervals import DIFFICULTY_FEATURES
 from valuer_training.data.spec import Spec
 from valuer_training.data.splits import random_folds
+from valuer_training.fitting.blanks import fit_blank_errors
 from valuer_training.fitting.calibration import OutOfFoldErrors, calibrate
 from valuer_training.fitting.ensemble import blend_weights, configure_ensemble
 from valuer_training.fitting.linear import fit_linear
@@ -47,10 +48,11 @@ def test_the_scale_is_that_on_which_effects_add_up(scale, inverse):
 
 
 def test_no_error_is_scaled_by_weights_that_were_fitted_to_it():
-    random, data = np.random.default_rng(0), dataset(sales(60))
+    random, data = np.random.default_rng(0), dataset(sales(60).drop(columns="sold"), strata="none")
     fit = fit_linear(data, Spec(target="price", method="linear"))
     features, errors = random.normal(size=(60, DIFFICULTY_FEATURES)), random.exponential(size=60)
-    intervals = calibrate(fit, [OutOfFoldErrors(features, errors, False)], np.zeros((0, 2)))
+    folds = [OutOfFoldErrors(features, errors, np.ones_like(data.raw_features), False)]
+    intervals = calibrate(fit, folds, fit_blank_errors(fit.estimator, data))
     in_sample = errors / np.exp(features @ intervals.weights)
     assert intervals.conformity_scores.mean() > 1.05 * in_sample.mean()
 

@@ -133,7 +133,7 @@ def test_no_sale_sees_its_own_property_among_its_comparables():
     noise = sales(300).assign(price=sales(300, seed=5).price, sold="2023-01-01")
     twice = pd.concat([noise, noise.assign(sold="2023-06-01")])
     data = prepare(frame_table(twice), Spec(target="price"), ReadOptions()).data
-    fit, later = fit_features(data, TargetTransform("log"), 1.0, seed=0), slice(300, 600)
+    fit, later = fit_features(data, TargetTransform("log"), 1.0), slice(300, 600)
     nearest = fit.features.position("value of the 3 nearest")
     assert abs(np.corrcoef(fit.matrix[later, nearest], fit.y[later])[0, 1]) < 0.25
     unguarded = fit.features.compute(model_inputs(data.raw_features, data.schema))[0]

@@ -1,12 +1,13 @@
 """The rows that a model is fitted or tested on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
-from valuer.model.inputs import ModelInputs, model_inputs
+from valuer.model.inputs import ModelInputs
+from valuer.model.market.identity import combine, occurrences, text_key
 from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Field, Ratio, Schema
 
@@ -65,7 +66,16 @@ class Dataset:
         raw_features = self.raw_features.copy()
         if self.dates is not None:
             raw_features[:, self.schema.date_position] = self.dates
-        return model_inputs(raw_features, self.schema, self.sales.properties)
+        return replace(self.sales, raw_features=raw_features).inputs(self.schema)
+
+    def draws(self, purpose: str) -> Floats:
+        """A uniform random number for each row, which depends on the sale and the purpose alone.
+
+        So a sale keeps its draw when others are added, and a refit moves values less.
+        """
+        sales = self.sales
+        keys = combine(*sales.keys.T, sales.days, np.full(len(self), text_key(purpose)))
+        return np.asarray(combine(keys, occurrences(keys)).view(np.uint64) / 2.0**64)
 
     def take(self, rows: Ints, *, with_texts: bool = False) -> "Dataset":
         """Some rows. Those for fitting or testing need no text to show."""

@@ -20,6 +20,7 @@ Learner = Literal[
     "residual_trees",
 ]  # fmt: skip
 
+NONE = "none"  # In place of a column, it turns off the default of `strata` or `increasing`.
 # The keys of a spec that list columns.
 COLUMN_LISTS = ("features", "ignore", "categorical", "show", "address", "increasing", "decreasing")
 
@@ -45,6 +46,7 @@ class Spec(Frozen):
     date: str | None = None
     id: str | None = None
     address: tuple[str, ...] = ()
+    strata: str | None = None
     fields: dict[str, Declaration] = Field(default_factory=dict)
     ratios: dict[str, tuple[str, str]] = Field(default_factory=dict)
 
@@ -113,7 +115,8 @@ class Spec(Frozen):
     @property
     def directions(self) -> dict[str, int]:
         """1 for each field in which the value never falls, and -1 where it never rises."""
-        return dict.fromkeys(self.increasing, 1) | dict.fromkeys(self.decreasing, -1)
+        increasing = (name for name in self.increasing if name != NONE)
+        return dict.fromkeys(increasing, 1) | dict.fromkeys(self.decreasing, -1)
 
     def changed(self, **changes: Any) -> "Spec":
         """A copy with other values for some keys. They are not validated."""

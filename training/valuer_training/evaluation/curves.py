@@ -98,7 +98,7 @@ def _linear_fits(specs: list[Spec], data: Dataset) -> list[Fit]:
 
 def _tree_stages(fit: Fit, data: Dataset, seed: int) -> list[Fit]:
     transform = fit.estimator.transform
-    fitted = fit_features(data, transform, log_unit(transform, data.target), seed)
+    fitted = fit_features(data, transform, log_unit(transform, data.target))
     params = BoostingParams(TREES[-1], 0.1, 5, 16, 5)
     (whole,) = fit_learners(fitted, {"deep_trees": params}, seed).values()
     linear, trees = whole.components

@@ -25,7 +25,7 @@ from valuer_training.fitting.linear import fit_linear
 from valuer_training.fitting.methods import fit_model
 
 BASELINE_ROWS = 20_000  # A plain linear fit learns little more from further rows.
-MIN_SUBSET_ROWS = 20
+MIN_SUBSET_ROWS, MIN_KIND_ROWS = 20, 10
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,18 @@ class HoldoutResult:
     def outcomes(self) -> Outcomes:
         """The tested rows' predictions beside their truth."""
         return outcomes_of(self.tested, self.predictions)
+
+    @property
+    def kind_scores(self) -> dict[str, Metrics]:
+        """The scores of each kind of property that has enough tested rows, commonest first."""
+        schema, outcomes = self.tested.schema, self.outcomes
+        kinds = schema.kinds_of(self.tested.raw_features)
+        by_kind = {name: np.flatnonzero(kinds == code) for code, name in enumerate(schema.kinds)}
+        return {
+            name: {"rows": len(rows), **outcomes.metrics(rows)}
+            for name, rows in sorted(by_kind.items(), key=lambda item: -len(item[1]))
+            if len(rows) >= MIN_KIND_ROWS
+        }
 
     @property
     def train_scores(self) -> Metrics:

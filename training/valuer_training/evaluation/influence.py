@@ -7,12 +7,13 @@ from statsmodels.regression.linear_model import OLS
 from valuer.base.arrays import Floats
 from valuer.inference.predictions import ClassPredictions
 from valuer.model.components.linear import expand
-from valuer.model.explain.contributions import Explainer
+from valuer.model.explain.typical import Explainer, in_target_units
 from valuer_training.data.dataset import Dataset, safe_std
 from valuer_training.fitting.fit import Fit
+from valuer_training.fitting.typical import fit_typical
 
 NORMS = {"L0": 0, "L1": 1, "L2": 2, "L∞": np.inf}
-EXPLAINED_ROWS = 200
+EXPLAINED_ROWS = 100
 MAX_PARAMETERS = 1_000
 
 
@@ -54,9 +55,13 @@ def standard_errors(fit: Fit) -> Floats | None:
 
 def importances(fit: Fit, sample: Dataset) -> dict[str, float]:
     """The mean size of each factor's contribution, in the target's units, largest first."""
-    explainer, forward = Explainer(fit.estimator), fit.estimator.run(sample.inputs)
-    rows = zip(forward.features, fit.predictions(forward).monitored, strict=True)
-    sizes = np.mean([np.abs(explainer.in_target_units(*row)[1]) for row in rows], axis=0)
+    estimator, forward = fit.estimator, fit.estimator.run(sample.inputs)
+    explainer = Explainer(estimator, sample.schema, fit_typical(estimator, fit.data))
+    parts = (
+        in_target_units(explainer.contributions(forward, row), estimator, estimate).amounts
+        for row, estimate in enumerate(fit.predictions(forward).monitored.tolist())
+    )
+    sizes = np.mean([np.abs(amounts) for amounts in parts], axis=0)
     return dict(sorted(zip(explainer.factors, sizes.tolist(), strict=True), key=lambda p: -p[1]))
 
 

@@ -12,7 +12,7 @@ from valuer.model.market.market import Market
 from valuer.model.transform import TargetTransform
 from valuer_training.data.dataset import Dataset
 from valuer_training.features.curves import fit_curves
-from valuer_training.features.hedonic import Whitening
+from valuer_training.features.hedonic import ROUGH_ROWS, Whitening
 from valuer_training.features.search import (
     as_known_then,
     plain_market,
@@ -20,6 +20,8 @@ from valuer_training.features.search import (
     with_search,
 )
 from valuer_training.features.tuning import Tuning
+
+MIN_REFITTED_ROWS = 250
 
 
 class TrainingContext:
@@ -34,20 +36,22 @@ class TrainingContext:
         data: Dataset,
         transform: TargetTransform,
         unit: float,
-        seed: int,
         directions: Mapping[int, int],
         tuning: Tuning,
     ) -> None:
         self.data, self.directions, self.tuning = data, directions, tuning
         y = transform.forward(data.target)
-        self._fit_curves = partial(fit_curves, data, y, unit, directions, tuning)
-        self.curves, self.inputs = self._fit_curves(), as_known_then(data, seed)
+        self.refits_curves = MIN_REFITTED_ROWS <= len(data) <= tuning.max_hedonic_rows
+        self.refits_curves &= tuning.left_out.isdisjoint({"kriging", "neighbour_refit"})
+        if self.refits_curves:  # The first fit then only serves to find the neighbours.
+            tuning = replace(tuning, max_hedonic_rows=ROUGH_ROWS)
+        self._fit_curves = partial(fit_curves, data, y, unit, directions, tuning, imputes=True)
+        self.curves, self.inputs = self._fit_curves(), as_known_then(data)
         self.similar = similarity_columns(data, self.curves, directions)
         # A random order in which recent rows tend to come first.
-        draws = np.random.default_rng(seed).random(len(data))
-        self.by_recency = np.argsort(draws / self.curves.row_weights**3)
+        self.by_recency = np.argsort(data.draws("recency") / self.curves.row_weights**3)
         self.rows = np.sort(self.by_recency[: tuning.max_learned_rows])
-        market = with_search(plain_market(data), data, self.curves, self.similar)
+        market = with_search(plain_market(data), data, self.curves, self.similar, directions)
         self.batch = Context(self.inputs.take(self.rows), replace(market, transform=transform))
         self._take_up_curves()
 

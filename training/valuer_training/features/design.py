@@ -93,7 +93,7 @@ def _market(data: Dataset, spec: Spec) -> tuple[FeaturePipeline, Floats]:
         frozenset(["block_holdout", "quick_resale"]),
         max_learned_rows=max(len(data), TUNED.max_learned_rows),
     )
-    fitted = fit_features(data, scale, float(unit) or 1.0, spec.seed, tuning=tuning)
+    fitted = fit_features(data, scale, float(unit) or 1.0, tuning=tuning)
     return fitted.features, fitted.matrix
 
 

@@ -18,6 +18,7 @@ RARE = 3  # A level with fewer rows has no effect of its own in `auto`'s columns
 RARE_AMONG_MANY = 10  # Nor in a linear fit, with fewer than these, in a field of over MAX_LEVELS.
 LEVEL_PRIOR = 10  # Rows' worth of pull towards the overall mean, on a level's mean.
 SKEWED = 1.0
+MIN_BLANKS = 30  # Fewer cannot show that a blank is itself worth something.
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def market_columns(data: Dataset, y: Floats) -> list[Column]:
             columns.append(Column(name, factor, source, fill=last, low=first, high=end))
         else:
             columns.append(_number(name, factor, source, values, data.schema))
-            if np.isnan(values).sum() >= RARE:
+            if np.isnan(values).sum() >= MIN_BLANKS:
                 columns.append(Column(f"{name}=(blank)", factor, source, IS_BLANK))
     return columns + list(_diagonals(data))
 
@@ -131,6 +132,7 @@ def _target_encode(category: Field, source: int, values: Floats, y: Floats) -> C
     # With very many levels, a mean that holds the row's own target misleads the trees. Such a field
     # counts through the comparables, which leave that target out.
     means[(counts < RARE) | ((counts >= RARE).sum() > MAX_LEVELS)] = 0
+    means[blank] *= counts[blank] >= MIN_BLANKS
     name, factor = f"mean value by {category.name}", category.factor or category.name
     return Column(name, factor, source, LOOKUP, fill=means[blank], table=np.r_[0, means[:blank]])
 

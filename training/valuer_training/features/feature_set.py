@@ -10,7 +10,6 @@ from valuer.base.arrays import Floats, Ints
 from valuer.model.blocks.columns import Columns
 from valuer.model.blocks.hedonic import TREND, Hedonic
 from valuer.model.blocks.quick_resale import QUICK_RESALE
-from valuer.model.blocks.rings import ADJUSTED
 from valuer.model.features.block import Context, FeatureBlock, assemble
 from valuer.model.features.encoding import IS_BLANK
 from valuer.model.features.pipeline import FeaturePipeline
@@ -54,7 +53,6 @@ def fit_features(
     data: Dataset,
     transform: TargetTransform,
     unit: float,
-    seed: int,
     monotone: Mapping[str, int] | None = None,
     tuning: Tuning = TUNED,
 ) -> FeatureSet:
@@ -63,15 +61,13 @@ def fit_features(
     `monotone` fields reach the prediction only through features that are monotone in them.
     """
     directions = {data.schema.positions[name]: sign for name, sign in (monotone or {}).items()}
-    context = TrainingContext(data, transform, unit, seed, directions, tuning)
+    context = TrainingContext(data, transform, unit, directions, tuning)
     fitted = [_fitter(name)(context) for name in FITTED_BLOCKS if name not in tuning.left_out]
     curves, batch, rows = context.curves, context.batch, context.rows
     blocks: tuple[FeatureBlock, ...] = curves.block, curves.hedonic, *filter(None, fitted)
     features = FeaturePipeline(blocks, context.market)
     matrix, weights = assemble(blocks, batch), curves.row_weights[rows]
-    held = np.flatnonzero(
-        np.random.default_rng(seed).random(len(rows)) < tuning.block_holdout_share
-    )
+    held = np.flatnonzero(data.draws("block holdout")[rows] < tuning.block_holdout_share)
     if len(held) and context.market.spatial_index and "block_holdout" not in tuning.left_out:
         estimates = {Hedonic.tag: batch.features[Hedonic.tag][held]}
         matrix = np.r_[matrix, without_own_cell(features, batch.inputs.take(held), estimates)]
@@ -106,5 +102,4 @@ def _constraints(features: FeaturePipeline, directions: Mapping[int, int]) -> tu
         by_column = [directions.get(source, 0) for source in encoding.source.tolist()]
         signs[features.spans[Columns.tag]] = np.where(encoding.operation == IS_BLANK, 0, by_column)
         signs[list(features.followers)] = 1
-        barred.append(features.position(ADJUSTED))  # Its slope may have either sign.
     return signs, np.setdiff1d(np.arange(len(signs)), barred)

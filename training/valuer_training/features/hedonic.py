@@ -1,23 +1,26 @@
 """Fits the hedonic curves by ridge regression, with the penalty chosen by leave-one-out error."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.isotonic import isotonic_regression
 
-from valuer.base.arrays import Floats
+from valuer.base.arrays import Bools, Floats
 from valuer.model.blocks.hedonic import NAMES, NO_TREND, Hedonic
 from valuer.model.features.encoding import IS_BLANK, LOOKUP, Encoding
 from valuer_training.data.dataset import Dataset, median, safe_std, sample_rows
-from valuer_training.features.encoding import LEVEL_PRIOR, MAX_LEVELS
+from valuer_training.features.encoding import LEVEL_PRIOR, MAX_LEVELS, MIN_BLANKS
+from valuer_training.features.group_trends import fit_group_trends
 from valuer_training.features.trend import fit_trend
+from valuer_training.features.tuning import Tuning
 
 PENALTIES = np.logspace(-1, 3.5, 10)
 KNOTS = (0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1)  # As quantiles.
 TREND_DAYS, TREND_ROWS, TREND_PIECES = 90, 150, 30  # A piece's least span and rows; most pieces.
-MAX_HEDONIC_ROWS = 100_000
+ROUGH_ROWS = 12_000  # Enough for a fit that only prepares another.
+MIN_KIND_ROWS = 20  # A kind of fewer sales takes the whole market's curves.
 
 EXACT_LEVERAGE_ROWS = 8_000
 COLLINEAR_WITH_DATE = 0.9  # The share of the sale date's variance that other fields may explain.
@@ -63,10 +66,19 @@ def ridge(basis: Floats, y: Floats, row_weights: Floats) -> RidgeFit:
     return RidgeFit(weights, float(mean - centre @ weights), y - residuals[:, best] / roots)
 
 
+def _rough_ridge(basis: Floats, y: Floats, row_weights: Floats) -> RidgeFit:
+    """As `ridge`, but fitted on a sample of ROUGH_ROWS."""
+    some = sample_rows(len(y), ROUGH_ROWS, 0)
+    fit = ridge(basis[some], y[some], row_weights[some])
+    predictions = basis @ fit.weights + fit.intercept
+    predictions[some] = fit.left_out
+    return fit._replace(left_out=predictions)
+
+
 def winsorize(y: Floats, estimates: Floats) -> Floats:
-    """Clip each residual to three times the 95th percentile of absolute residuals, so that sales
+    """Clip each residual to twice the 95th percentile of absolute residuals, so that sales
     that are not at market do not distort a fit."""
-    limit = 3 * np.quantile(np.abs(y - estimates), 0.95)  # Six deviations of a normal error.
+    limit = 2 * np.quantile(np.abs(y - estimates), 0.95)  # Four deviations of a normal error.
     return np.clip(y, estimates - limit, estimates + limit)
 
 
@@ -78,75 +90,110 @@ def fit_hedonic(
     unit: float,
     directions: Mapping[int, int],
     whitening: Whitening | None,
-    left_out: Collection[str],
+    tuning: Tuning,
 ) -> HedonicFit:
     """One curve per column. `directions` holds 1 or -1 for each field whose curve is monotone, and
-    `unit` is the size of a change of one in log price. Curves that are `left_out` stay flat."""
+    `unit` is the size of a change of one in log price. Curves that are left out stay flat."""
     columns = encoding.columns(data.inputs.raw_features)
-    rows = sample_rows(len(y), MAX_HEDONIC_ROWS, 0)
+    rows = sample_rows(len(y), len(y) if whitening else tuning.max_hedonic_rows, 0)
     is_date = encoding.source == data.schema.date_position
     trend = int(is_date.argmax()) if is_date.any() else NO_TREND
-    flat = np.where(is_date, "trend" in left_out, Hedonic.tag in left_out)
+    flat = np.where(is_date, "trend" in tuning.left_out, Hedonic.tag in tuning.left_out)
     flat |= np.isin(encoding.source, list(_collinear_with_date(data)))
     shapes = []
     for c, values in enumerate(columns[rows].T):
         is_category = encoding.operation[c] == LOOKUP
         knots, heights = _trend_basis(values) if c == trend else _spline_basis(values, is_category)
         shapes.append((knots, heights * (not flat[c])))
-    sample = columns[rows], y[rows], row_weights[rows]
-    curves, base, shortfall = _fit_curves(shapes, *sample, whitening)
+    schema, kinds = data.schema, data.schema.kinds_of(data.raw_features)
+    basis = _Basis(shapes, columns[rows], y[rows], row_weights[rows], whitening)
+    by_kind = [kinds[rows] == kind for kind in range(len(schema.kinds))]
+    curves, bases, shortfall = _fit_curves(basis, by_kind, trend)
     for c, (knots, heights) in enumerate(curves):
         if (sign := directions.get(int(encoding.source[c]))) and encoding.operation[c] != IS_BLANK:
-            rows_at = (
-                np.bincount(np.searchsorted(knots, columns[rows, c]), minlength=len(knots)) + 1
-            )
-            monotone = isotonic_regression(heights, sample_weight=rows_at, increasing=sign > 0)
-            curves[c] = knots, monotone
-    hedonic, drift = _export(curves, columns, base, trend, data), 0.0
+            nearest = np.searchsorted(knots, columns[rows, c])
+            for row, members in zip(heights, [slice(None), *by_kind], strict=True):
+                rows_at = np.bincount(nearest[members], minlength=len(knots)) + 1
+                row[:] = isotonic_regression(row, sample_weight=rows_at, increasing=sign > 0)
+    hedonic, drift = _export(curves, columns, bases, trend, data), 0.0
     if trend != NO_TREND and not flat[trend]:
-        estimates, rough_trend = hedonic.estimate(columns).T
+        days, (knots, heights) = columns[:, trend], curves[trend]
+        estimates, rough_trend = hedonic.estimate(columns, data.inputs).T
         residuals = winsorize(y, estimates + rough_trend) - estimates
         residuals -= _level_effects(data, residuals - rough_trend)
-        days, levels, drift = fit_trend(columns[:, trend], residuals, encoding.high[trend], unit)
-        base += np.interp(columns[:, trend], *curves[trend]).mean()  # The residuals are net of it.
-        curves[trend] = days, levels
-        hedonic = _export(curves, columns, base, trend, data)
-    estimates = hedonic.estimate(columns)
+        bases += np.interp(days, knots, heights[0]).mean()  # The residuals are net of it.
+        knots, levels, drift = fit_trend(days, residuals, encoding.high[trend], unit)
+        residuals -= np.interp(days, knots, levels)
+        departures, _ = fit_group_trends(days, residuals, kinds, len(by_kind), knots, unit)
+        curves[trend] = knots, np.r_[[levels], levels + departures]
+        hedonic = _export(curves, columns, bases, trend, data)
+    estimates = hedonic.estimate(columns, data.inputs)
     estimates[rows, 0] += shortfall
     return HedonicFit(hedonic, estimates, drift)
 
 
+class _Basis:
+    """The regression's rows: the height of each shape of each column, and the target.
+
+    With a whitening, `matrix`, `y` and `weights` are of each row's differences from its neighbours.
+    """
+
+    def __init__(
+        self,
+        shapes: list[tuple[Floats, Floats]],
+        columns: Floats,
+        y: Floats,
+        row_weights: Floats,
+        whitening: Whitening | None,
+    ) -> None:
+        self.shapes, self.row_weights, self.target = shapes, row_weights, y
+        self.owners = np.repeat(np.arange(len(shapes)), [len(heights) for _, heights in shapes])
+        self.starts = np.searchsorted(self.owners, np.arange(len(shapes) + 1))
+        self.plain = np.empty((len(y), len(self.owners)))
+        for c, (start, end) in enumerate(pairwise(self.starts)):
+            distinct, of_row = np.unique(columns[:, c], return_inverse=True)
+            self.plain[:, start:end] = _interpolated(distinct, *shapes[c])[of_row]
+        self.matrix, self.y, self.weights = self.plain, y, row_weights
+        if whitening:
+            self.matrix = self.plain - row_weights @ self.plain / row_weights.sum()
+            self.matrix -= whitening.neighbours @ self.matrix
+            self.y = y - np.average(y, weights=row_weights)
+            self.y -= whitening.neighbours @ self.y
+            self.weights = row_weights * whitening.precisions / whitening.precisions.mean()
+
+
 def _fit_curves(
-    shapes: list[tuple[Floats, Floats]],
-    columns: Floats,
-    y: Floats,
-    row_weights: Floats,
-    whitening: Whitening | None,
-) -> tuple[list[tuple[Floats, Floats]], float, Floats]:
-    """Each column's knots and heights, the intercept, and what leaving a row out adds to its
-    fit."""
-    owners = np.repeat(np.arange(len(shapes)), [len(heights) for _, heights in shapes])
-    starts = np.searchsorted(owners, np.arange(len(shapes) + 1))
-    basis = np.empty((len(y), len(owners)))
-    for c, shape in enumerate(shapes):
-        distinct, of_row = np.unique(columns[:, c], return_inverse=True)
-        basis[:, starts[c] : starts[c + 1]] = _interpolated(distinct, *shape)[of_row]
-    centre, mean = row_weights @ basis / row_weights.sum(), np.average(y, weights=row_weights)
-    if whitening:
-        basis -= centre
-        basis -= whitening.neighbours @ basis
-        y = y - mean - whitening.neighbours @ (y - mean)
-        row_weights = row_weights * whitening.precisions / whitening.precisions.mean()
+    basis: _Basis, by_kind: list[Bools], trend: int
+) -> tuple[list[tuple[Floats, Floats]], Floats, Floats]:
+    """Each column's knots and heights, the intercepts, and what leaving a row out adds to its fit.
+
+    Heights and intercepts are the whole market's, and then each kind's. A kind's curves are the
+    market's plus a ridge regression of its own residuals, so a thin kind stays near the market.
+    """
+    matrix, owners = basis.matrix, basis.owners
     # A first fit shows which columns matter. The second holds those back less.
-    first = ridge(basis, y, row_weights)
-    effect_std = np.array([(basis[:, a:b] @ first.weights[a:b]).std() for a, b in pairwise(starts)])
+    first = _rough_ridge(matrix, basis.y, basis.weights)
+    sample, spans = matrix[sample_rows(len(matrix), ROUGH_ROWS, 0)], pairwise(basis.starts)
+    effect_std = np.array([(sample[:, a:b] @ first.weights[a:b]).std() for a, b in spans])
     emphasis = np.sqrt(effect_std / (effect_std.mean() or 1) + 0.1)[owners]
-    basis *= emphasis
-    fit = ridge(basis, winsorize(y, first.left_out), row_weights)
-    weights = fit.weights * emphasis
-    curves = [(knots, weights[owners == c] @ heights) for c, (knots, heights) in enumerate(shapes)]
-    shortfall = fit.left_out - basis @ fit.weights - fit.intercept
-    return curves, float(mean - centre @ weights), shortfall
+    matrix, y = matrix * emphasis, winsorize(basis.y, first.left_out)
+    fit = (_rough_ridge if by_kind else ridge)(matrix, y, basis.weights)
+    weights = np.tile(fit.weights * emphasis, (1 + len(by_kind), 1))
+    residuals = y - matrix @ fit.weights - fit.intercept
+    shortfall, matrix[:, owners == trend] = fit.left_out - (y - residuals), 0
+    common = {k: members for k, members in enumerate(by_kind, 1) if members.sum() >= MIN_KIND_ROWS}
+    for kind, members in common.items():
+        its_rows = matrix[members]
+        departure = ridge(its_rows, residuals[members], basis.weights[members])
+        weights[kind] += departure.weights * emphasis
+        fitted = its_rows @ departure.weights + departure.intercept
+        shortfall[members] += departure.left_out - fitted
+    rests = basis.target[:, None] - basis.plain @ weights.T
+    bases = np.full(len(weights), np.average(rests[:, 0], weights=basis.row_weights))
+    for kind, members in common.items():
+        bases[kind] = np.average(rests[members, kind], weights=basis.row_weights[members])
+    shapes = enumerate(basis.shapes)
+    return [(knots, weights[:, owners == c] @ hs) for c, (knots, hs) in shapes], bases, shortfall
 
 
 def _interpolated(values: Floats, knots: Floats, heights: Floats) -> Floats:
@@ -161,6 +208,9 @@ def _interpolated(values: Floats, knots: Floats, heights: Floats) -> Floats:
 def _spline_basis(values: Floats, is_category: bool) -> tuple[Floats, Floats]:
     """A column's knots, and the heights there of each shape that its curve may mix."""
     if is_category and len(levels := np.unique(values)) <= MAX_LEVELS + 1:
+        # Zero stands for blanks and rare levels. If those are few, they count as average.
+        if len(levels) > 2 and (values == 0).sum() < MIN_BLANKS:
+            levels = levels[levels != 0]
         return levels, np.eye(len(levels))
     knots = np.unique(np.quantile(values, KNOTS))
     standard = (knots - values.mean()) / (values.std() or 1)
@@ -215,12 +265,12 @@ def _level_effects(data: Dataset, residuals: Floats) -> Floats:
 
 
 def _export(
-    curves: list[tuple[Floats, Floats]], columns: Floats, base: float, trend: int, data: Dataset
+    curves: list[tuple[Floats, Floats]], columns: Floats, bases: Floats, trend: int, data: Dataset
 ) -> Hedonic:
-    """Centre each curve on the training rows."""
-    means = [np.interp(columns[:, c], *curve).mean() for c, curve in enumerate(curves)]
+    """Centre each of the whole market's curves on the training rows, and move the kinds' alike."""
+    means = [np.interp(columns[:, c], xs, ys[0]).mean() for c, (xs, ys) in enumerate(curves)]
     starts = np.cumsum([0, *(len(knots) for knots, _ in curves)])
-    knots, heights = (np.concatenate(part) for part in zip(*curves, strict=True))
+    knots, heights = (np.concatenate(part, axis=-1) for part in zip(*curves, strict=True))
     heights -= np.repeat(means, np.diff(starts))
-    factors = "", data.schema.date or ""
-    return Hedonic(NAMES, factors, float(base + sum(means)), starts, knots, heights, trend)
+    factors, strata = ("", data.schema.date or ""), data.schema.strata_position
+    return Hedonic(NAMES, factors, bases + sum(means), starts, knots, heights, trend, strata)

@@ -1,11 +1,13 @@
 """Fits how the comparables that an answer shows are chosen."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from valuer.base.arrays import Floats
 from valuer.model.market.market import Market
 from valuer.model.market.search import DATE_AXIS, FIRST_COLUMN
-from valuer.model.market.selection import Selection
+from valuer.model.market.selection import NO_SIZE, Selection
 from valuer_training.data.dataset import Dataset, safe_std
 from valuer_training.features.curves import Curves, fit_curves
 from valuer_training.features.search import (
@@ -26,8 +28,13 @@ WEAK_SHARE = 0.03  # Of recent training rows, so many would have drawn `weak_com
 MAX_WEIGHING_ROWS = 8_000
 
 
-def fit_selection(data: Dataset, market: Market) -> tuple[Selection, Market]:
-    """The selection, and the market with a search, if the model's features needed none."""
+def fit_selection(
+    data: Dataset, market: Market, sizes: Collection[str]
+) -> tuple[Selection, Market]:
+    """The selection, and the market with a search, if the model's features needed none.
+
+    The strongest of the fields in `sizes` stands for floor area.
+    """
     fitted = data.sample(MAX_WEIGHING_ROWS, 0) if market.search else data
     y = fitted.target
     if data.schema.target.is_class and not data.schema.target.positive:
@@ -38,8 +45,12 @@ def fit_selection(data: Dataset, market: Market) -> tuple[Selection, Market]:
         market = with_search(market, data, curves, similarity_columns(data, curves))
     weights = _shown_weights(market, curves)
     recent = data.take(np.argsort(data.inputs.days, kind="stable")[-2_000:]).sample(300, 0)
-    third = market.exact_nearest(as_known_then(recent, 0), weights, 3).distances[:, -1]
-    return Selection(weights, float(np.quantile(third, 1 - WEAK_SHARE, method="higher"))), market
+    third = market.exact_nearest(as_known_then(recent), weights, 3).distances[:, -1]
+    weak_distance = float(np.quantile(third, 1 - WEAK_SHARE, method="higher"))
+    schema = data.schema
+    positions = [schema.positions[name] for name in sizes]
+    size = max(positions, key=lambda position: schema.fields[position].importance, default=NO_SIZE)
+    return Selection(weights, weak_distance, size), market
 
 
 def _shown_weights(market: Market, curves: Curves) -> Floats:

@@ -11,9 +11,10 @@ class Tuning:
     recency_days: float = 1100.0  # A sale's weight falls by e in so many days,
     min_row_weight: float = 0.05  # but no lower than this.
     max_learned_rows: int = 250_000  # All sales are evidence, but the learners see only so many.
+    max_hedonic_rows: int = 100_000  # The curves are fitted on a sample of so many.
     # This share of the rows is fitted again, at this weight, as if their district had no sales.
-    block_holdout_share: float = 0.3
-    block_holdout_weight: float = 0.4
+    block_holdout_share: float = 0.4
+    block_holdout_weight: float = 1.0
 
 
 TUNED = Tuning()

@@ -7,16 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from valuer.base.arrays import Floats
+from valuer.base.arrays import Bools, Floats
+from valuer.model.blanks import BlankErrors
 from valuer.model.blocks.columns import Columns
 from valuer.model.blocks.hedonic import TREND
 from valuer.model.blocks.kriging import KRIGED_ESTIMATE, KRIGING_VARIANCE
 from valuer.model.blocks.own_sales import HAS_OWN_SALE
 from valuer.model.blocks.quick_resale import QUICK_RESALE
 from valuer.model.blocks.rings import DISTANCE, INNER, OUTER, SPREAD
-from valuer.model.estimator import Estimator
 from valuer.model.features.pipeline import ABSENT
-from valuer.model.features.ratios import ratio_positions, with_ratios
 from valuer.model.intervals import (
     DIFFICULTY_FEATURES,
     JUST_SOLD,
@@ -24,8 +23,7 @@ from valuer.model.intervals import (
     DifficultyFeatures,
     Intervals,
 )
-from valuer.schemas.fields import UNKNOWN_LEVEL
-from valuer_training.data.dataset import Dataset, safe_std
+from valuer_training.data.dataset import safe_std
 from valuer_training.features.search import MAX_LAG_DAYS
 from valuer_training.fitting.fit import Fit
 
@@ -39,8 +37,13 @@ PRIOR_ROWS = 30  # Rows' worth of belief that a feature says nothing.
 # times the usual, with the weight of so many rows. Measured at other origins than the benchmark's.
 QUICK_RESALE_ERROR, QUICK_RESALE_ROWS = 1.5, 30
 CROSS_FITS = 5
+# Two or three windows of validation show little of how a market can turn. Without this margin, the
+# intervals held 89.3% of prices over twenty origins before those of the benchmark.
+LATER_MARGIN = 1.025
+# A kind's intervals are scaled by its scores at these quantiles, against so many rows' worth of
+# belief that it is like the others.
+TAIL_LEVELS, KIND_PRIOR_ROWS = np.linspace(0.8, 0.95, 7), 60
 ESTIMATE_KNOTS = np.array([-0.75, 0.25, 1.5])
-IMPUTED_CELLS, MIN_IMPUTED_ROWS = 1_200, 40  # The sample on which imputation errors are measured.
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class OutOfFoldErrors:
 
     features: Floats
     errors: Floats
+    raw_features: Floats
     block_holdout: bool  # The rows were denied the comparables in their own district.
 
 
@@ -63,41 +67,41 @@ def difficulty_features(fit: Fit) -> DifficultyFeatures:
     )  # fmt: skip
 
 
-def imputation_errors(estimator: Estimator, data: Dataset) -> Floats:
-    """For each field, how far predictions move if it is blank where training had no blank, and if
-    it is a level that training never saw. The errors of other rows cannot tell."""
-    fields, ratios = data.schema.fields, ratio_positions(data.schema)
-    inputs = data.sample(max(IMPUTED_CELLS // len(fields), MIN_IMPUTED_ROWS), 0).inputs
-    whole = estimator.run(inputs).raw_predictions
-
-    def error(position: int, value: float) -> float:
-        values = inputs.raw_features[:, : len(fields)].copy()
-        values[:, position] = value
-        moved = estimator.run(inputs._replace(raw_features=with_ratios(values, ratios)))
-        return float(np.sqrt(np.mean((moved.raw_predictions - whole) ** 2)))
-
-    blanks = [0.0 if f.optional else error(p, np.nan) for p, f in enumerate(fields)]
-    unknown = [error(p, UNKNOWN_LEVEL) if f.levels else 0.0 for p, f in enumerate(fields)]
-    return np.column_stack([blanks, unknown])
-
-
-def calibrate(fit: Fit, folds: Sequence[OutOfFoldErrors], imputation_error: Floats) -> Intervals:
+def calibrate(fit: Fit, folds: Sequence[OutOfFoldErrors], blanks: BlankErrors) -> Intervals:
     """Learn difficulty from all the rows of `folds`, and the size of errors from the ordinary
     ones."""
     features = np.vstack([fold.features for fold in folds])
     errors = np.concatenate([fold.errors for fold in folds])
     ordinary = np.repeat([not f.block_holdout for f in folds], [len(f.errors) for f in folds])
+    raw_features, schema = np.vstack([fold.raw_features for fold in folds]), fit.data.schema
+    kinds = 1 + schema.kinds_of(raw_features)
+    # Serving adds the error from a row's blanks, so it is taken out here.
+    added = blanks.variances(raw_features, kinds)
+    errors = errors / np.sqrt(1 + added / (np.mean(errors[ordinary] ** 2) or 1))
     weights = _difficulty_weights(features, errors)
+    scores, kinds = _cross_scaled(features, errors, weights)[ordinary], kinds[ordinary]
+    scales = [_kind_scale(scores, kinds == kind) for kind in range(1 + len(schema.kinds))]
     index = fit.estimator.features.market.spatial_index
     return Intervals(
         difficulty_features(fit),
         weights,
         float(index.max_neighbour_km.max()) if index else math.inf,
-        np.sort(_cross_scaled(features, errors, weights)[ordinary]),
-        imputation_error,
+        np.sort(scores / np.array(scales)[kinds]) * (LATER_MARGIN if schema.date else 1),
+        blanks,
         float(fit.data.inputs.days.max()) + MAX_LAG_DAYS,
         fit.yearly_drift,
+        schema.strata_position,
+        np.array(scales),
     )
+
+
+def _kind_scale(scores: Floats, members: Bools) -> float:
+    """How far the larger scores of some rows run beyond those of all, drawn toward one."""
+    count = int(members.sum())
+    if not count or not scores[members].any():
+        return 1.0
+    theirs, every = (np.quantile(each, TAIL_LEVELS).mean() for each in (scores[members], scores))
+    return float((theirs / every) ** (count / (count + KIND_PRIOR_ROWS))) if theirs * every else 1.0
 
 
 def _cross_scaled(features: Floats, errors: Floats, weights: Floats) -> Floats:

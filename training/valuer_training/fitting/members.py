@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
+from scipy.optimize import nnls
 
 from valuer.base.arrays import Floats
 from valuer.model.blocks.columns import Columns
@@ -25,12 +26,15 @@ from valuer_training.learners.kernel_ridge import fit_kernel_ridge
 MAX_KERNEL_RIDGE_ROWS = 4_000
 MIN_STACKED_ROWS = 1_000  # Below this, a regression on all the features overfits.
 STACK_SCALE = 3.0
+# Trees start from this share of an estimate. They may only add to what a monotone field is worth,
+# so the rest leaves them room to give it less than the estimate does.
+KRIGED_SHARE, HEDONIC_SHARE = 0.75, 0.5
+HUBER_ERRORS = 3.0  # In robust standard errors of the kriged estimate.
 
 LARGE_TABLE_TREES: dict[Learner, BoostingParams] = {
     "shallow_trees": BoostingParams(trees=200, rate=0.13, depth=5, leaves=24, leaf_rows=10),
-    "deep_trees": BoostingParams(trees=160, rate=0.06, depth=6, leaves=31, leaf_rows=20),
-    # More of these learn the newest sales' own prices, and do no better on later sales.
-    "residual_trees": BoostingParams(trees=60, rate=0.05, depth=6, leaves=31, leaf_rows=20),
+    "deep_trees": BoostingParams(trees=130, rate=0.08, depth=6, leaves=31, leaf_rows=20),
+    "residual_trees": BoostingParams(trees=110, rate=0.06, depth=6, leaves=31, leaf_rows=20),
 }
 
 # With no later sales to value, finer detail is worth learning.
@@ -39,9 +43,9 @@ UNDATED_TREES: dict[Learner, BoostingParams] = {
     "residual_trees": BoostingParams(trees=260, rate=0.04, depth=6, leaves=40, leaf_rows=10),
 }
 SMALL_TABLE_TREES: dict[Learner, BoostingParams] = {
-    "shallow_trees": BoostingParams(trees=300, rate=0.05, depth=4, leaves=12, leaf_rows=4),
-    "deep_trees": BoostingParams(trees=120, rate=0.06, depth=5, leaves=17, leaf_rows=8),
-    "residual_trees": BoostingParams(trees=100, rate=0.03, depth=4, leaves=14, leaf_rows=8),
+    "shallow_trees": BoostingParams(trees=400, rate=0.05, depth=4, leaves=12, leaf_rows=4),
+    "deep_trees": BoostingParams(200, 0.08, 5, 17, 8, random_splits=True),
+    "residual_trees": BoostingParams(220, 0.04, 5, 20, 8, random_splits=True),
 }
 
 
@@ -56,7 +60,7 @@ def candidates(rows: int) -> dict[Learner, float]:
     """The learners for a table of so many rows, with their relative weights before validation."""
     if rows > MAX_KERNEL_RIDGE_ROWS:
         return {"shallow_trees": 0.2, "deep_trees": 0.25, "residual_trees": 0.55}
-    return {"surface": 0.15, "shallow_trees": 0.3, "deep_trees": 0.1, "residual_trees": 0.15}
+    return {"surface": 0.2, "shallow_trees": 0.4, "deep_trees": 0.1, "residual_trees": 0.3}
 
 
 def fit_learners(
@@ -74,16 +78,10 @@ def _fit(
     params: BoostingParams,
     seed: int,
 ) -> Estimator:
-    """`residual_surface` corrects the hedonic estimate, and `residual_trees` the kriged one. The
-    other surface and trees start from the mean."""
+    """A linear start, which a surface or trees correct."""
     features, matrix = fitted.features, fitted.matrix
     columns, has_map = features.spans[Columns.tag], bool(features.market.spatial_index)
-    weights = stacked() if learner in ("kriging", "residual_trees") else np.zeros(matrix.shape[1])
-    if learner in ("hedonic", "residual_surface"):
-        weights[features.position(ESTIMATE)] = 1
-    if learner.endswith("surface") and not has_map and features.position(KRIGED_PREMIUM) != ABSENT:
-        # With no map, a smooth function cannot tell districts apart, but their sales can.
-        weights[features.position(KRIGED_PREMIUM)] = 1
+    weights = _start_weights(learner, fitted, stacked)
     start, transform = _linear(fitted, weights), features.market.transform
     if learner in ("hedonic", "kriging"):
         return Estimator(features, (start,), transform)
@@ -96,16 +94,58 @@ def _fit(
     used = fitted.learnable
     if learner == "shallow_trees":  # Seeing no sales, they make other errors than the rest.
         used = np.intersect1d(used, [*columns, features.position(ESTIMATE)])
+    # Prices in logs have long tails of odd sales. On another scale the tails are the dear homes.
+    usual_error = 1.4826 * float(np.median(np.abs(fitted.y - matrix[:, _best_estimate(fitted)])))
+    limit = HUBER_ERRORS * usual_error * (transform.name == "log")
     shift, trees = boost(
-        matrix, used, residuals, params, seed, fitted.row_weights, fitted.directions
+        matrix, used, residuals, params, seed, fitted.row_weights, fitted.directions, limit
     )
     return Estimator(features, (replace(start, base=start.base + shift), trees), transform)
+
+
+def _start_weights(learner: Learner, fitted: FeatureSet, stacked: Callable[[], Floats]) -> Floats:
+    """The features' weights in the estimate that a learner corrects. `deep_trees` have none."""
+    features, weights = fitted.features, np.zeros(len(fitted.directions))
+    if learner in ("kriging", "residual_trees"):
+        weights += stacked()
+        weights[_best_estimate(fitted)] -= (1 - KRIGED_SHARE) * (learner == "residual_trees")
+    elif learner in ("hedonic", "residual_surface", "shallow_trees"):
+        weights[features.position(ESTIMATE)] = HEDONIC_SHARE if learner == "shallow_trees" else 1
+    elif learner == "surface":
+        weights += _monotone_slopes(fitted)
+    premium = features.position(KRIGED_PREMIUM)
+    if learner.endswith("surface") and premium != ABSENT and not features.market.spatial_index:
+        weights[premium] = 1  # With no map, a surface cannot tell districts apart, but sales can.
+    return weights
+
+
+def _best_estimate(fitted: FeatureSet) -> int:
+    """The position of the kriged estimate, or else of the hedonic one."""
+    return max(map(fitted.features.position, (ESTIMATE, KRIGED_ESTIMATE)))
+
+
+def _monotone_slopes(fitted: FeatureSet) -> Floats:
+    """A surface cannot be held monotone, so it takes a straight line in each monotone column: the
+    hedonic estimate's slope, other columns being equal."""
+    features, slopes = fitted.features, np.zeros(len(fitted.directions))
+    columns = np.array(features.spans[Columns.tag])
+    signs = fitted.directions[columns]
+    if len(held := columns[signs != 0]):
+        centred = fitted.data_matrix - fitted.data_matrix.mean(axis=0)
+        scales = np.where(fitted.directions < 0, -1, 1) / safe_std(centred)
+        others = (centred * scales)[:, columns[signs == 0]]
+        rest = np.c_[(centred * scales)[:, held], centred[:, features.position(ESTIMATE)]]
+        rest -= others @ np.linalg.solve(
+            others.T @ others + np.eye(others.shape[1]), others.T @ rest
+        )
+        slopes[held] = nnls(rest[:, :-1], rest[:, -1])[0] * scales[held]
+    return slopes
 
 
 def _stacked_weights(fitted: FeatureSet) -> Floats:
     """Weights on the features that give the kriged estimate, corrected by a ridge regression."""
     features, matrix, weights = fitted.features, fitted.matrix, np.zeros(len(fitted.directions))
-    weights[max(map(features.position, (ESTIMATE, KRIGED_ESTIMATE)))] = 1  # The later, if any.
+    weights[_best_estimate(fitted)] = 1
     # A line in the date would be carried on for ever.
     used = np.setdiff1d(fitted.learnable, [fitted.curves.hedonic.trend_column])
     used = used[fitted.directions[used] == 0]

@@ -10,6 +10,7 @@ import numpy as np
 from valuer.base.arrays import Floats
 from valuer.errors import InputError
 from valuer.inference.predictions import Predictions
+from valuer.model.blanks import BlankErrors
 from valuer.model.estimator import ForwardPass
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.spec import Spec
@@ -17,11 +18,11 @@ from valuer_training.data.splits import Split
 from valuer_training.features.design import MAX_TERMS, make_design
 from valuer_training.features.feature_set import without_own_cell
 from valuer_training.features.tuning import TUNED, Tuning
+from valuer_training.fitting.blanks import fit_blank_errors
 from valuer_training.fitting.calibration import (
     OutOfFoldErrors,
     calibrate,
     difficulty_features,
-    imputation_errors,
 )
 from valuer_training.fitting.ensemble import blend_details, blend_weights, configure_ensemble
 from valuer_training.fitting.fit import Fit
@@ -55,7 +56,9 @@ class Fold:
         for index, (_, y) in enumerate(self.passes):
             forward = self.forward(weights, index)
             errors = np.abs(y - forward.raw_predictions[:, 0])
-            yield OutOfFoldErrors(difficulty.of(forward), errors, block_holdout=index > 0)
+            yield OutOfFoldErrors(
+                difficulty.of(forward), errors, forward.inputs.raw_features, block_holdout=index > 0
+            )
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class Validated:
         fold, others = self.folds[index], self.folds[:index] + self.folds[index + 1 :]
         if not self.final.intervals:
             return fold.fit.predictions(fold.passes[0][0])
-        fit = _with_choices(fold.fit, others, self.final.intervals.imputation_error)
+        fit = _with_choices(fold.fit, others, self.final.intervals.blanks)
         # The fold may reach further past its last sale than the others do past theirs.
         assert fit.intervals
         fit = replace(fit, intervals=replace(fit.intervals, yearly_drift=0.0))
@@ -101,17 +104,17 @@ def fit_model(
     def fitter(rows: Dataset, *, quick: bool) -> Fit:
         return ensemble.fit(rows, quick=quick) if ensemble else fit_linear(rows, spec)
 
-    def whole() -> tuple[Fit, Floats | None]:
+    def whole() -> tuple[Fit, BlankErrors | None]:
         fit = fitter(data, quick=False)
-        return fit, None if data.schema.target.is_class else imputation_errors(fit.estimator, data)
+        return fit, None if data.schema.target.is_class else fit_blank_errors(fit.estimator, data)
 
     def fold(split: Split) -> Fold:
         return _fold(fitter(data.take(split.train), quick=True), data.take(split.test))
 
-    (final, imputation_error), *folds = in_parallel(whole, *(partial(fold, s) for s in splits))
-    if imputation_error is None:
+    (final, blanks), *folds = in_parallel(whole, *(partial(fold, s) for s in splits))
+    if blanks is None:
         return Validated(final, folds)
-    final = _with_choices(final, folds, imputation_error)
+    final = _with_choices(final, folds, blanks)
     if not final.details:
         final = replace(final, details=blend_details(final))
     return Validated(final, folds)
@@ -128,7 +131,7 @@ def _fold(fit: Fit, test: Dataset) -> Fold:
     return Fold(fit, test, passes)
 
 
-def _with_choices(fit: Fit, folds: Sequence[Fold], imputation_error: Floats) -> Fit:
+def _with_choices(fit: Fit, folds: Sequence[Fold], blanks: BlankErrors) -> Fit:
     """The fit with the members' weights and the intervals that these folds support."""
     errors = [fold.by_member[0] - fold.passes[0][1][:, None] for fold in folds]
     # A fold's mean error is the market's surprise, which says little about any member.
@@ -137,4 +140,4 @@ def _with_choices(fit: Fit, folds: Sequence[Fold], imputation_error: Floats) -> 
     refit = fit.refit
     fit = replace(fit, weights=weights, refit=lambda data: replace(refit(data), weights=weights))
     unseen = [of_pass for fold in folds for of_pass in fold.errors(weights)]
-    return replace(fit, intervals=calibrate(fit, unseen, imputation_error))
+    return replace(fit, intervals=calibrate(fit, unseen, blanks))

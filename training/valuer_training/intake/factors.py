@@ -53,11 +53,17 @@ def _importance(field: Field, values: Floats, amounts: Floats) -> float:
 
 def _is_of_place(schema: Schema, position: int, values: Floats) -> bool:
     field, column = schema.fields[position], values[:, position]
-    is_measure = (non_missing(column) % 1).any() or len(np.unique(column)) > MAX_PLACE_NUMBERS
-    if field.kind == "number" and is_measure:
+    if field.describes == "address":
+        return not says(field.name, "unit")
+    is_named = says(field.name, "postcode", "district", "street") and not says(
+        field.name, "measure"
+    )
+    is_fine = len(np.unique(column)) > MAX_PLACE_NUMBERS and not is_named
+    if field.kind == "number" and (is_fine or (non_missing(column) % 1).any()):
         return False
-    if not schema.coordinates:
-        return says(field.name, "postcode", "district") and not says(field.name, "measure")
+    is_area = is_named and says(field.name, "postcode", "district")
+    if is_area or not schema.coordinates:
+        return is_area
     place = values[:, schema.coordinates]
     located = ~np.isnan(place).any(axis=1)
     shares = (explained_share(column[located], axis) for axis in place[located].T)

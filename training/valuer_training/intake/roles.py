@@ -8,7 +8,7 @@ from valuer.base.text import quote
 from valuer.errors import InputError
 from valuer.tables.table import Table
 from valuer_training.data.events import ColumnRole, Role
-from valuer_training.data.spec import COLUMN_LISTS, Spec, make_spec
+from valuer_training.data.spec import COLUMN_LISTS, NONE, Spec, make_spec
 from valuer_training.intake.address import find_address
 from valuer_training.intake.coordinates import find_coordinates
 from valuer_training.intake.identifiers import property_column, refine_identifiers
@@ -26,10 +26,12 @@ def with_table_names(spec: Spec, table: Table) -> Spec:
     def spelled(name: str, option: str) -> str:
         if name in spec.ratios and option == "features":
             return name
+        if option in ("strata", "increasing") and name.strip().casefold() == NONE:
+            return NONE
         return names[table.require(name, f"given as {option}")]
 
     changes: dict[str, object] = {}
-    for option in ("target", "latitude", "longitude", "x", "y", "date", "id"):
+    for option in ("target", "latitude", "longitude", "x", "y", "date", "id", "strata"):
         if (name := getattr(spec, option)) is not None:
             changes[option] = spelled(name, option)
     for option in COLUMN_LISTS:
@@ -54,6 +56,7 @@ def choose_roles(
 ) -> dict[int, ColumnRole]:
     """Each column's role by the rules, and then by the steps that compare columns."""
     others = spec.latitude, spec.longitude, spec.x, spec.y, spec.date, spec.id, *spec.address
+    others += (spec.strata,)
     if spec.target in (*spec.features, *others):
         raise InputError(f"{quote(spec.target)} is the target, so it can have no other role.")
     rules = rules_for(spec, date_parts)

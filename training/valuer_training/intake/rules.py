@@ -157,7 +157,7 @@ def rules_for(spec: Spec, date_parts: Collection[str]) -> list[Rule]:
         return lambda c: c.name in names
 
     kinds = {name: declared.kind for name, declared in spec.fields.items() if declared.kind}
-    kinds |= dict.fromkeys(spec.categorical, "category")
+    kinds |= dict.fromkeys(filter(None, [*spec.categorical, spec.strata]), "category")
     kinds = {name: kind for name, kind in kinds.items() if name in (spec.features or [name])}
     joined = " and ".join(date_parts).replace("{", "{{").replace("}", "}}")
     return [

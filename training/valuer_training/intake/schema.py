@@ -11,11 +11,12 @@ from valuer.errors import InputError
 from valuer.schemas.fields import Declaration, Field, Kind, Ratio, Schema
 from valuer_training.data.dataset import Dataset, median, non_missing
 from valuer_training.data.events import ColumnRole, Note, Role
-from valuer_training.data.spec import Spec
+from valuer_training.data.spec import NONE, Spec
 from valuer_training.intake.factors import with_factors
 from valuer_training.intake.target import with_limits
 
 EXAMPLE_NEIGHBOURS = 8  # The example's place is the mean of so many, so that it is no one's home.
+MIN_UNLOCATED_SHARE = 0.05
 
 
 def make_schema(
@@ -33,6 +34,14 @@ def make_schema(
         deed=named.get(Role.SALE_IDENTIFIER),
         **others,
     )
+
+
+def with_street(schema: Schema, values: Floats) -> Schema:
+    """The schema, located by street if it has addresses and enough rows lack coordinates."""
+    place = list(schema.coordinates or ())
+    unlocated = np.isnan(values[:, place]).any(axis=1).mean() if place else 1.0
+    by_street = bool(schema.address and unlocated >= MIN_UNLOCATED_SHARE)
+    return schema.model_copy(update={"located_by_street": by_street})
 
 
 def described(data: Dataset, spec: Spec, notes: list[Note]) -> Schema:
@@ -71,16 +80,22 @@ def resolved_spec(spec: Spec, schema: Schema) -> Spec:
         fields=fields,
         xy_unit=schema.xy_unit,
         date=",".join(schema.date_parts) or schema.date,
+        strata=schema.strata or NONE,
         above=target.above,
         positive=target.positive,
         **{north: schema.latitude, east: schema.longitude},
     )
 
 
-def _check_monotone(schema: Schema, spec: Spec) -> None:
+def may_be_monotone(schema: Schema) -> set[str]:
+    """The names of the number fields that are no coordinate and no part of a fitted ratio."""
     in_ratios = {part for r in schema.ratios if r.fitted for part in (r.numerator, r.denominator)}
     numbers = {field.name for field in schema.fields if field.kind == "number"}
-    allowed = numbers - {schema.latitude, schema.longitude, *in_ratios}
+    return numbers - {schema.latitude, schema.longitude, *in_ratios}
+
+
+def _check_monotone(schema: Schema, spec: Spec) -> None:
+    allowed = may_be_monotone(schema)
     for name in (name for name in spec.directions if name not in allowed):
         raise InputError(
             f"{quote(name)} cannot be [[increasing]] or [[decreasing]]: that takes a fitted "

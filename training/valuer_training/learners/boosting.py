@@ -21,6 +21,7 @@ class BoostingParams:
     depth: int
     leaves: int
     leaf_rows: int
+    random_splits: bool = False  # Extremely randomised trees, which are smoother on few rows.
 
     def halved(self) -> "BoostingParams":
         """Half the trees at twice the rate, which err hardly more."""
@@ -35,14 +36,16 @@ def boost(
     seed: int,
     row_weights: Floats | None = None,
     directions: Ints | None = None,
+    huber_limit: float = 0.0,
 ) -> tuple[float, TreeEnsemble]:
     """The starting value, and trees that split on the `used` features only.
 
-    `directions` holds 1 or -1 for each feature in which the trees must be monotone.
+    `directions` holds 1 or -1 for each feature in which the trees must be monotone. With a
+    `huber_limit`, an error beyond it counts by its size and not by its square.
     """
     # LightGBM keeps targets in 32 bits and has absolute tolerances, so it gets a standardised one.
     centre, spread = float(np.average(y, weights=row_weights)), float(y.std()) or 1.0
-    settings = {
+    settings: dict[str, object] = {
         "learning_rate": params.rate,
         "max_depth": params.depth,
         "num_leaves": params.leaves,
@@ -50,6 +53,7 @@ def boost(
         "feature_fraction": max(
             FEATURE_SHARE, min(MIN_FEATURES / len(used), 0.7 if len(used) > 2 else 1)
         ),
+        "extra_trees": params.random_splits,
         "max_bin": MAX_BINS,
         "bin_construct_sample_cnt": 10_000,
         "lambda_l2": 3.0,
@@ -62,6 +66,8 @@ def boost(
         "seed": seed % 2**31,
         "verbosity": -1,
     }
+    if huber_limit:
+        settings |= {"objective": "huber", "alpha": huber_limit / spread}
     if directions is not None and directions.any():
         settings["monotone_constraints"] = directions[used].tolist()
     rows = lightgbm.Dataset(matrix[:, used], (y - centre) / spread, weight=row_weights)

@@ -38,6 +38,16 @@ class Kriging(FeatureBlock):
         nearest = context.nearest(context.market.search, self.neighbours).rows
         return self.solve(context.market, context.points, nearest, context.features[Hedonic.tag])[0]
 
+    def weights_of(self, context: Context) -> dict[int, float]:
+        """The weight of each sale that the context's one row is kriged from, by its row."""
+        assert context.market.search
+        nearest = context.nearest(context.market.search, self.neighbours).rows
+        _, shares = self.solve(
+            context.market, context.points, nearest, context.features[Hedonic.tag]
+        )
+        pairs = zip(nearest[0].tolist(), shares[0].tolist(), strict=True)
+        return {row: share for row, share in pairs if row >= 0}
+
     def followers(self) -> dict[str, Follower]:
         """The kriged estimate."""
         return {KRIGED_ESTIMATE: Follower(1.0)}

@@ -44,6 +44,7 @@ class Rings(FeatureBlock):
     neighbour_counts: Ints
     similarity_floor: float  # Keeps one identical sale from taking all the weight.
     prior_slope: float  # Of value on hedonic estimate among neighbours.
+    least_slope: float  # At zero, the adjusted value never falls as the hedonic estimate rises.
 
     def compute(self, context: Context) -> Floats:
         """Means over the nearest sales, weighted by distance, and by likeness as well."""
@@ -55,7 +56,7 @@ class Rings(FeatureBlock):
         return _compare(
             context.points, context.features[Hedonic.tag], *nearest, market.points, market.records,
             self.similarity_scales, self.distance_offset, self.prior_weight, self.fill,
-            self.neighbour_counts, self.similarity_floor, self.prior_slope,
+            self.neighbour_counts, self.similarity_floor, self.prior_slope, self.least_slope,
         )  # fmt: skip
 
     def followers(self) -> dict[str, Follower]:
@@ -66,7 +67,7 @@ class Rings(FeatureBlock):
 RECORD = block_record(
     Rings, search=Nullable(SEARCH), similarity_scales=FLOATS, distance_offset=FLOAT,
     prior_weight=FLOAT, fill=FLOATS, neighbour_counts=INTS, similarity_floor=FLOAT,
-    prior_slope=FLOAT,
+    prior_slope=FLOAT, least_slope=FLOAT,
 )  # fmt: skip
 
 
@@ -85,9 +86,10 @@ def _compare(
     counts: Ints,
     similarity_floor: float,
     prior_slope: float,
+    least_slope: float,
 ) -> Floats:
     features = np.zeros((len(queries), len(fill)))
-    ours = np.empty(len(scales))
+    ours, units = np.empty(len(scales)), np.where(scales > 0, scales, 1.0)
     for row in range(len(queries)):
         out, estimate = features[row], estimates[row, 0]
         if nearest[row, 0] < 0:
@@ -108,9 +110,10 @@ def _compare(
                 residual, gap = value - records[sale, 1], records[sale, 1] - estimate
                 weight, feature_distance = 1 / (distance + distance_offset), similarity_floor
                 for column in range(len(scales)):
-                    theirs = points[sale, FIRST_COLUMN + column] * scales[column]
+                    position = points[sale, FIRST_COLUMN + column]
+                    theirs = position * scales[column]
                     feature_distance += (theirs - ours[column]) * (theirs - ours[column])
-                    out[_FIRST_MEAN + column] += weight * theirs
+                    out[_FIRST_MEAN + column] += weight * (position * units[column])
                 near += weight
                 near_value += weight * value
                 near_residual += weight * residual
@@ -130,8 +133,9 @@ def _compare(
         mean_gap, mean_value = like_gap / like, like_value / like
         covariance = like_product / like - mean_gap * mean_value + prior_slope * prior_weight
         variance = like_square / like - mean_gap * mean_gap + prior_weight
+        covariance = max(covariance, least_slope * variance)
         out[_ADJUSTED] = mean_value - mean_gap * covariance / variance
         out[_SPREAD] = 0.5 * math.log(near_square / near + 0.01 * prior_weight)
         for column in range(len(scales)):
-            out[_FIRST_MEAN + column] /= near * scales[column]
+            out[_FIRST_MEAN + column] /= near * units[column]
     return features

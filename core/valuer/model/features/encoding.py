@@ -7,7 +7,7 @@ import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.jit import kernel
-from valuer.base.records import FLOATS, INTS, Record
+from valuer.base.records import FLOATS, INTS, Nullable, Record
 
 # What a column does with its field or ratio x.
 PLAIN = 0  # x
@@ -16,10 +16,16 @@ ROTATED = 2  # x + parameter * the partner field: a diagonal across the map
 IS_BLANK = 3  # 1 if x is blank, else 0
 LOOKUP = 4  # tables[partner + 1 + x]; the entry before the first level is for unknown ones
 
+SWEEPS = 3  # Blanks help to estimate each other, so each is estimated this many times.
+
 
 @dataclass(frozen=True)
 class Encoding:
-    """One entry per column. A blank becomes `fill`; the result is held within `low` and `high`."""
+    """One entry per column. A blank becomes `fill`; the result is held within `low` and `high`.
+
+    With an `imputation`, a blank is then estimated from the other columns. That has a row for each
+    column: a slope on every column, and an intercept.
+    """
 
     operation: Ints
     source: Ints
@@ -29,18 +35,30 @@ class Encoding:
     low: Floats
     high: Floats
     tables: Floats
+    imputation: Floats | None = None
 
     def columns(self, raw_features: Floats) -> Floats:
         """A row of columns for each row of raw features."""
-        return _encode(
+        columns = _encode(
             raw_features, self.operation, self.source, self.partner, self.parameter, self.fill,
             self.low, self.high, self.tables,
         )  # fmt: skip
+        if self.imputation is not None:
+            _impute(
+                columns,
+                raw_features,
+                self.source,
+                self.operation,
+                self.imputation,
+                self.low,
+                self.high,
+            )
+        return columns
 
 
 ENCODING = Record(
     Encoding, operation=INTS, source=INTS, partner=INTS, parameter=FLOATS, fill=FLOATS, low=FLOATS,
-    high=FLOATS, tables=FLOATS,
+    high=FLOATS, tables=FLOATS, imputation=Nullable(FLOATS),
 )  # fmt: skip
 
 
@@ -72,3 +90,27 @@ def _encode(
                 value = tables[partner[column] + 1 + int(value)]
             columns[row, column] = min(max(value, low[column]), high[column])
     return columns
+
+
+@kernel
+def _impute(
+    columns: Floats,
+    raw_features: Floats,
+    source: Ints,
+    operation: Ints,
+    slopes: Floats,
+    low: Floats,
+    high: Floats,
+) -> None:
+    blanks = np.empty(len(source), np.int64)
+    for row in range(len(columns)):
+        count = 0
+        for column in range(len(source)):
+            if operation[column] in (PLAIN, LOG) and math.isnan(raw_features[row, source[column]]):
+                blanks[count], count = column, count + 1
+        for _ in range(SWEEPS if count > 1 else 1):
+            for column in blanks[:count]:
+                value = slopes[column, len(source)]
+                for other in range(len(source)):
+                    value += slopes[column, other] * columns[row, other]
+                columns[row, column] = min(max(value, low[column]), high[column])

@@ -9,6 +9,7 @@ import numpy as np
 from valuer.base.arrays import Floats
 from valuer.model.blocks.columns import Columns
 from valuer.model.blocks.hedonic import ESTIMATE, Hedonic
+from valuer.model.blocks.kriging import Kriging
 from valuer.model.features.block import Context, FeatureBlock, Follower, assemble
 from valuer.model.features.encoding import Encoding
 from valuer.model.inputs import ModelInputs
@@ -66,6 +67,13 @@ class FeaturePipeline:
         """The matrix for some rows, and their `ForwardPass.nearest_km`."""
         context = Context(inputs, self.market)
         return assemble(self.blocks, context), self.market.nearest_km(context.points)
+
+    def sale_weights(self, subject: ModelInputs) -> dict[int, float] | None:
+        """As `Kriging.weights_of` for one row, or None if the model does not krige."""
+        if not (kriging := next((b for b in self.blocks if isinstance(b, Kriging)), None)):
+            return None
+        assemble(self.blocks[:2], context := Context(subject, self.market))
+        return kriging.weights_of(context)
 
     def with_fields(self, features: Floats, inputs: ModelInputs) -> Floats:
         """Rows of features with the fields of `inputs`, while the evidence of sales stays."""

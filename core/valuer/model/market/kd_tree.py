@@ -19,6 +19,8 @@ def tree_order(points: Floats, weights: Floats, first_code: int, levels: Iterabl
         means = np.add.reduceat(ordered, starts) / sizes[:, None]
         variances = np.add.reduceat(ordered**2, starts) / sizes[:, None] - means**2
         variances[:, first_code:] = np.minimum(variances[:, first_code:], 0.25)
+        # Rounding must not make a code seem to vary: one of great weight would take every split.
+        variances[:, first_code:] *= variances[:, first_code:] > 1e-9
         node = np.repeat(np.arange(len(sizes)), sizes)
         along = ordered[np.arange(len(order)), (variances * weights).argmax(axis=1)[node]]
         step = np.lexsort((along, node))

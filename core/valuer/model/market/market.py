@@ -71,7 +71,7 @@ class Market:
     def embed(self, inputs: ModelInputs) -> Floats:
         """Some rows as points, to be searched around."""
         days = np.minimum(inputs.days, self.last_day + self.embedding.lead_days)
-        return self.embedding.points(inputs.raw_features, days)
+        return self.embedding.points(inputs, days)
 
     def exact_nearest(self, inputs: ModelInputs, weights: Floats, count: int) -> Neighbours:
         """Each row's nearest sales by other `weights` than those of the market's search."""
@@ -103,7 +103,7 @@ class Market:
         usable, premiums = sales.usable[added], np.zeros(len(added))
         values = self.transform.forward(sales.prices[added[usable]])
         premiums[usable] = np.clip(values - (trend + hedonic)[usable], -limit, limit)
-        points = np.r_[self.points, self.embedding.points(inputs.raw_features, inputs.days)]
+        points = np.r_[self.points, self.embedding.points(inputs, inputs.days)]
         index = self.spatial_index
         if index and len(rows := added[usable & points[added, :DATE_AXIS].any(axis=1)]):
             limits = np.r_[index.max_neighbour_km, self.nearest_km(points[rows])[1]]

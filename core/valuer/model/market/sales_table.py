@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valuer.base.arrays import Bools, Floats, Ints
+from valuer.model.inputs import ModelInputs, model_inputs
 from valuer.model.market import identity
 from valuer.model.market.addresses import shown_address
 from valuer.model.market.identity import (
@@ -20,6 +21,7 @@ from valuer.model.market.identity import (
     occurrences,
     owner_keys,
 )
+from valuer.model.market.streets import street_codes
 from valuer.schemas.fields import Schema
 
 NO_SALE = -1
@@ -45,6 +47,7 @@ class SalesTable:
     days: Floats  # The sale dates, which are NaN where unknown.
     keys: Ints  # As `identity.property_keys` makes them.
     properties: Ints  # Rows that must not be each other's evidence share a number, from 0 up.
+    streets: Floats  # As `street_codes` gives them, or no column if the schema has no use for them.
     ids: Texts = ()
     addresses: Texts = ()  # As `addresses.joined_address` makes them.
     deeds: Texts = ()  # The cells of the column that identifies a sale.
@@ -65,7 +68,10 @@ class SalesTable:
         days = np.full(count, np.nan) if position is None else raw_features[:, position].copy()
         keys = identity.property_keys(schema, raw_features, ids, addresses)
         texts = tuple(text or "" for text in ids), tuple(addresses)
-        return cls(raw_features, prices, days, keys, np.arange(count), *texts)
+        streets = np.zeros((count, 0))
+        if schema.located_by_street:
+            streets = street_codes(addresses or [""] * count)
+        return cls(raw_features, prices, days, keys, np.arange(count), streets, *texts)
 
     def __len__(self) -> int:
         return len(self.prices)
@@ -94,6 +100,11 @@ class SalesTable:
         return tuple(
             self.deeds[r] if named[r] else f"{k:016x}" for r, k in enumerate(keys.tolist())
         )
+
+    def inputs(self, schema: Schema) -> ModelInputs:
+        """The sales as a model reads them, each at its own date."""
+        streets = self.streets if schema.located_by_street else None
+        return model_inputs(self.raw_features, schema, self.properties, streets)
 
     def repeats(self, sources: Ints | None = None) -> Bools:
         """Whether each row gives an earlier row's sale again. `sources` has a key for each file.
@@ -154,7 +165,8 @@ class SalesTable:
 
         return SalesTable(
             np.r_[self.raw_features, other.raw_features], np.r_[self.prices, other.prices],
-            days, keys, numbers, texts(self.ids, other.ids), texts(self.addresses, other.addresses),
+            days, keys, numbers, np.r_[self.streets, other.streets],
+            texts(self.ids, other.ids), texts(self.addresses, other.addresses),
             texts(self.deeds, other.deeds), texts(self.excluded_reasons, other.excluded_reasons),
             {name: texts(cells, other.shown.get(name, ())) for name, cells in self.shown.items()},
         )  # fmt: skip
@@ -172,8 +184,8 @@ class SalesTable:
 
         return SalesTable(
             self.raw_features[rows], self.prices[rows], self.days[rows], self.keys[rows],
-            self.properties[rows], texts(self.ids), texts(self.addresses), texts(self.deeds),
-            texts(self.excluded_reasons),
+            self.properties[rows], self.streets[rows], texts(self.ids), texts(self.addresses),
+            texts(self.deeds), texts(self.excluded_reasons),
             {name: texts(cells) for name, cells in self.shown.items()},
         )  # fmt: skip
 
@@ -182,7 +194,7 @@ class SalesTable:
         raw_features = np.full((len(self), max(kept, default=-1) + 1), np.nan)
         raw_features[:, list(kept)] = self.raw_features[:, list(kept)]
         blanks, keys = np.full(len(self), np.nan), np.full_like(self.keys, NO_KEY)
-        return SalesTable(raw_features, blanks, blanks, keys, self.properties)
+        return SalesTable(raw_features, blanks, blanks, keys, self.properties, self.streets[:, :0])
 
     def describe(self, row: int, schema: Schema) -> dict[str, Any]:
         """One sale's value, identifiers, address, date and fields, as an answer gives them."""

@@ -2,7 +2,7 @@
 
 A sale is a point: three axes of place, its date, the columns that matter most to the price, and
 the codes of some categories. The squared distance is a weighted sum over those dimensions, in
-which two codes count 1 if they differ.
+which two codes count 1 if they differ. A sale of another kind of property is never found.
 """
 
 import math
@@ -13,16 +13,19 @@ import numpy as np
 
 from valuer.base.arrays import Bools, Floats, Ints, Singles
 from valuer.base.jit import kernel
-from valuer.base.records import FLOAT, FLOATS, INTS, Record
+from valuer.base.records import FLOAT, FLOATS, INT, INTS, Record
 from valuer.model.features.encoding import Encoding
 from valuer.model.inputs import ModelInputs
 from valuer.model.market.kd_tree import tree_order
 from valuer.model.market.spatial_index import Coordinates
+from valuer.model.market.streets import STREET_CODES
 
 DATE_AXIS = 3  # The axes before it are of place.
 FIRST_COLUMN = 4
+NO_AXIS = -1
 LEAF_POINTS, BRANCHES = 32, 16  # Fixed sizes, so that the search's loops are vectorised.
 MAX_WAITING_NODES = 8 * BRANCHES
+_FAR = 1e30  # The squared distance to a sale of another kind.
 _ONE = np.uint64(1)  # An unsigned index spares numba its check for a negative one.
 
 
@@ -41,14 +44,20 @@ class Embedding:
     encoding: Encoding  # Gives the dimensions from FIRST_COLUMN on.
     first_code: int
     lead_days: float  # A valuation looks for neighbours as of at most so long after the last sale.
+    reads_streets: bool = False  # The encoding reads the street's codes after the raw features.
 
-    def points(self, raw_features: Floats, days: Floats) -> Floats:
+    def points(self, inputs: ModelInputs, days: Floats) -> Floats:
         """A point for each row. Those without a place lie together at zero, far from all others."""
+        raw_features = inputs.raw_features
         points = np.zeros((len(days), FIRST_COLUMN + len(self.encoding.source)))
         if self.coordinates:
             places = self.coordinates.to_cartesian(raw_features)
             np.copyto(points[:, :DATE_AXIS], places, where=places == places)
         points[:, DATE_AXIS] = days
+        if self.reads_streets:
+            unknown = np.full((len(days), len(STREET_CODES)), np.nan)
+            streets = unknown if inputs.streets is None else inputs.streets
+            raw_features = np.concatenate([raw_features, streets], axis=1)
         if len(self.encoding.source):
             points[:, FIRST_COLUMN:] = self.encoding.columns(raw_features)
         return points
@@ -76,18 +85,21 @@ class SaleSearch:
     # A node is passed over unless its squared distance is this many times less than that of the
     # farthest neighbour so far. At 1 the search is exact.
     slack: float
+    kind_axis: int = NO_AXIS  # The code of the kind of property. A row with none may find any sale.
 
     def nearest(self, tree: Tree, queries: Floats, inputs: ModelInputs, count: int) -> Neighbours:
         """The sales up to each row's cutoff, of other properties than those it excludes."""
-        weights, slack = self.weights, self.slack
-        nearest = _search(queries, inputs.cutoffs, inputs.excluded, count, weights, slack, *tree)
-        return Neighbours(*nearest)
+        cutoffs, excluded, weights = inputs.cutoffs, inputs.excluded, self.weights
+        return Neighbours(
+            *_search(queries, cutoffs, excluded, count, weights, self.slack, self.kind_axis, *tree)
+        )
 
     def ordered(self, points: Floats, first_code: int, rows: Ints) -> Ints:
         """Some rows of `points` in the order of a k-d tree for this search's weights."""
         depth = (max(len(rows) - 1, 0) // LEAF_POINTS).bit_length()
         levels = (np.arange(0, len(rows), LEAF_POINTS << level) for level in range(depth, 0, -1))
-        return rows[tree_order(points[rows], self.weights, first_code, levels)] if depth else rows
+        weights = np.where(np.arange(len(self.weights)) == self.kind_axis, _FAR, self.weights)
+        return rows[tree_order(points[rows], weights, first_code, levels)] if depth else rows
 
     def tree(self, points: Floats, first_code: int, usable: Bools, properties: Ints) -> Tree:
         """The tree of the `usable` sales. `points` and `properties` have a row for each sale."""
@@ -110,7 +122,7 @@ class SaleSearch:
         return Tree(rows, properties[rows], first_code, centre, scale, leaves, *nodes)
 
 
-SEARCH = Record(SaleSearch, weights=FLOATS, order=INTS, slack=FLOAT)
+SEARCH = Record(SaleSearch, weights=FLOATS, order=INTS, slack=FLOAT, kind_axis=INT)
 
 
 def _grouped(rows: Singles, size: int) -> Singles:
@@ -127,6 +139,7 @@ def _search(
     count: int,
     weights: Floats,
     slack: float,
+    kind_axis: int,
     rows: Ints,
     properties: Ints,
     first_code: int,
@@ -151,6 +164,8 @@ def _search(
             nearest[row, slot], distances[row, slot] = -1, np.inf
         cutoff = cutoffs[row] - centre[DATE_AXIS]
         stack[0], stack_gaps[0], waiting, held, worst = 0, 0.0, 1, 0, np.inf
+        if kind_axis != NO_AXIS:
+            scaled[kind_axis], worst = _FAR * (queries[row, kind_axis] >= 0), _FAR / 2
         while waiting:
             waiting -= 1
             node = stack[waiting]
@@ -196,7 +211,7 @@ def _search(
                     distances[row, rank] = distances[row, rank - _ONE]
                     rank -= _ONE
                 nearest[row, rank], distances[row, rank] = rows[point], square
-                held, worst = held + 1, distances[row, count - 1]
+                held, worst = held + 1, min(worst, distances[row, count - 1])
         for slot in range(count):
             distances[row, slot] = math.sqrt(distances[row, slot])
     return nearest, distances

@@ -4,15 +4,62 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from valuer.base.arrays import Floats, Ints
+from valuer.base.arrays import Bools, Floats, Ints
 from valuer.model.inputs import ModelInputs
 from valuer.model.market.market import Market
+from valuer.model.market.search import DATE_AXIS
+
+NO_SIZE = -1
+# An appraiser asks for three sales within a mile, six months and a quarter in floor area.
+GUIDED, MAX_KM, MAX_AGE_DAYS, MAX_SIZE_GAP = 3, 1.609, 183, 0.25
+GUIDED_AMONG = 30  # They are sought among so many of the nearest.
+MOST_WEIGHED = 5
+# In that search, a sale among those that the model weighs most counts as this much nearer.
+WEIGHED_DISTANCE = 0.6
 
 
 @dataclass(frozen=True)
 class Selection:
     weights: Floats  # Of the search's dimensions. These ask more of recency than the model does.
     weak_distance: float  # Few training rows were this far from their third comparable.
+    size_position: int  # The field that stands for floor area, or NO_SIZE.
+
+    def distances(self, subject: ModelInputs, market: Market, rows: Ints) -> Floats:
+        """How far some sales are from one subject."""
+        squares = (market.points[rows] - market.embed(subject)) ** 2
+        first_code = market.embedding.first_code
+        squares[:, first_code:] = np.minimum(squares[:, first_code:], 1)
+        return np.asarray(np.sqrt(squares @ self.weights))
+
+    def order(self, subject: ModelInputs, market: Market, rows: Ints, weighed: Bools) -> Ints:
+        """The order in which to show some sales, which come nearest first.
+
+        Up to three that meet an appraiser's guidelines lead. Then come those that the model has
+        `weighed` most, and then the rest. Only two that it has not may lead, so three of the first
+        five are always among those that it has.
+        """
+        distances = self.distances(subject, market, rows) * np.where(weighed, WEIGHED_DISTANCE, 1)
+        meets = self._meets_guidelines(subject, market, rows)
+        meets[GUIDED_AMONG:] &= weighed[GUIDED_AMONG:]
+        meeting = np.flatnonzero(meets)[np.argsort(distances[meets], kind="stable")]
+        if weighed.any():
+            meeting = meeting[weighed[meeting] | (np.cumsum(~weighed[meeting]) < GUIDED)]
+        ranks = np.where(weighed, 1, 2)
+        ranks[meeting[:GUIDED]] = 0
+        return np.argsort(ranks, kind="stable")
+
+    def _meets_guidelines(self, subject: ModelInputs, market: Market, rows: Ints) -> Bools:
+        """A guideline that cannot be checked, as for a subject with no place, counts as met."""
+        gaps = market.points[rows, :DATE_AXIS] - market.embed(subject)[:, :DATE_AXIS]
+        meets = np.linalg.norm(gaps, axis=1) <= MAX_KM
+        meets &= subject.days[0] - market.days[rows] <= MAX_AGE_DAYS
+        if (position := self.size_position) != NO_SIZE:
+            size, theirs = (
+                subject.raw_features[0, position],
+                market.sales.raw_features[rows, position],
+            )
+            meets &= np.isnan(size) | (np.abs(theirs - size) <= MAX_SIZE_GAP * size)
+        return np.asarray(meets)
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,9 @@ def lift_manifest(old: Stored) -> Stored:
     """The manifest with the keys of format 3."""
     fields = [f | {"yearly_change": 0, "describes": "property"} for f in old["schema"]["fields"]]
     schema = old["schema"] | {"address": [], "deed": None, "fields": fields}
-    return old | {"schema": schema, "spec": old["spec"] | {"address": []}, "properties": 0}
+    schema |= {"located_by_street": False, "strata": None}
+    spec = old["spec"] | {"address": [], "strata": None}
+    return old | {"schema": schema, "spec": spec, "kinds": {}, "properties": 0}
 
 
 def lift_artifact(old: Stored, manifest: Manifest) -> Stored:
@@ -55,11 +57,17 @@ def lift_artifact(old: Stored, manifest: Manifest) -> Stored:
         trend = len(intervals["difficulty"]["column_means"]) + 1
         intervals["difficulty"]["sources"] = np.r_[intervals["difficulty"]["sources"], trend, -1]
         intervals["weights"] = np.r_[intervals["weights"], 0.0]
+        intervals |= {"strata_position": -1, "kind_scales": np.ones(1)}
+        no_pairs = {"pairs": np.zeros((0, 2), np.int64), "by_pair": np.zeros((1, 0))}
+        intervals["blanks"] = {"by_field": intervals.pop("imputation_error")[None], **no_pairs}
     return old | {
         "properties": old["properties"]
         and old["properties"] | {"home_fields": np.zeros(0, np.int64)},
         "register": None,
-        "selection": selection and {key: selection[key] for key in ("weights", "weak_distance")},
+        "typical": None,
+        "price_index": old["price_index"] and old["price_index"] | {"moves": None},
+        "selection": selection
+        and {key: selection[key] for key in ("weights", "weak_distance")} | {"size_position": -1},
         "format1_ranking": sales and sales["format1_ranking"],
     }
 
@@ -73,7 +81,9 @@ def _check_replaced_keys(stored: Stored, path: str) -> None:
 
 
 def _search(old: Stored | None) -> Stored | None:
-    return old and {"weights": old["weights"], "order": old["rows"], "slack": old["slack"]}
+    if not old:
+        return None
+    return {key: old[key] for key in ("weights", "slack")} | {"order": old["rows"], "kind_axis": -1}
 
 
 def _by_property(points: Floats, properties: Ints) -> Ints:
@@ -83,14 +93,15 @@ def _by_property(points: Floats, properties: Ints) -> Ints:
 
 def _blocks(old: Stored, by_property: Ints) -> Iterator[tuple[str, Stored]]:
     """Takes the copies of sales out of `old`. Its features were in the order of these blocks."""
-    blocks = [("columns", len(old["encoding"]["source"]), {"encoding": old["encoding"]})]
-    if old["hedonic"]:
-        blocks.append(("hedonic", 2, old["hedonic"]))
+    encoding = old["encoding"] | {"imputation": None}
+    blocks = [("columns", len(encoding["source"]), {"encoding": encoding})]
+    if stored := old["hedonic"]:
+        stored |= {"bases": np.array([stored.pop("base")]), "heights": stored["heights"][None]}
+        blocks.append(("hedonic", 2, stored | {"strata_position": -1}))
     if stored := old["comparables"]:
         del stored["records"], stored["similarity_features"]
-        blocks.append(
-            ("rings", len(stored["fill"]), stored | {"search": _search(old["area_search"])})
-        )
+        stored |= {"search": _search(old["area_search"]), "least_slope": -math.inf}
+        blocks.append(("rings", len(stored["fill"]), stored))
     if stored := old["kriging"]:
         del stored["records"]
         blocks.append(("kriging", len(kriging.NAMES), stored))
@@ -128,13 +139,14 @@ def _market(estimator: Stored, sales: Stored | None, manifest: Manifest) -> Stor
         if comparables:
             records[index["rows"]], scaled = np.split(comparables["records"], [2], axis=1)
             points[index["rows"], FIRST_COLUMN:] = scaled / comparables["similarity_scales"]
+    embedding["encoding"] = embedding["encoding"] | {"imputation": None}
     if old["kriging"]:
         records[old["search"]["rows"]] = old["kriging"]["records"]
     table = _table(sales, manifest, old["past_sales"], _by_property(points, properties))
     in_logs = (manifest.schema_.target.above or 0) > 0 and bool((table.prices > 0).all())
     return {
         "sales": SALES.dump(table) | {"properties": properties},
-        "embedding": embedding,
+        "embedding": embedding | {"reads_streets": False},
         "points": points,
         "transform": TRANSFORM.dump(TargetTransform("log")) if in_logs else estimator["transform"],
         "records": records,

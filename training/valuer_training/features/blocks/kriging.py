@@ -9,12 +9,11 @@ from valuer.model.blocks.kriging import NAMES, Kriging
 from valuer.model.features.block import Context
 from valuer_training.features.context import TrainingContext
 from valuer_training.features.covariance import fit_covariance, prior_covariance
-from valuer_training.features.hedonic import MAX_HEDONIC_ROWS, Whitening
+from valuer_training.features.hedonic import Whitening
 from valuer_training.features.search import weighted_search
 
 # The rows and the iterations of the first fit, which weighs the search, and of the second.
-ROWS, ITERATIONS = (700, 2_500), (7, 9)
-MIN_REFITTED_ROWS = 250
+ROWS, ITERATIONS = (700, 2_500), (5, 5)
 
 
 def fit(context: TrainingContext) -> Kriging:
@@ -30,8 +29,7 @@ def fit(context: TrainingContext) -> Kriging:
     search = weighted_search(market, weights)
     context.batch.market = market = replace(market, search=search)
     nearest = Context(inputs, market).nearest(search, prior.neighbours).rows
-    refitted = MIN_REFITTED_ROWS <= len(nearest) <= MAX_HEDONIC_ROWS
-    if refitted and "neighbour_refit" not in tuning.left_out:
+    if context.refits_curves:
         # Compared with its neighbours, a house shows what its size is worth apart from its place.
         kriged, shares = kriging.solve(market, market.points, nearest, context.curves.estimates)
         starts = np.arange(len(shares) + 1) * prior.neighbours

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from valuer.evaluation.metrics import LEVEL
-from valuer.schemas.display import how_tested
+from valuer.schemas.display import how_tested, kind_groups
 from valuer_training.report.blocks import Block, FigureBlock, Section, TableBlock, Text
 from valuer_training.report.canvas import GREY, RED, Canvas, with_unit
 from valuer_training.report.context import ReportContext
@@ -23,6 +23,8 @@ def accuracy_section(context: ReportContext) -> Section:
     blocks: list[Block] = [_expected_against_predicted(context), _coverage(context)]
     blocks.append(scores_beside_baselines(context, SCORES))
     blocks += ratio_study_table(context.manifest.test)
+    if kinds := kind_groups(context.manifest):
+        blocks.append(group_table("Kind of property", kinds))
     if outcomes.grades and (graded := context.scores_by(outcomes.groups("grade"))):
         blocks.append(group_table("Confidence grade", graded))
     blocks += [group_table("Estimate", context.price_bands)] if context.price_bands else []

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from datetime import date
 
 from valuer_training.report.blocks import Block, FigureBlock, Section
-from valuer_training.report.canvas import BLUE, GREY, Canvas, as_dates
+from valuer_training.report.canvas import BLUE, GREY, Canvas, as_dates, label
 from valuer_training.report.context import ReportContext
 
-MAX_MONTHS = 36
+MAX_MONTHS, MAX_KINDS = 36, 5
 
 
 def over_time_section(context: ReportContext) -> list[Section]:
     """Empty for a model without sale dates."""
     if not context.data.schema.date:
         return []
-    blocks: list[Block] = [*_index(context), *_errors_by_month(context)]
+    blocks: list[Block] = [*_index(context), *_index_by_kind(context), *_errors_by_month(context)]
     return [Section("Over time", blocks)] if blocks else []
 
 
@@ -29,6 +29,20 @@ def _index(context: ReportContext) -> Iterator[FigureBlock]:
     first, last = (date.fromordinal(int(day)).strftime("%B %Y") for day in index.starts[[0, -1]])
     caption = f"The price of a property of constant quality {moved} from {first} to {last}."
     yield canvas.picture("Price index", caption)
+
+
+def _index_by_kind(context: ReportContext) -> Iterator[FigureBlock]:
+    index, schema = context.price_index, context.data.schema
+    if not index or len(index.values) < 2 or schema.strata_position not in index.groupings:
+        return
+    by = schema.fields[schema.strata_position], index.groupings[schema.strata_position]
+    groups = sorted(index.published(by).groups, key=lambda g: -sum(p.sales for p in g.points))
+    canvas = Canvas(index.period, "price index (first period = 100)")
+    for group in groups[:MAX_KINDS]:
+        canvas.axes.plot(index.starts, [p.value for p in group.points], label=label(group.group))
+    as_dates(canvas.axes.xaxis)
+    caption = "The commonest kinds. One of few sales is drawn toward the whole market."
+    yield canvas.picture("Price index by kind of property", caption, legend=True)
 
 
 def _errors_by_month(context: ReportContext) -> Iterator[FigureBlock]:

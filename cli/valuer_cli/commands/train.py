@@ -62,8 +62,14 @@ def train(
     address: Annotated[
         list[str] | None, _column("The address, or its parts: street, number, unit.", "C[,C…]")
     ] = None,
+    strata: Annotated[
+        str | None, _column("The kind of property, or `none`. By default, validation chooses.")
+    ] = None,
     increasing: Annotated[
-        list[str] | None, _column("The value never falls as these rise.", "A,B")
+        list[str] | None,
+        _column(
+            "The value never falls as these rise, nor as sizes do, unless one is `none`.", "A,B"
+        ),
     ] = None,
     decreasing: Annotated[
         list[str] | None, _column("The value never rises as these do.", "A,B")

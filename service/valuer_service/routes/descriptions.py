@@ -53,6 +53,7 @@ class ModelScores(_Open):
     test: dict[str, Any]
     baselines: dict[str, dict[str, Any]]
     subsets: dict[str, dict[str, Any]]
+    kinds: dict[str, dict[str, Any]]
 
 
 class ModelDescription(ModelScores):
@@ -67,6 +68,7 @@ class ModelDescription(ModelScores):
     private: bool
     properties: int
     address: list[str]
+    strata: str | None
     target: TargetDescription
     roles: dict[str, str | None]
     fields: list[FieldDescription]

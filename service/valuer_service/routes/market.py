@@ -52,10 +52,13 @@ def add_routes(app: FastAPI, state: AppState) -> None:
     listed: dict[str, Any] = {"tags": ["Market"], "responses": documented(Failure, 404, 503)}
     queried: dict[str, Any] = listed | {"responses": listed["responses"] | documented(Refusal, 422)}
 
-    @app.get("/models/{name}/index", **listed)
-    async def price_index(name: Name) -> PriceIndex:
-        """The price of a property of constant quality, from 100."""
-        return state.registry.get(name).index()
+    @app.get("/models/{name}/index", **queried)
+    def price_index(
+        name: Name, by: Annotated[str | None, Query(max_length=200)] = None
+    ) -> PriceIndex:
+        """The price of a property of constant quality, from 100. `by` names the field of the kinds
+        of property, or of a district, and adds an index for each."""
+        return state.registry.get(name).index(by)
 
     @app.get("/models/{name}/map", **queried)
     def map_sales(name: Name, bounds: Annotated[Bounds, Query()]) -> MapSales:

@@ -229,6 +229,8 @@ function comparables(model, row, { comparables: sales, indicated_value: indicate
     indicated != null &&
       line("Adjusted value", "", (sale) => amount(sale.adjusted_value, target, 4)),
     sales[0].weight != null && line("Weight", "", (sale) => percent(sale.weight)),
+    sales[0].model_weight != null &&
+      line("Weight in the model", "", (sale) => percent(sale.model_weight)),
   ];
   const map = roles.latitude && salesMap(model, "The property and its comparables");
   if (map) map.show(row, sales);

@@ -1,6 +1,6 @@
 // A model's health: its index, its accuracy on closed sales, its drift and its versions.
 import { askForKey, call, settings } from "./api.js";
-import { lineChart } from "./charts.js";
+import { LINE_COLOURS, lineChart, linesChart } from "./charts.js";
 import { card, el, figures, fill, notice, quiet, sentences, table } from "./dom.js";
 import { count, day, month, percent, title } from "./format.js";
 import { uploadForm } from "./upload.js";
@@ -49,6 +49,17 @@ export function healthPage(model) {
       ),
       card("Accuracy on closed sales", live),
     ),
+    model.strata &&
+      el(
+        "div.pair",
+        {},
+        hasIndex(model) &&
+          card(
+            "Price index by kind",
+            loaded(() => indexByKind(model)),
+          ),
+        card("Accuracy by kind, when trained", testedKinds(model)),
+      ),
     el(
       "div.pair",
       {},
@@ -69,8 +80,54 @@ export function healthPage(model) {
   );
 }
 
+const hasIndex = (model) => Boolean(model.roles.date) && model.kind === "regression";
+
+/** A table of some groups' scores. Each group has a `group` name, `rows` and `scores`. */
+function groupTable(caption, heading, groups) {
+  const known = SCORES.filter(([key]) => groups.some(({ scores }) => scores[key] != null));
+  return table(
+    caption,
+    [heading, "Sales", ...known.map(([, name]) => name)],
+    groups.map(({ group, rows, scores }) => [
+      group,
+      count(rows),
+      ...known.map(([key]) => percent(scores[key], 1)),
+    ]),
+  );
+}
+
+async function indexByKind(model) {
+  const { points, groups } = await call(`models/${model.name}/index`, {
+    query: { by: model.strata },
+  });
+  const sales = (group) => group.points.reduce((total, point) => total + point.sales, 0);
+  const shown = groups.toSorted((a, b) => sales(b) - sales(a)).slice(0, LINE_COLOURS.length);
+  const ends = shown.map((each) => `${each.group} ${each.points.at(-1).value.toFixed(0)}`);
+  const summary = `From 100 in ${month(points[0].date)} to: ${ends.join(", ")}.`;
+  return [
+    quiet(`${summary} A kind of few sales is drawn toward the whole market.`),
+    linesChart(
+      summary,
+      points.map(({ date }) => month(date)),
+      shown.map((each) => [each.group, each.points.map(({ value }) => value)]),
+      (value) => value.toFixed(0),
+    ),
+  ];
+}
+
+function testedKinds(model) {
+  const groups = Object.entries(model.kinds)
+    .map(([group, scores]) => ({ group, rows: scores.rows, scores }))
+    .toSorted((a, b) => b.rows - a.rows);
+  if (!groups.length) return quiet("No kind had enough test sales to be scored alone.");
+  return [
+    quiet("On the sales that training held out. A kind with under ten is not shown."),
+    groupTable("Test accuracy by kind", "Kind", groups),
+  ];
+}
+
 async function index(model) {
-  if (!model.roles.date || model.kind !== "regression")
+  if (!hasIndex(model))
     return quiet("There is none: an index needs a model of prices, trained with sale dates.");
   const { points } = await call(`models/${model.name}/index`);
   const summary = `A property of constant quality: from 100 in ${month(points[0].date)} to ${points.at(-1).value.toFixed(0)} in ${month(points.at(-1).date)}.`;
@@ -86,9 +143,8 @@ async function index(model) {
 }
 
 async function accuracy(model) {
-  const { rows, scores, groups, alerts } = await call(`models/${model.name}/accuracy`, {
-    query: { by: "month" },
-  });
+  const scored = (by) => call(`models/${model.name}/accuracy`, { query: { by } });
+  const { rows, scores, groups, alerts } = await scored("month");
   if (!rows)
     return quiet(
       "No closed sale has been scored yet. Upload sales as they close, and the model's real error shows here.",
@@ -97,11 +153,7 @@ async function accuracy(model) {
   const byMonth = groups
     .slice(-12)
     .reverse()
-    .map((group) => [
-      month(`${group.group}-01`),
-      count(group.rows),
-      ...known.map(([key]) => percent(group.scores[key], 1)),
-    ]);
+    .map((each) => ({ ...each, group: month(`${each.group}-01`) }));
   return [
     alerts.length
       ? alerts.map((alert) => notice("warning", alert))
@@ -110,7 +162,8 @@ async function accuracy(model) {
       ["Sales", count(rows)],
       ...known.map(([key, name]) => [name, percent(scores[key], 1)]),
     ]),
-    table("Accuracy by month", ["Month", "Sales", ...known.map(([, name]) => name)], byMonth),
+    groupTable("Accuracy by month", "Month", byMonth),
+    model.strata && groupTable("Accuracy by kind", "Kind", (await scored(model.strata)).groups),
   ];
 }
 

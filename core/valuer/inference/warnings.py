@@ -113,8 +113,10 @@ class WarningChecker:
         raw_features, estimates = forward.inputs.raw_features, predictions.monitored
         highs = predictions.high if isinstance(predictions, RegressionPredictions) else None
         slots = kind_slots(raw_features, self._strata_position)
-        values = forward.nearest_km, estimates, estimates if highs is None else highs
-        findings = _findings(raw_features, slots, *values, *self._limits)
+        highs = estimates if highs is None else highs
+        findings = _findings(
+            raw_features, slots, forward.nearest_km, estimates, highs, *self._limits
+        )
         for row, finding in findings.tolist():
             if finding == AT_CAP:
                 worded = self._at_cap

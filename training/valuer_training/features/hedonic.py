@@ -66,15 +66,6 @@ def ridge(basis: Floats, y: Floats, row_weights: Floats) -> RidgeFit:
     return RidgeFit(weights, float(mean - centre @ weights), y - residuals[:, best] / roots)
 
 
-def _rough_ridge(basis: Floats, y: Floats, row_weights: Floats) -> RidgeFit:
-    """As `ridge`, but fitted on a sample of ROUGH_ROWS."""
-    some = sample_rows(len(y), ROUGH_ROWS, 0)
-    fit = ridge(basis[some], y[some], row_weights[some])
-    predictions = basis @ fit.weights + fit.intercept
-    predictions[some] = fit.left_out
-    return fit._replace(left_out=predictions)
-
-
 def winsorize(y: Floats, estimates: Floats) -> Floats:
     """Clip each residual to twice the 95th percentile of absolute residuals, so that sales
     that are not at market do not distort a fit."""
@@ -172,12 +163,15 @@ def _fit_curves(
     """
     matrix, owners = basis.matrix, basis.owners
     # A first fit shows which columns matter. The second holds those back less.
-    first = _rough_ridge(matrix, basis.y, basis.weights)
-    sample, spans = matrix[sample_rows(len(matrix), ROUGH_ROWS, 0)], pairwise(basis.starts)
+    some = sample_rows(len(matrix), ROUGH_ROWS, 0)
+    sample, spans = matrix[some], pairwise(basis.starts)
+    first = ridge(sample, basis.y[some], basis.weights[some])
+    rough = matrix @ first.weights + first.intercept
+    rough[some] = first.left_out
     effect_std = np.array([(sample[:, a:b] @ first.weights[a:b]).std() for a, b in spans])
     emphasis = np.sqrt(effect_std / (effect_std.mean() or 1) + 0.1)[owners]
-    matrix, y = matrix * emphasis, winsorize(basis.y, first.left_out)
-    fit = (_rough_ridge if by_kind else ridge)(matrix, y, basis.weights)
+    matrix, y = matrix * emphasis, winsorize(basis.y, rough)
+    fit = ridge(matrix, y, basis.weights)
     weights = np.tile(fit.weights * emphasis, (1 + len(by_kind), 1))
     residuals = y - matrix @ fit.weights - fit.intercept
     shortfall, matrix[:, owners == trend] = fit.left_out - (y - residuals), 0

@@ -35,6 +35,7 @@ from valuer_training.features.price_index import fit_price_index
 from valuer_training.features.selection import fit_selection
 from valuer_training.fitting.drift import make_drift_baseline
 from valuer_training.fitting.methods import check_enough_rows
+from valuer_training.fitting.strata import with_chosen_strata
 from valuer_training.fitting.typical import fit_typical
 from valuer_training.intake.labelled import read_test_rows
 from valuer_training.intake.prepare import Prepared, prepare
@@ -87,6 +88,7 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
     prepared = prepare(
         request.table, request.spec, request.reading, order, request.known, request.roll
     )
+    prepared = with_chosen_strata(prepared)
     data, spec, notes = prepared.data, prepared.spec, list(prepared.notes)
     emit(RolesChosen(prepared.roles, data.class_counts))
     keeps_screened = len(prepared.screened) and not spec.private

@@ -86,7 +86,7 @@ def update(
     typed = _as_trained(read, labelled, active, old.names).take(added.tolist())
     table = joined([(f"version {active.version}", old), ("new sales", typed)], ReadOptions())
     reading = ReadOptions(decimal=".", encoding=schema.encoding)
-    spec = spec.changed(id=schema.id, address=schema.address)
+    spec = spec.changed(id=schema.id, address=schema.address, strata=schema.strata or spec.strata)
     request = TrainRequest(name, spec, table, reading, known=known, roll=RollTable.of(active))
     trained = _with_reading_of(active, fit_version(request, emit, list(schema.positions)))
     outcomes = predict_labelled(active, labelled)[0].take(added)

@@ -23,6 +23,7 @@ Warnings = dict[int, list[WarningDict]]  # By row, for the rows that have any.
 STALE_DAYS = 366
 # A blank is warned of if, within so many standard errors, it moves the value by this share.
 BLANK_DEVIATIONS, BLANK_MOVE = 2.0, 0.05
+STRONG_SIZE = 0.25  # So is that of a size which alone explains this share of the price.
 LOW_GRADE_CODES = {WarningCode.FAR_FROM_DATA, WarningCode.OUT_OF_RANGE, WarningCode.STALE_MODEL}
 LOW_GRADE_CODES |= {WarningCode.IMPLAUSIBLE}
 # Findings about a whole row. Any other is the position of a raw feature.
@@ -145,6 +146,9 @@ class WarningChecker:
         if artifact.intervals and schema.target.is_price:
             errors = artifact.intervals.relative_blank_errors(artifact.estimator.transform)
             warned[:, : len(schema.fields)] |= BLANK_DEVIATIONS * errors > BLANK_MOVE
+        if self._imputes:  # Others may estimate such a number well, but not for an unusual home.
+            strong = [f.direction and f.importance > STRONG_SIZE for f in schema.fields]
+            warned[:, np.flatnonzero(strong)] = True
         return warned
 
     def _with_own_sale(self, forward: ForwardPass, market: Market) -> Ints:

@@ -25,7 +25,7 @@ class Component(Protocol):
     def contributions(self, row: Floats, groups: Ints, output: int) -> tuple[float, Floats]:
         """A base and one amount per feature group, which sum to the output for this row.
 
-        `groups` holds the group number of each feature.
+        `groups` holds the group number of each feature. Only models of formats 1 and 2 ask this.
         """
 
 

@@ -72,6 +72,7 @@ class Field(Declaration):
     percent: bool = False  # Training's cells ended in a percent sign.
     yearly_change: int = 0  # 1 for an age, and -1 for the years that remain of a lease.
     describes: Topic = "property"  # An agent describes the sale, and a postcode the area.
+    direction: int = 0  # 1 if the value never falls as it rises, and -1 if it never rises.
 
     @property
     def title(self) -> str:

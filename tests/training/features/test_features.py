@@ -43,9 +43,7 @@ def test_the_block_holdout_repeats_some_rows_without_the_sales_of_their_cell():
     town = sales(900).drop(columns="sold")
     town = town.assign(lat=town.lat.round(2), lon=town.lon.round(2))
     premiums = np.random.default_rng(0).normal(0, 0.3, 900)[town.groupby(["lat", "lon"]).ngroup()]
-    fitted = features_of(
-        town.assign(price=(town.price * np.exp(premiums)).round(-2)), strata="none"
-    )
+    fitted = features_of(town.assign(price=(town.price * np.exp(premiums)).round(-2)))
     estimates, kriged = (
         fitted.matrix[:, fitted.features.position(n)] for n in (ESTIMATE, KRIGED_PREMIUM)
     )

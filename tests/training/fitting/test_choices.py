@@ -48,7 +48,7 @@ def test_the_scale_is_that_on_which_effects_add_up(scale, inverse):
 
 
 def test_no_error_is_scaled_by_weights_that_were_fitted_to_it():
-    random, data = np.random.default_rng(0), dataset(sales(60).drop(columns="sold"), strata="none")
+    random, data = np.random.default_rng(0), dataset(sales(60).drop(columns="sold"))
     fit = fit_linear(data, Spec(target="price", method="linear"))
     features, errors = random.normal(size=(60, DIFFICULTY_FEATURES)), random.exponential(size=60)
     folds = [OutOfFoldErrors(features, errors, np.ones_like(data.raw_features), False)]

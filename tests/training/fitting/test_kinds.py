@@ -11,6 +11,7 @@ from valuer.schemas.options import Options
 from valuer.tables.frames import frame_table
 from valuer.tables.table import ReadOptions
 from valuer_training.data.spec import Spec
+from valuer_training.fitting.strata import with_chosen_strata
 from valuer_training.intake.prepare import prepare
 
 YEARLY_RISE = {"flat": 0.15, "house": 0.0, "shop": 0.0}
@@ -192,23 +193,35 @@ def test_the_street_stands_in_for_coordinates(tmp_path):
 
 
 def prepared(table, **settings):
-    return prepare(
-        frame_table(table), Spec(**{"target": "price"} | settings), ReadOptions(decimal=".")
+    spec = Spec(**{"target": "price"} | settings)
+    return with_chosen_strata(prepare(frame_table(table), spec, ReadOptions(decimal=".")))
+
+
+def directions(table, **settings):
+    fields = prepared(table, **settings).data.schema.fields
+    return {field.name: field.direction for field in fields if field.direction}
+
+
+def test_what_was_chosen_by_default_does_not_bind_a_model_trained_like_it(tmp_path):
+    trained(town(100), tmp_path, name="town", learners=["hedonic"])
+    fewer = trained(
+        town(100), tmp_path, like="town", ignore=["land_area", "property_type"], activate=False
     )
+    assert {"land_area", "property_type"}.isdisjoint(fewer._predictor.schema.positions)
 
 
 def test_the_strata_are_chosen_printed_and_can_be_overridden():
     sold = town(700)
     chosen = prepared(sold)
-    assert chosen.data.schema.strata == chosen.spec.strata == "property_type"
+    assert chosen.data.schema.strata == "property_type"
     assert any('"property_type" gives 3 kinds' in note.template for note in chosen.notes)
     coded = sold.assign(
         property_type=sold.property_type.map({"flat": "a", "house": "b", "shop": "c"})
     )
-    assert dataset(coded.rename(columns={"property_type": "q7"})).schema.strata == "q7"
-    assert dataset(sold.drop(columns="property_type")).schema.strata is None
-    assert dataset(sold, strata="None").schema.strata is None
-    assert dataset(sold, strata="BATHROOMS").schema.kinds == ("1", "2", "3")
+    assert prepared(coded.rename(columns={"property_type": "q7"})).data.schema.strata == "q7"
+    assert prepared(sold.drop(columns="property_type")).data.schema.strata is None
+    assert prepared(sold, strata="None").data.schema.strata is None
+    assert prepared(sold, strata="BATHROOMS").data.schema.kinds == ("1", "2", "3")
 
 
 @pytest.mark.parametrize(
@@ -227,15 +240,12 @@ def test_unfit_strata_are_refused(settings, message):
 
 def test_sizes_are_increasing_by_default_but_only_of_a_whole_price():
     sold = town(200)
-    assert prepared(sold).spec.directions == {"floor_area": 1, "land_area": 1, "bathrooms": 1}
-    assert prepared(sold, increasing=("None",)).spec.directions == {}
-    assert prepared(sold, increasing=("none", "rooms")).spec.directions == {"rooms": 1}
-    assert prepared(sold, decreasing=("land_area",)).spec.directions["land_area"] == -1
+    assert directions(sold) == {"floor_area": 1, "land_area": 1, "bathrooms": 1}
+    assert directions(sold, increasing=("None",)) == {}
+    assert directions(sold, increasing=("none", "rooms")) == {"rooms": 1}
+    assert directions(sold, decreasing=("land_area",))["land_area"] == -1
     per_metre = sold.assign(rate=sold.pop("price") / sold.floor_area**1.5)
-    assert (
-        prepared(per_metre.drop(columns=["land_area", "bathrooms"]), target="rate").spec.directions
-        == {}
-    )
+    assert directions(per_metre.drop(columns=["land_area", "bathrooms"]), target="rate") == {}
 
 
 @pytest.mark.parametrize(
@@ -247,7 +257,7 @@ def test_sizes_are_increasing_by_default_but_only_of_a_whole_price():
 )
 def test_a_size_is_known_by_its_name(name, is_size):
     sold = town(100)[["floor_area", "property_type", "price"]].rename(columns={"floor_area": name})
-    assert (name in prepared(sold).spec.directions) == is_size
+    assert (name in directions(sold)) == is_size
 
 
 def test_a_sale_keeps_its_random_draws_when_others_are_added():

@@ -10,6 +10,7 @@ from valuer_training.data.splits import MIN_ORIGIN_ROWS, rolling_origins, valida
 from valuer_training.evaluation.holdout import outcomes_of, resale_scores
 from valuer_training.evaluation.stored import groups_by
 from valuer_training.fitting.methods import check_enough_rows, fit_model
+from valuer_training.fitting.strata import with_chosen_strata
 from valuer_training.intake.prepare import Prepared
 from valuer_training.learners.parallel import single_threaded
 
@@ -21,10 +22,11 @@ def run_backtest(
     by: str | None,
     emit: Listener,
 ) -> Backtest:
-    """Columns' roles and the screening are decided once, on the whole table. Each fit, with all its
-    choices and its intervals, then sees only earlier sales."""
+    """Columns' roles, the strata and the screening are decided once, on the whole table. Each fit,
+    with its other choices and its intervals, then sees only earlier sales."""
     if origins < 1 or months < 1:
         raise InputError("[[origins]] and [[months]] must be at least 1.")
+    prepared = with_chosen_strata(prepared)
     data, spec = prepared.data, prepared.spec
     if data.schema.date_position is None:
         raise InputError(

@@ -53,14 +53,15 @@ def fit_features(
     data: Dataset,
     transform: TargetTransform,
     unit: float,
-    monotone: Mapping[str, int] | None = None,
     tuning: Tuning = TUNED,
 ) -> FeatureSet:
     """Fit the blocks to the transformed target, in which a change of one in log price is `unit`.
 
-    `monotone` fields reach the prediction only through features that are monotone in them.
+    A field with a direction reaches the prediction only through features that are monotone in it.
     """
-    directions = {data.schema.positions[name]: sign for name, sign in (monotone or {}).items()}
+    directions = {
+        p: field.direction for p, field in enumerate(data.schema.fields) if field.direction
+    }
     context = TrainingContext(data, transform, unit, directions, tuning)
     fitted = [_fitter(name)(context) for name in FITTED_BLOCKS if name not in tuning.left_out]
     curves, batch, rows = context.curves, context.batch, context.rows

@@ -1,4 +1,4 @@
-"""Fits the hedonic curves by ridge regression, with the penalty chosen by leave-one-out error."""
+"""Fits the hedonic curves of the whole market and of each kind of property, with their trends."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -13,23 +13,16 @@ from valuer.model.features.encoding import IS_BLANK, LOOKUP, Encoding
 from valuer_training.data.dataset import Dataset, median, safe_std, sample_rows
 from valuer_training.features.encoding import LEVEL_PRIOR, MAX_LEVELS, MIN_BLANKS
 from valuer_training.features.group_trends import fit_group_trends
+from valuer_training.features.ridge import ridge
 from valuer_training.features.trend import fit_trend
 from valuer_training.features.tuning import Tuning
 
-PENALTIES = np.logspace(-1, 3.5, 10)
 KNOTS = (0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1)  # As quantiles.
 TREND_DAYS, TREND_ROWS, TREND_PIECES = 90, 150, 30  # A piece's least span and rows; most pieces.
 ROUGH_ROWS = 12_000  # Enough for a fit that only prepares another.
 MIN_KIND_ROWS = 20  # A kind of fewer sales takes the whole market's curves.
 
-EXACT_LEVERAGE_ROWS = 8_000
 COLLINEAR_WITH_DATE = 0.9  # The share of the sale date's variance that other fields may explain.
-
-
-class RidgeFit(NamedTuple):
-    weights: Floats
-    intercept: float
-    left_out: Floats  # Each row's prediction by a fit without it.
 
 
 class Whitening(NamedTuple):
@@ -44,26 +37,6 @@ class HedonicFit(NamedTuple):
     hedonic: Hedonic
     estimates: Floats  # As `Hedonic.estimate` gives them, but each made without its own row.
     yearly_drift: float
-
-
-def ridge(basis: Floats, y: Floats, row_weights: Floats) -> RidgeFit:
-    """The weighted ridge regression with the least leave-one-out error."""
-    # RidgeCV gives the same, but takes ten times as long: it solves each penalty afresh.
-    shares, roots = row_weights / row_weights.sum(), np.sqrt(row_weights)
-    centre, mean = shares @ basis, shares @ y
-    centred, target = basis - centre, (y - mean) * roots
-    centred *= roots[:, None]
-    values, vectors = np.linalg.eigh(centred.T @ centred)
-    inverses = 1 / (values[:, None] + PENALTIES)
-    candidates = vectors @ ((target @ centred @ vectors)[:, None] * inverses)
-    residuals = target[:, None] - centred @ candidates
-    if len(y) <= EXACT_LEVERAGE_ROWS:
-        residuals /= 1 - shares[:, None] - np.square(centred @ vectors) @ inverses
-    else:  # Generalised cross-validation: every row has the mean leverage.
-        residuals /= 1 - (1 + values @ inverses) / len(y)
-    best = (residuals**2).sum(axis=0).argmin()
-    weights = candidates[:, best]
-    return RidgeFit(weights, float(mean - centre @ weights), y - residuals[:, best] / roots)
 
 
 def winsorize(y: Floats, estimates: Floats) -> Floats:

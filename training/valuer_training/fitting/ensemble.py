@@ -50,7 +50,7 @@ class EnsembleConfig:
         transform, seed = self.transform, self.spec.seed
         tuning = replace(self.tuning, max_learned_rows=QUICK_ROWS) if quick else self.tuning
         unit, dated = log_unit(transform, data.target), data.dates is not None
-        fitted = fit_features(data, transform, unit, self.spec.directions, tuning)
+        fitted = fit_features(data, transform, unit, tuning)
         params = {name: boosting_params(name, self.rows, dated=dated) for name in self.learners}
         if quick and self.rows > MAX_KERNEL_RIDGE_ROWS:
             params = {learner: full.halved() for learner, full in params.items()}

@@ -18,7 +18,7 @@ from valuer.model.features.pipeline import ABSENT
 from valuer_training.data.dataset import safe_std
 from valuer_training.data.spec import Learner
 from valuer_training.features.feature_set import FeatureSet
-from valuer_training.features.hedonic import ridge
+from valuer_training.features.ridge import ridge
 from valuer_training.learners.boosting import BoostingParams, boost
 from valuer_training.learners.kernel_ridge import fit_kernel_ridge
 

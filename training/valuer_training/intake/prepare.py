@@ -32,10 +32,15 @@ from valuer_training.intake.roles import (
 from valuer_training.intake.roll import RollTable, read_roll, with_ages_at_sale
 from valuer_training.intake.rules import Column
 from valuer_training.intake.sale_date import with_joined_date
-from valuer_training.intake.schema import described, make_schema, resolved_spec, with_street
+from valuer_training.intake.schema import (
+    described,
+    make_schema,
+    resolved_spec,
+    with_strata,
+    with_street,
+)
 from valuer_training.intake.screening import is_sale_price, nominal_rows, screen
-from valuer_training.intake.sizes import with_increasing_sizes, with_own_factors
-from valuer_training.intake.strata import choose_strata
+from valuer_training.intake.sizes import with_directions
 from valuer_training.intake.target import infer_target
 
 MIN_AUTO_ROWS = 30
@@ -114,7 +119,7 @@ def prepare(
         encoding=options.encoding or table.guessed_encoding,
     )  # fmt: skip
     matrix, listed = np.column_stack(values), None
-    schema = with_street(schema, matrix)
+    schema = with_strata(with_street(schema, matrix), spec.strata)
     if joined:
         listed = read_roll(joined.roll, joined.ids, schema, notes)
         schema, matrix = with_ages_at_sale(schema, matrix, joined.lent, listed.day)
@@ -123,11 +128,7 @@ def prepare(
         repeats = data.sales.repeats(source_keys(usable.files, usable.lines)) & (known is None)
         notes += screen(data, np.flatnonzero(repeats), excluded, priced)
         data = data.take(np.searchsorted(kept, excluded.kept), with_texts=True)
-    schema = described(data, spec, notes)
-    data = replace(data, schema=schema)
-    spec = with_increasing_sizes(spec, data, notes)
-    schema = with_own_factors(schema, spec.directions)
-    schema = schema.model_copy(update={"strata": choose_strata(data, spec, notes)})
+    schema = with_directions(described(data, spec, notes), data, spec, notes)
     notes += table_notes(schema, roles.values(), screens)
     notes = [*excluded.notes(), *of_join, *target.notes, *notes]
     notes += [Note(text, Concern.MEDIUM) for text in table.encoding_notes]

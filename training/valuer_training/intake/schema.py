@@ -17,6 +17,7 @@ from valuer_training.intake.target import with_limits
 
 EXAMPLE_NEIGHBOURS = 8  # The example's place is the mean of so many, so that it is no one's home.
 MIN_UNLOCATED_SHARE = 0.05
+MAX_KINDS = 60
 
 
 def make_schema(
@@ -42,6 +43,20 @@ def with_street(schema: Schema, values: Floats) -> Schema:
     unlocated = np.isnan(values[:, place]).any(axis=1).mean() if place else 1.0
     by_street = bool(schema.address and unlocated >= MIN_UNLOCATED_SHARE)
     return schema.model_copy(update={"located_by_street": by_street})
+
+
+def with_strata(schema: Schema, name: str | None) -> Schema:
+    """The schema with the strata that a spec names, if it does, or InputError."""
+    if name is None or name == NONE:
+        return schema
+    if name not in schema.positions or not (levels := schema.fields[schema.positions[name]].levels):
+        raise InputError(f"{quote(name)} cannot be the [[strata]]: it is not a fitted category.")
+    if len(levels) > MAX_KINDS:
+        raise InputError(
+            f"{quote(name)} cannot be the [[strata]]: it has {len(levels):,} values, and the limit "
+            f"is {MAX_KINDS} kinds of property."
+        )
+    return schema.model_copy(update={"strata": name})
 
 
 def described(data: Dataset, spec: Spec, notes: list[Note]) -> Schema:
@@ -80,7 +95,6 @@ def resolved_spec(spec: Spec, schema: Schema) -> Spec:
         fields=fields,
         xy_unit=schema.xy_unit,
         date=",".join(schema.date_parts) or schema.date,
-        strata=schema.strata or NONE,
         above=target.above,
         positive=target.positive,
         **{north: schema.latitude, east: schema.longitude},

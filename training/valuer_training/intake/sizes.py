@@ -1,6 +1,6 @@
 """Finds the fields of which more never lowers a price: floor area, land and bathrooms."""
 
-from collections.abc import Collection
+from dataclasses import replace
 
 import pandas as pd
 
@@ -18,24 +18,22 @@ from valuer_training.intake.vocabulary import WORDS, other_words, says, words
 MIN_CORRELATION, MIN_BARE_CORRELATION = 0.1, 0.35
 
 
-def with_increasing_sizes(spec: Spec, data: Dataset, notes: list[Note]) -> Spec:
-    """The spec with the sizes among its `increasing` fields, unless those include NONE."""
-    if spec.method != "auto" or NONE in spec.increasing:
-        return spec
-    if not (added := [name for name in size_fields(data) if name not in spec.directions]):
-        return spec
-    listed = join_truncated(map(quote, added), 30)
-    text = f"The value never falls with more of {listed}. To let it, use [[increasing=none]]."
-    notes.append(Note(text, Concern.NONE))
-    return spec.changed(increasing=(*spec.increasing, *added))
+def with_directions(schema: Schema, data: Dataset, spec: Spec, notes: list[Note]) -> Schema:
+    """The schema with each field's direction: as the spec says, and else rising for a size.
 
-
-def with_own_factors(schema: Schema, monotone: Collection[str]) -> Schema:
-    """The schema with each `monotone` field as a factor of its own, so that its amount in an
-    explanation has the sign that its value leads one to expect."""
+    Such a field is a factor of its own, so that its amount in an explanation has the sign that its
+    value leads one to expect.
+    """
+    by_default = spec.method == "auto" and NONE not in spec.increasing
+    sizes = size_fields(replace(data, schema=schema)) if by_default else []
+    if added := [name for name in sizes if name not in spec.directions]:
+        listed = join_truncated(map(quote, added), 30)
+        text = f"The value never falls with more of {listed}. To let it, use [[increasing=none]]."
+        notes.append(Note(text, Concern.NONE))
+    directions = dict.fromkeys(added, 1) | spec.directions
     fields = [
-        field.model_copy(update={"factor": None})
-        if field.name in monotone or field.factor in monotone
+        field.model_copy(update={"direction": directions.get(field.name, 0), "factor": None})
+        if field.name in directions or field.factor in directions
         else field
         for field in schema.fields
     ]

@@ -15,7 +15,7 @@ from valuer.model.market.search import Neighbours, SaleSearch
 
 
 class Follower(NamedTuple):
-    """A feature that rises with the hedonic estimate, so that explanations credit the fields."""
+    """A feature that rises with the hedonic estimate, so a monotone model must rise with it."""
 
     slope: float
     mean: float | None = None  # In training, unless it is that of the hedonic estimate.

@@ -76,7 +76,10 @@ class FeaturePipeline:
         return kriging.weights_of(context)
 
     def with_fields(self, features: Floats, inputs: ModelInputs) -> Floats:
-        """Rows of features with the fields of `inputs`, while the evidence of sales stays."""
+        """Rows of features with the fields of `inputs`, while the evidence of sales stays.
+
+        Only the grids of format 2 are made so.
+        """
         held = {block.tag: features[:, self.spans[block.tag]] for block in self.blocks[2:]}
         changed = np.ascontiguousarray(assemble(self.blocks, Context(inputs, self.market, held)))
         if (estimate := self.position(ESTIMATE)) != ABSENT:

@@ -39,7 +39,11 @@ _REPLACED_KEYS = {
 
 def lift_manifest(old: Stored) -> Stored:
     """The manifest with the keys of format 3."""
-    fields = [f | {"yearly_change": 0, "describes": "property"} for f in old["schema"]["fields"]]
+    signs = dict.fromkeys(old["spec"]["increasing"], 1) | dict.fromkeys(
+        old["spec"]["decreasing"], -1
+    )
+    added = {"yearly_change": 0, "describes": "property"}
+    fields = [f | added | {"direction": signs.get(f["name"], 0)} for f in old["schema"]["fields"]]
     schema = old["schema"] | {"address": [], "deed": None, "fields": fields}
     schema |= {"located_by_street": False, "strata": None}
     spec = old["spec"] | {"address": [], "strata": None}

@@ -5,18 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from valuer.base.text import quote
-from valuer.errors import InputError
-from valuer.schemas.fields import Field, Schema
+from valuer.schemas.fields import Field
 from valuer_training.data.dataset import Dataset, non_missing
 from valuer_training.data.events import Concern, Note
-from valuer_training.data.spec import NONE, Spec
 from valuer_training.data.splits import validation_splits
 from valuer_training.features.curves import fit_curves
 from valuer_training.features.hedonic import winsorize
+from valuer_training.intake.prepare import Prepared
+from valuer_training.intake.schema import MAX_KINDS
 from valuer_training.intake.vocabulary import other_words, says
 from valuer_training.learners.parallel import parallel_map, single_threaded
 
-MAX_KINDS = 60
 MAX_CANDIDATES = 3
 MOSTLY = 0.6  # The share of rows whose level must name a kind, such as a flat.
 VALIDATED_ROWS = 4_000
@@ -26,40 +25,32 @@ MIN_VALIDATED_ROWS = 500  # Fewer cannot overrule a column's name and levels.
 HANDICAPS = (1.08, 0.96, 0.9)
 
 
-def choose_strata(data: Dataset, spec: Spec, notes: list[Note]) -> str | None:
-    """The field that the spec names; or for a price, the category whose own hedonic curves do best
-    on validation rows, if any does."""
-    schema = data.schema
-    if spec.strata:
-        return None if spec.strata == NONE else _checked(schema, spec.strata)
-    if not schema.target.is_price or not (signs := _candidates(data)):
+def with_chosen_strata(prepared: Prepared) -> Prepared:
+    """The prepared table with strata in its schema, if its spec leaves them open and some suit."""
+    data, spec = prepared.data, prepared.spec
+    if spec.strata or not (chosen := _choose(data, spec.seed)):
+        return prepared
+    schema = data.schema.model_copy(update={"strata": chosen})
+    text = (
+        f"{quote(chosen)} gives {len(schema.kinds)} kinds of property, and a comparable is never "
+        "of another kind. To change that, use [[strata]] with another column, or none."
+    )
+    notes = [*prepared.notes, Note(text, Concern.NONE)]
+    return replace(prepared, data=replace(data, schema=schema), notes=notes)
+
+
+def _choose(data: Dataset, seed: int) -> str | None:
+    """For a price, the category whose own hedonic curves do best on validation rows, if any."""
+    if not data.schema.target.is_price or not (signs := _candidates(data)):
         return None
     names, errors = [None, *signs], [1.0] * (1 + len(signs))
     if len(data) >= MIN_VALIDATED_ROWS:
-        train, test = map(data.take, validation_splits(data, spec.seed).splits[0])
+        train, test = map(data.take, validation_splits(data, seed).splits[0])
         train = train.sample(VALIDATED_ROWS, 0)
         with single_threaded():
             errors = parallel_map(lambda name: _validation_error(train, test, name), names)
     handicaps = [1.0, *(HANDICAPS[count] for count in signs.values())]
-    if chosen := names[int(np.argmin(np.multiply(errors, handicaps)))]:
-        kinds = len(schema.fields[schema.positions[chosen]].levels)
-        text = (
-            f"{quote(chosen)} gives {kinds} kinds of property, and a comparable is never of "
-            "another kind. To change that, use [[strata]] with another column, or none."
-        )
-        notes.append(Note(text, Concern.NONE))
-    return chosen
-
-
-def _checked(schema: Schema, name: str) -> str:
-    if name not in schema.positions or not (levels := schema.fields[schema.positions[name]].levels):
-        raise InputError(f"{quote(name)} cannot be the [[strata]]: it is not a fitted category.")
-    if len(levels) > MAX_KINDS:
-        raise InputError(
-            f"{quote(name)} cannot be the [[strata]]: it has {len(levels):,} values, and the limit "
-            f"is {MAX_KINDS} kinds of property."
-        )
-    return name
+    return names[int(np.argmin(np.multiply(errors, handicaps)))]
 
 
 def _candidates(data: Dataset) -> dict[str, int]:

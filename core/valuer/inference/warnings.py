@@ -208,8 +208,13 @@ class WarningChecker:
             return _out_of_range(described, value, f". {advice}")
         if math.isnan(value):
             stand_in = "a typical value used"
-            if self._imputes and described.kind == "number" and not self._is_coordinate(described):
-                stand_in = "estimated from the other fields"
+            if self._imputes and described.kind == "number":
+                unplaced = self._is_coordinate(described)
+                stand_in = (
+                    "the place is only roughly known"
+                    if unplaced
+                    else "estimated from the other fields"
+                )
             message = f"{name} was left out and {stand_in}. Give it for a better answer."
             return warning(WarningCode.FILLED_IN, described.name, message)
         if described.kind == "category":

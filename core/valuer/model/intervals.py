@@ -65,6 +65,7 @@ class Intervals:
     yearly_drift: float  # The standard error that each year past that day adds.
     strata_position: int
     kind_scales: Floats  # Multiplies the difficulty: one for each of `kind_slots`.
+    max_difficulty: float  # Or a row that is odd in many ways would get an interval without end.
 
     def quantile(self, level: float) -> float | None:
         """None if there are too few errors to promise this level."""
@@ -97,6 +98,7 @@ class Intervals:
             self.difficulty.of(forward), self.weights, forward.nearest_km, self.max_neighbour_km,
             self.blanks.variances(forward.inputs.raw_features, slots), forward.inputs.days,
             self.calibrated_until, self.yearly_drift, self.kind_scales[slots],
+            self.max_difficulty,
         )  # fmt: skip
         normal = _NORMAL.inv_cdf((1 + level) / 2)
         bounds = _bounds(forward.raw_predictions, scales, quantile, normal, self._percentiles)
@@ -158,6 +160,7 @@ def _error_scales(
     calibrated_until: float,
     yearly_drift: float,
     kind_scales: Floats,
+    max_difficulty: float,
 ) -> Floats:
     """Per row its difficulty, and the standard deviation of further errors that are independent
     and normal: those from filled-in fields, and from the market's drift since training."""
@@ -166,7 +169,7 @@ def _error_scales(
         exponent = 0.0
         for feature in range(len(weights)):
             exponent += weights[feature] * difficulty_features[row, feature]
-        scales[row, 0] = math.exp(exponent) * kind_scales[row]
+        scales[row, 0] = min(math.exp(exponent), max_difficulty) * kind_scales[row]
         if max_neighbour_km < nearest_km[0, row] < np.inf:
             # No error was measured this far out, so the width grows by rule.
             scales[row, 0] *= 1 + math.log(nearest_km[0, row] / max_neighbour_km)

@@ -88,7 +88,7 @@ BLANKS = Record(BlankErrors, by_field=FLOATS, pairs=INTS, by_pair=FLOATS)
 INTERVALS = Record(
     Intervals, difficulty=DIFFICULTY, weights=FLOATS, max_neighbour_km=FLOAT,
     conformity_scores=FLOATS, blanks=BLANKS, calibrated_until=FLOAT, yearly_drift=FLOAT,
-    strata_position=INT, kind_scales=FLOATS,
+    strata_position=INT, kind_scales=FLOATS, max_difficulty=FLOAT,
 )  # fmt: skip
 FORMAT1_RANKING = Record(
     Format1Ranking, importance=FLOATS, spreads=FLOATS, candidates=INT, max_gap=FLOAT,

@@ -1,5 +1,7 @@
 """A market of flats, houses and shops, and the answers that common sense expects of it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import valuer
 from tests.support.datasets import dataset
 from tests.support.fixtures import records
+from valuer.model.intervals import OUTLIER_SCORE
 from valuer.schemas.options import Options
 from valuer.tables.frames import frame_table
 from valuer.tables.table import ReadOptions
@@ -266,3 +269,13 @@ def test_a_sale_keeps_its_random_draws_when_others_are_added():
     np.testing.assert_array_equal(fewer.draws("lag"), more.draws("lag")[:200])
     assert np.quantile(more.draws("lag"), [0.25, 0.75]) == pytest.approx([0.25, 0.75], abs=0.1)
     assert abs(np.corrcoef(more.draws("lag"), more.draws("recency"))[0, 1]) < 0.2
+
+
+def test_a_row_that_is_odd_in_every_way_still_gets_a_usable_interval(model):
+    intervals = model._predictor.artifact.intervals
+    steep = replace(intervals, weights=intervals.weights + 40 * (np.arange(12) == OUTLIER_SCORE))
+    odd = SUBJECTS[0] | {"floor_area": 900, "land_area": 9_000, "rooms": 40, "bathrooms": 9}
+    predictor = model._predictor
+    forward = predictor.predict_arrays(predictor.check_rows([odd], Options()), Options()).forward
+    _, low, high, *_ = steep.predict(forward, predictor.artifact.estimator.transform, 0.9)
+    assert 1.2 < high[0] / low[0] < 10

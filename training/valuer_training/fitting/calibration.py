@@ -37,6 +37,7 @@ PRIOR_ROWS = 30  # Rows' worth of belief that a feature says nothing.
 # times the usual, with the weight of so many rows. Measured at other origins than the benchmark's.
 QUICK_RESALE_ERROR, QUICK_RESALE_ROWS = 1.5, 30
 CROSS_FITS = 5
+MAX_DIFFICULTY = 1.5  # Times that of all but the hardest fiftieth of the validated rows.
 # Two or three windows of validation show little of how a market can turn. Without this margin, the
 # intervals held 89.3% of prices over twenty origins before those of the benchmark.
 LATER_MARGIN = 1.025
@@ -92,6 +93,7 @@ def calibrate(fit: Fit, folds: Sequence[OutOfFoldErrors], blanks: BlankErrors) -
         fit.yearly_drift,
         schema.strata_position,
         np.array(scales),
+        MAX_DIFFICULTY * float(np.exp(np.quantile(features @ weights, 0.98))),
     )
 
 

@@ -32,7 +32,7 @@ SCALE_ROWS = 2_000  # The sample on which the scale is chosen.
 
 QUICK_ROWS = 15_000
 LOG_PREFERENCE = 0.97  # Errors in prices are relative, so another scale must win by this much.
-PRIOR_ROWS = 30.0  # Rows' worth of belief in the weights that `candidates` gives.
+PRIOR_ROWS = 200.0  # Rows' worth of belief in the weights that `candidates` gives.
 MIN_WEIGHT = 0.06  # A learner with less is not worth its time in every answer.
 
 

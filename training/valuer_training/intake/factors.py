@@ -61,9 +61,8 @@ def _is_of_place(schema: Schema, position: int, values: Floats) -> bool:
     is_fine = len(np.unique(column)) > MAX_PLACE_NUMBERS and not is_named
     if field.kind == "number" and (is_fine or (non_missing(column) % 1).any()):
         return False
-    is_area = is_named and says(field.name, "postcode", "district")
-    if is_area or not schema.coordinates:
-        return is_area
+    if is_named or not schema.coordinates:
+        return is_named
     place = values[:, schema.coordinates]
     located = ~np.isnan(place).any(axis=1)
     shares = (explained_share(column[located], axis) for axis in place[located].T)

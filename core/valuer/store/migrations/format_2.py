@@ -61,7 +61,7 @@ def lift_artifact(old: Stored, manifest: Manifest) -> Stored:
         trend = len(intervals["difficulty"]["column_means"]) + 1
         intervals["difficulty"]["sources"] = np.r_[intervals["difficulty"]["sources"], trend, -1]
         intervals["weights"] = np.r_[intervals["weights"], 0.0]
-        intervals |= {"strata_position": -1, "kind_scales": np.ones(1)}
+        intervals |= {"strata_position": -1, "kind_scales": np.ones(1), "max_difficulty": math.inf}
         no_pairs = {"pairs": np.zeros((0, 2), np.int64), "by_pair": np.zeros((1, 0))}
         intervals["blanks"] = {"by_field": intervals.pop("imputation_error")[None], **no_pairs}
     return old | {

@@ -125,6 +125,8 @@ class Resolver:
         differs = self._linkage.differences(given, recorded)
         used = ~self._linkage.is_another(given, recorded, differs)
         from_record = np.isnan(given) & ~np.isnan(recorded) & used[:, None]
+        if self._schema.strata:  # A plot does not have the rooms of the house that stood on it.
+            from_record &= ~differs[:, [self._schema.strata_position]] | self._required
         subjects = Subjects(
             rows, matched, matched_by, recorded, record_days, from_record, differs, used
         )

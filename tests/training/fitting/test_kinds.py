@@ -279,3 +279,15 @@ def test_a_row_that_is_odd_in_every_way_still_gets_a_usable_interval(model):
     forward = predictor.predict_arrays(predictor.check_rows([odd], Options()), Options()).forward
     _, low, high, *_ = steep.predict(forward, predictor.artifact.estimator.transform, 0.9)
     assert 1.2 < high[0] / low[0] < 10
+
+
+def test_a_property_of_another_kind_now_takes_no_optional_field_from_its_record(tmp_path):
+    sold = town(200).assign(parcel=[f"P-{n}" for n in range(200)])
+    sold.loc[sold.property_type == "shop", "rooms"] = None
+    model, house = (
+        trained(sold, tmp_path, learners=["hedonic"]),
+        sold.query("property_type == 'house'").parcel.iloc[0],
+    )
+    assert "rooms" in model.predict({"parcel": house}).subject.from_record
+    converted = model.predict({"parcel": house, "property_type": "shop"}).subject.from_record
+    assert ("floor_area" in converted, "rooms" in converted) == (True, False)

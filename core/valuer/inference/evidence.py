@@ -33,6 +33,7 @@ class Evidence:
     def of(self, subject: ModelInputs, options: Options) -> tuple[dict[str, Any], bool]:
         """The keys that `comparables` adds to one row's answer, and whether they are weak."""
         artifact, selection = self._artifact, self._artifact.selection
+        subject = artifact.estimator.features.completed(subject)
         weights = artifact.estimator.features.sale_weights(subject)
         weighed = sorted(weights, key=weights.__getitem__)[-MOST_WEIGHED:] if weights else []
         rows, distances = self._candidates(subject, options, weighed)

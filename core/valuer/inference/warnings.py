@@ -92,6 +92,10 @@ class WarningChecker:
             if artifact.properties and artifact.sales and not artifact.register
             else None
         )
+        completion = artifact.estimator.features.completion
+        self._completed = {
+            schema.fields[p].name for p in (completion.positions if completion else ())
+        }
         self._imputes = artifact.estimator.features.encoding.imputation is not None
         self._strata_position = schema.strata_position
         self._cap = math.inf if target.cap is None else target.cap
@@ -215,6 +219,8 @@ class WarningChecker:
                     if unplaced
                     else "estimated from the other fields"
                 )
+            if described.name in self._completed:
+                stand_in = "taken from the nearest sales, where those tell"
             message = f"{name} was left out and {stand_in}. Give it for a better answer."
             return warning(WarningCode.FILLED_IN, described.name, message)
         if described.kind == "category":

@@ -36,6 +36,7 @@ from valuer.model.consistency import Consistency
 from valuer.model.drift import DriftBaseline
 from valuer.model.estimator import Estimator
 from valuer.model.explain.typical import TypicalProperties
+from valuer.model.features.completion import Completion
 from valuer.model.features.encoding import ENCODING
 from valuer.model.features.pipeline import FeaturePipeline
 from valuer.model.intervals import DifficultyFeatures, Intervals
@@ -69,7 +70,8 @@ MARKET = Record(
 )  # fmt: skip
 _BLOCK_FILES = (import_module(f"{blocks.__name__}.{m.name}") for m in iter_modules(blocks.__path__))
 BLOCKS = Tagged(**{file.RECORD.kind.tag: file.RECORD for file in _BLOCK_FILES})
-FEATURES = Record(FeaturePipeline, blocks=BLOCKS, market=MARKET)
+COMPLETION = Record(Completion, positions=INTS, needs_place=INTS)
+FEATURES = Record(FeaturePipeline, blocks=BLOCKS, market=MARKET, completion=Nullable(COMPLETION))
 COMPONENTS = Tagged(
     linear=Record(Linear, terms=INTS, centres=FLOATS, weights=FLOATS, base=FLOATS),
     trees=Record(

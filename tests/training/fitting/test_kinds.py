@@ -291,3 +291,22 @@ def test_a_property_of_another_kind_now_takes_no_optional_field_from_its_record(
     assert "rooms" in model.predict({"parcel": house}).subject.from_record
     converted = model.predict({"parcel": house, "property_type": "shop"}).subject.from_record
     assert ("floor_area" in converted, "rooms" in converted) == (True, False)
+
+
+def test_a_blank_district_is_that_of_the_nearest_sales(model):
+    whole = model.predict(LATER).prediction
+    blank = model.predict(LATER.assign(district=None), allow_missing=True).prediction
+    assert (blank == whole).mean() > 0.9
+
+
+def test_a_blank_kind_is_that_of_near_sales_with_the_same_blanks(tmp_path):
+    def with_blanks(table):
+        return table.assign(land_area=table.land_area.where(table.property_type == "house"))
+
+    model, houses = (
+        trained(with_blanks(town(700)), tmp_path),
+        LATER.query("property_type == 'house'"),
+    )
+    blank = model.predict(houses.assign(property_type=None), allow_missing=True)
+    assert (blank.prediction == model.predict(houses).prediction).mean() > 0.85
+    assert blank.warnings.str.contains("filled_in.*nearest sales").all()

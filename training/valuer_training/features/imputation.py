@@ -1,4 +1,5 @@
-"""Fits the regressions that estimate a blank number from the row's other fields."""
+"""Fits how a blank is estimated: a number from the row's other fields, and a kind or a district
+from the nearest sales."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,8 +8,10 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from valuer.base.arrays import Floats
+from valuer.model.features.completion import Completion
 from valuer.model.features.encoding import LOG, LOOKUP, PLAIN, Encoding
 from valuer_training.data.dataset import Dataset, safe_std
+from valuer_training.features.encoding import MIN_BLANKS
 
 MAX_ROWS = 5_000
 MAX_PREDICTORS = 12  # Those that correlate most with the column.
@@ -44,6 +47,21 @@ def with_imputation(encoding: Encoding, data: Dataset, directions: Mapping[int, 
             rests = columns[rows, column] - columns[rows] @ slopes[column, :-1]
             slopes[column, -1] = rests.mean()
     return replace(encoding, imputation=slopes)
+
+
+def fit_completion(data: Dataset) -> Completion | None:
+    """For the strata and, with coordinates, the fields of place; unless they are often blank, for
+    then the blank was fitted as a level."""
+    schema, place = data.schema, data.schema.coordinates or ()
+    positions = [
+        position
+        for position, field in enumerate(schema.fields)
+        if position == schema.strata_position
+        or (place and field.factor == schema.location_factor and field.describes != "address")
+        if np.isnan(data.raw_features[:, position]).sum() < MIN_BLANKS
+    ]
+    needs_place = np.not_equal(positions, schema.strata_position).astype(np.int64)
+    return Completion(np.array(positions, np.int64), needs_place) if positions else None
 
 
 def _ridge(matrix: Floats, y: Floats, signs: Floats) -> Floats:

@@ -18,6 +18,7 @@ from valuer_training.data.spec import Learner, Spec
 from valuer_training.features.curves import fit_curves
 from valuer_training.features.feature_set import fit_features
 from valuer_training.features.hedonic import winsorize
+from valuer_training.features.imputation import fit_completion
 from valuer_training.features.tuning import TUNED, Tuning
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.members import (
@@ -51,6 +52,9 @@ class EnsembleConfig:
         tuning = replace(self.tuning, max_learned_rows=QUICK_ROWS) if quick else self.tuning
         unit, dated = log_unit(transform, data.target), data.dates is not None
         fitted = fit_features(data, transform, unit, tuning)
+        if not self.spec.private:  # A private model keeps no sale's fields.
+            features = replace(fitted.features, completion=fit_completion(data))
+            fitted = replace(fitted, features=features)
         params = {name: boosting_params(name, self.rows, dated=dated) for name in self.learners}
         if quick and self.rows > MAX_KERNEL_RIDGE_ROWS:
             params = {learner: full.halved() for learner, full in params.items()}

@@ -11,6 +11,7 @@ from valuer.model.blocks.columns import Columns
 from valuer.model.blocks.hedonic import ESTIMATE, Hedonic
 from valuer.model.blocks.kriging import Kriging
 from valuer.model.features.block import Context, FeatureBlock, Follower, assemble
+from valuer.model.features.completion import Completion
 from valuer.model.features.encoding import Encoding
 from valuer.model.inputs import ModelInputs
 from valuer.model.market.market import Market
@@ -24,6 +25,7 @@ class FeaturePipeline:
 
     blocks: tuple[FeatureBlock, ...]
     market: Market
+    completion: Completion | None = None
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -63,9 +65,13 @@ class FeaturePipeline:
         first = len(self.blocks[0].names)
         return self.names.index(name, first) if name in self.names[first:] else ABSENT
 
+    def completed(self, inputs: ModelInputs) -> ModelInputs:
+        """Some rows with a blank kind or district filled in, if this model does that."""
+        return self.completion.completed(inputs, self.market) if self.completion else inputs
+
     def compute(self, inputs: ModelInputs) -> tuple[Floats, Floats]:
         """The matrix for some rows, and their `ForwardPass.nearest_km`."""
-        context = Context(inputs, self.market)
+        context = Context(self.completed(inputs), self.market)
         return assemble(self.blocks, context), self.market.nearest_km(context.points)
 
     def sale_weights(self, subject: ModelInputs) -> dict[int, float] | None:

@@ -56,7 +56,7 @@ def lift_artifact(old: Stored, manifest: Manifest) -> Stored:
     features, sales = old["estimator"]["features"], old.pop("sales")
     market, selection = _market(old["estimator"], sales, manifest), sales and sales["selection"]
     blocks = _blocks(features, _by_property(market["points"], market["sales"]["properties"]))
-    old["estimator"]["features"] = {"blocks": list(blocks), "market": market}
+    old["estimator"]["features"] = {"blocks": list(blocks), "market": market, "completion": None}
     if intervals := old["intervals"]:  # The trend followed the columns and the hedonic estimate.
         trend = len(intervals["difficulty"]["column_means"]) + 1
         intervals["difficulty"]["sources"] = np.r_[intervals["difficulty"]["sources"], trend, -1]

@@ -109,7 +109,7 @@ REGISTER = Record(
 )  # fmt: skip
 GROUPING = Record(Grouping, position=INT, codes=FLOATS, departures=FLOATS, sales=INTS)
 MOVES = Record(
-    MarketMoves, days=FLOATS, levels=FLOATS, middles=FLOATS, groupings=Several(GROUPING),
+    MarketMoves, days=FLOATS, levels=FLOATS, knots=FLOATS, groupings=Several(GROUPING),
     applied=INTS,
 )  # fmt: skip
 INDEX = Record(

@@ -310,3 +310,19 @@ def test_a_blank_kind_is_that_of_near_sales_with_the_same_blanks(tmp_path):
     blank = model.predict(houses.assign(property_type=None), allow_missing=True)
     assert (blank.prediction == model.predict(houses).prediction).mean() > 0.85
     assert blank.warnings.str.contains("filled_in.*nearest sales").all()
+
+
+def test_past_the_last_sale_a_kind_goes_on_moving_its_own_way(model):
+    def yearly(kind):
+        row = next(
+            row for row in SUBJECTS if (row["property_type"], row["district"]) == (kind, "west")
+        )
+        then, now = (
+            model.predict(row, comparables=1, as_of=day, max_km=9).comparables[0]
+            for day in ("2024-02-01", "2024-08-01")
+        )
+        rises = [np.log1p(sale.adjustments[0].amount / sale.value) for sale in (then, now)]
+        assert (then.sale_id, then.adjustments[0].factor) == (now.sale_id, "market change")
+        return 2 * (rises[1] - rises[0])
+
+    assert yearly("flat") - yearly("house") > 0.03

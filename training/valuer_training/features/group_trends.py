@@ -25,7 +25,7 @@ class GroupTrends(NamedTuple):
 def fit_group_trends(
     days: Floats, residuals: Floats, groups: Ints, count: int, knots: Floats, unit: float
 ) -> GroupTrends:
-    """The departures of `count` groups on each day of `knots`.
+    """The departures of `count` groups on each day of `knots`, which may lie past the last sale.
 
     `groups` is -1 for a sale in none. `unit` is the size of a change of one in log price.
     """
@@ -54,7 +54,7 @@ def fit_group_trends(
     deviance, size, solved = min(fits, key=lambda fit: fit[0])
     at_knots, at_sales = (
         size**2 * solved @ _covariance(times, at)
-        for at in ((knots.clip(first, last) - first) / YEAR, times)
+        for at in ((knots.clip(first) - first) / YEAR, times)
     )
     usual = (at_sales * counts).sum(axis=1) / counts.sum(axis=1)
     departures[present] = unit * (at_knots - usual[:, None])

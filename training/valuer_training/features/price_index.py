@@ -43,12 +43,13 @@ def fit_price_index(data: Dataset) -> IndexSeries | None:
     # The premiums are net of each kind's trend, so its departure is put back.
     residuals = curves.y - curves.estimates[:, 0] + curves.estimates[:, 1] - np.interp(days, *trend)
     periods = months // length - months.min() // length
-    moves = MarketMoves(*trend, middles, *_groupings(data, residuals, periods, middles))
+    knots = np.r_[middles, max(trend[0][-1], middles[-1] + 1)]
+    moves = MarketMoves(*trend, knots, *_groupings(data, residuals, periods, knots))
     return IndexSeries(period, edges[:-1], 100 * np.exp(levels - levels[0]), counts, moves)
 
 
 def _groupings(
-    data: Dataset, residuals: Floats, periods: Ints, middles: Floats
+    data: Dataset, residuals: Floats, periods: Ints, knots: Floats
 ) -> tuple[tuple[Grouping, ...], Ints]:
     """The groups of the strata and of each field of place; and the positions of those that move a
     sale, which are the strata and the field of place whose groups differ most clearly."""
@@ -62,8 +63,8 @@ def _groupings(
         if not 1 < len(codes) <= MAX_GROUPS:
             continue
         groups = np.where(np.isnan(values), -1, np.searchsorted(codes, values))
-        departures, gain = fit_group_trends(days, residuals, groups, len(codes), middles, 1.0)
-        sales = np.zeros(departures.shape, np.int64)
+        departures, gain = fit_group_trends(days, residuals, groups, len(codes), knots, 1.0)
+        sales = np.zeros((len(codes), len(knots) - 1), np.int64)
         np.add.at(sales, (groups[groups >= 0], periods[groups >= 0]), 1)
         groupings.append(Grouping(position, codes, departures, sales))
         if position in strata:  # A district's index is then that of a constant mix of kinds.

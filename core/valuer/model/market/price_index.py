@@ -13,12 +13,12 @@ from valuer.tables.cells import text_of
 
 @dataclass(frozen=True)
 class Grouping:
-    """The groups that one field makes. Each array has a row per group and a column per period."""
+    """The groups that one field makes. Each array has a row per group."""
 
     position: int  # Of the field.
     codes: Floats  # The field's value in each group, in order.
-    departures: Floats  # From the whole market, in logs.
-    sales: Ints
+    departures: Floats  # From the whole market, in logs, at each of `MarketMoves.knots`.
+    sales: Ints  # By period.
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class MarketMoves:
 
     days: Floats
     levels: Floats
-    middles: Floats  # The middle day of each period.
+    knots: Floats  # The middle day of each period, and then the last of `days`.
     groupings: tuple[Grouping, ...]
     applied: Ints  # The positions of the fields that move a sale: its kind, and one district.
 
@@ -37,7 +37,7 @@ class MarketMoves:
         for grouping in (each for each in self.groupings if each.position in self.applied):
             matches = raw_features[:, grouping.position, None] == grouping.codes
             for row, group in np.argwhere(matches).tolist():
-                then, now = np.interp([start[row], end], self.middles, grouping.departures[group])
+                then, now = np.interp([start[row], end], self.knots, grouping.departures[group])
                 rise[row] += now - then
         return np.asarray(rise)
 
@@ -60,7 +60,7 @@ class IndexSeries:
         groups = []
         if by:
             field, grouping = by
-            rises = np.exp(grouping.departures - grouping.departures[:, :1])
+            rises = np.exp(grouping.departures[:, :-1] - grouping.departures[:, :1])
             for code, rise, sales in zip(grouping.codes, rises, grouping.sales, strict=True):
                 name = text_of(field.decode(float(code)))
                 groups.append(

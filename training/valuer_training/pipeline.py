@@ -106,7 +106,7 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
         final = holdout.final
         market, sizes = final.estimator.features.market, size_fields(data)
         index, (selection, market), drift, consistency, typical = in_parallel(
-            lambda: fit_price_index(data),
+            lambda: fit_price_index(data, private=spec.private),
             lambda: (None, market) if spec.private else fit_selection(data, market, sizes),
             lambda: make_drift_baseline(final.data, final.fitted().monitored),
             lambda: fit_consistency(data),

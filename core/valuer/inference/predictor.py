@@ -32,6 +32,7 @@ from valuer.model.market.streets import street_codes
 from valuer.schemas.manifest import Manifest
 from valuer.schemas.options import Options
 from valuer.schemas.results import Grade, PriceIndex
+from valuer.tables.table import name_key
 
 
 class BatchResult(NamedTuple):
@@ -168,8 +169,11 @@ class Predictor:
         if index := self.artifact.price_index:
             fields = self.schema.fields
             groupings = {fields[p].name: (fields[p], each) for p, each in index.groupings.items()}
-            if by is None or by in groupings:
-                return index.published(None if by is None else groupings[by])
+            named = [
+                pair for name, pair in groupings.items() if name_key(name) == name_key(by or "")
+            ]
+            if by is None or named:
+                return index.published(None if by is None else groupings.get(by, named[0]))
             advice = f"Use {join_truncated(map(quote, groupings), 10, ' or ')}"
             if not groupings:
                 advice = "It has no kinds or districts" if index.moves else "Train it again"

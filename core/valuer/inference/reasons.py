@@ -122,12 +122,16 @@ class Reasons:
         if field.name == schema.date:
             return Described(value, typical, f"The market on {value}, against that of {typical},")
         if value is None:
-            return Described(None, typical, f"{field.title}, not known,")
+            is_usual = typicals and math.isnan(typicals[position]) and math.isnan(values[position])
+            return Described(
+                None, typical, f"{field.title}, {'blank as is usual' if is_usual else 'not known'},"
+            )
         kind = schema.strata_position
         of_kind = bool(typicals and schema.strata and typicals[kind] == values[kind])
         unit = f" {'× ' * field.unit[0].isdigit()}{field.unit}" if field.unit else ""
         shown, usual = (format_value(field, each) for each in (value, typical))
         against = "which is typical" if shown == usual else f"against a typical {usual}"
+        against = "where a blank is usual" if typical is None else against
         against += " for its kind" * of_kind
         if of_kind and position == kind:
             against = "the kind that it is compared with"

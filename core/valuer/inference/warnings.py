@@ -56,7 +56,11 @@ def weak_comparables(target: str, given: int, asked: int) -> WarningDict:
     """The warning for too few comparables, or else for poor ones."""
     fault = "Even the best comparables are unusually old, distant or unlike the property"
     if given < asked:
-        fault = f"Only {given} of the {asked} comparables asked for were found"
+        fault = (
+            f"Only {given} of the {asked} comparables asked for were found"
+            if given
+            else "No comparable was found"
+        )
     return warning(
         WarningCode.WEAK_COMPARABLES, target, f"{fault}. Have a person review the value."
     )
@@ -166,8 +170,10 @@ class WarningChecker:
 
     def _valid_range(self, described: Field | Ratio) -> tuple[float, float]:
         kind, schema = described.kind if isinstance(described, Field) else "number", self._schema
-        if kind == "category":
-            return 0, math.inf
+        if isinstance(described, Field) and kind == "category":
+            is_detail = described.optional or len(schema.address) == 1
+            # A home that has not sold before has a new address, or a new unit.
+            return -math.inf if described.describes == "address" and is_detail else 0, math.inf
         if described.low is None or described.high is None:
             return -math.inf, math.inf
         if described.name == schema.date:

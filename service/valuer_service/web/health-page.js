@@ -5,6 +5,7 @@ import { card, el, figures, fill, notice, quiet, sentences, table } from "./dom.
 import { count, day, month, percent, title } from "./format.js";
 import { uploadForm } from "./upload.js";
 
+const MIN_CHARTED_SALES = 10;
 const SCORES = [
   ["median_ape", "Median error"],
   ["within_10", "Within 10%"],
@@ -101,7 +102,10 @@ async function indexByKind(model) {
     query: { by: model.strata },
   });
   const sales = (group) => group.points.reduce((total, point) => total + point.sales, 0);
-  const shown = groups.toSorted((a, b) => sales(b) - sales(a)).slice(0, LINE_COLOURS.length);
+  const shown = groups
+    .toSorted((a, b) => sales(b) - sales(a))
+    .filter((group, place) => !place || sales(group) >= MIN_CHARTED_SALES)
+    .slice(0, LINE_COLOURS.length);
   const ends = shown.map((each) => `${each.group} ${each.points.at(-1).value.toFixed(0)}`);
   const summary = `From 100 in ${month(points[0].date)} to: ${ends.join(", ")}.`;
   return [

@@ -87,6 +87,7 @@ def test_any_text_can_be_packed_indexed_and_sought(names, query):
         ("831-835 W Windlake Av", "wwindlakeav", 831),
         ("Flat 2, 12a High Road", "highrd", 12),
         ("123 5th Avenue NE", "5avne", 123),
+        ("94 bis avenue Zola, Apt 6", "avzola", 94),
         ("7 Broadway 12", "broadway", 7),
         ("Hauptstraße 5", "hauptst", 5),
         ("rua 21 de abril\t100\tapto 3", "r21deabril", 100),

@@ -326,3 +326,17 @@ def test_past_the_last_sale_a_kind_goes_on_moving_its_own_way(model):
         return 2 * (rises[1] - rises[0])
 
     assert yearly("flat") - yearly("house") > 0.03
+
+
+def test_kinds_that_are_coded_as_numbers_draw_a_hint():
+    sold = town(100)
+    coded = sold.assign(property_type=pd.factorize(sold.property_type)[0])
+    assert any("If it codes kinds" in note.template for note in prepared(coded).notes)
+    assert not any("kinds" in n.template for n in prepared(coded, strata="none").notes)
+
+
+def test_a_private_index_has_no_group_of_a_single_sale(tmp_path):
+    sold = town(200)
+    sold.loc[0, "property_type"] = "castle"
+    model = trained(sold, tmp_path, method="linear", private=True, strata="property_type")
+    assert [g.group for g in model.index(by="Property Type").groups] == ["flat", "house", "shop"]

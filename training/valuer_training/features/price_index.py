@@ -14,14 +14,18 @@ from valuer_training.features.tuning import Tuning
 
 MIN_PERIOD_SALES = 20  # Where the usual period has fewer, a longer one is published.
 CURVE_ROWS = 15_000  # The curves are fitted on so many sales, and the trend on all.
+MIN_PRIVATE_SALES = 10
 MAX_GROUPS = 500  # A field of place with more values is finer than a district.
 MONTHS: dict[Period, int] = {"month": 1, "quarter": 3, "year": 12}
 
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
-def fit_price_index(data: Dataset) -> IndexSeries | None:
-    """The trend of a hedonic regression of log price, in which all years count alike."""
+def fit_price_index(data: Dataset, *, private: bool) -> IndexSeries | None:
+    """The trend of a hedonic regression of log price, in which all years count alike.
+
+    A `private` model has no group of so few sales that it would tell of single ones.
+    """
     if data.schema.date_position is None or not data.schema.target.is_price:
         return None
     data = data.take(np.flatnonzero(~np.isnan(data.sales.days)))
@@ -44,12 +48,12 @@ def fit_price_index(data: Dataset) -> IndexSeries | None:
     residuals = curves.y - curves.estimates[:, 0] + curves.estimates[:, 1] - np.interp(days, *trend)
     periods = months // length - months.min() // length
     knots = np.r_[middles, max(trend[0][-1], middles[-1] + 1)]
-    moves = MarketMoves(*trend, knots, *_groupings(data, residuals, periods, knots))
+    moves = MarketMoves(*trend, knots, *_groupings(data, residuals, periods, knots, private))
     return IndexSeries(period, edges[:-1], 100 * np.exp(levels - levels[0]), counts, moves)
 
 
 def _groupings(
-    data: Dataset, residuals: Floats, periods: Ints, knots: Floats
+    data: Dataset, residuals: Floats, periods: Ints, knots: Floats, private: bool
 ) -> tuple[tuple[Grouping, ...], Ints]:
     """The groups of the strata and of each field of place; and the positions of those that move a
     sale, which are the strata and the field of place whose groups differ most clearly."""
@@ -59,10 +63,11 @@ def _groupings(
     groupings, evidence = [], {}
     for position in dict.fromkeys([*strata, *of_place]):
         values = data.raw_features[:, position]
-        codes = np.unique(non_missing(values))
+        codes, counts = np.unique(non_missing(values), return_counts=True)
+        codes = codes[counts >= MIN_PRIVATE_SALES * private]
         if not 1 < len(codes) <= MAX_GROUPS:
             continue
-        groups = np.where(np.isnan(values), -1, np.searchsorted(codes, values))
+        groups = np.where(np.isin(values, codes), np.searchsorted(codes, values), -1)
         departures, gain = fit_group_trends(days, residuals, groups, len(codes), knots, 1.0)
         sales = np.zeros((len(codes), len(knots) - 1), np.int64)
         np.add.at(sales, (groups[groups >= 0], periods[groups >= 0]), 1)

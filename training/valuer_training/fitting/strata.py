@@ -29,7 +29,13 @@ def with_chosen_strata(prepared: Prepared) -> Prepared:
     """The prepared table with strata in its schema, if its spec leaves them open and some suit."""
     data, spec = prepared.data, prepared.spec
     if spec.strata or not (chosen := _choose(data, spec.seed)):
-        return prepared
+        coded = [f.name for f in data.schema.fields if f.kind == "number" and _is_named_so(f)]
+        if spec.strata or not coded or not data.schema.target.is_price:
+            return prepared
+        text = f"{quote(coded[0])} is fitted as a number. If it codes kinds of property, name it in"
+        return replace(
+            prepared, notes=[*prepared.notes, Note(f"{text} [[strata]].", Concern.MEDIUM)]
+        )
     schema = data.schema.model_copy(update={"strata": chosen})
     text = (
         f"{quote(chosen)} gives {len(schema.kinds)} kinds of property, and a comparable is never "

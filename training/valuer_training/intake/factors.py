@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from valuer.base.arrays import Floats
+from valuer.model.market.addresses import without_unit
 from valuer.schemas.fields import LOCATION, Field, Schema
 from valuer_training.data.codes import explained_share
 from valuer_training.data.dataset import non_missing, safe_std, sample_rows
@@ -54,7 +55,8 @@ def _importance(field: Field, values: Floats, amounts: Floats) -> float:
 def _is_of_place(schema: Schema, position: int, values: Floats) -> bool:
     field, column = schema.fields[position], values[:, position]
     if field.describes == "address":
-        return not says(field.name, "unit")
+        with_unit = sum(bool(without_unit(level)) for level in field.levels)
+        return not says(field.name, "unit") and with_unit <= len(field.levels) / 20
     is_named = says(field.name, "postcode", "district", "street") and not says(
         field.name, "measure"
     )

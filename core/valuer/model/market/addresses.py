@@ -110,9 +110,9 @@ def other_order(address: str) -> str:
 
 
 def _continues_number(word: str, following: str) -> bool:
-    """Whether a word after the house number is part of it, as in 12 A or 12-14."""
-    is_short = word.isdecimal() or (len(word) == 1 and word not in _DIRECTIONS)
-    return is_short and following not in STREET_WORDS
+    """Whether a word after the house number is part of it, as in 12 A, 12 bis or 12-14."""
+    is_short = word.isdecimal() or word == "bis" or (len(word) == 1 and word not in _DIRECTIONS)
+    return is_short and not (word.isdecimal() and following in STREET_WORDS)
 
 
 def _in_parts(word: re.Match[str]) -> str:

@@ -9,6 +9,7 @@ from valuer.base.jit import kernel
 from valuer.base.text import format_number, join_truncated, quote
 from valuer.inference.predictions import Predictions, RegressionPredictions
 from valuer.model.artifact import Artifact
+from valuer.model.blanks import without_street
 from valuer.model.estimator import ForwardPass
 from valuer.model.inputs import NO_PROPERTY, kind_slots
 from valuer.model.market.market import Market
@@ -66,6 +67,14 @@ def weak_comparables(target: str, given: int, asked: int) -> WarningDict:
     )
 
 
+def no_street(column: str) -> WarningDict:
+    """The warning for a row with no address, where that says much of the place."""
+    message = (
+        f"{quote(column)} was left out, so the street is unknown. Give it for a better answer."
+    )
+    return warning(WarningCode.FILLED_IN, column, message)
+
+
 def other_name(column: str, given: str, identifier: str, address: str) -> WarningDict:
     """The warning for a row's identifier or address that is not that of the property it matched."""
     sent, *names = (quote(" ".join(text.split())) for text in (given, identifier, address) if text)
@@ -109,6 +118,8 @@ class WarningChecker:
             _LEAST_ESTIMATE[target.sign],
             self._cap,
         )
+        streets = artifact.intervals.blanks.street if artifact.intervals else None
+        self._street_matters = streets is not None and self._matter(artifact, streets).any()
         self._at_cap = warning(
             WarningCode.AT_CAP,
             target.name,
@@ -136,6 +147,8 @@ class WarningChecker:
             else:
                 worded = self._unusual(self._described[finding], float(raw_features[row, finding]))
             drawn.setdefault(row, []).append(worded)
+        for row in without_street(forward).tolist() if self._street_matters else ():
+            drawn.setdefault(row, []).append(no_street(self._schema.address[0]))
         if self._consistency:
             for row, *fields in self._consistency.breaches(
                 raw_features, self._coordinates
@@ -151,13 +164,20 @@ class WarningChecker:
         schema = self._schema
         required = [isinstance(d, Field) and not d.optional for d in self._described]
         warned = np.tile(required, (1 + len(schema.kinds), 1))
-        if artifact.intervals and schema.target.is_price:
-            errors = artifact.intervals.relative_blank_errors(artifact.estimator.transform)
-            warned[:, : len(schema.fields)] |= BLANK_DEVIATIONS * errors > BLANK_MOVE
+        if intervals := artifact.intervals:
+            warned[:, : len(schema.fields)] |= self._matter(
+                artifact, intervals.blanks.by_field[..., 0]
+            )
         if self._imputes:  # Others may estimate such a number well, but not for an unusual home.
             strong = [f.direction and f.importance > STRONG_SIZE for f in schema.fields]
             warned[:, np.flatnonzero(strong)] = True
         return warned
+
+    def _matter(self, artifact: Artifact, errors: Floats) -> Bools:
+        """Whether each of some errors from blanks is large enough to warn of."""
+        assert artifact.intervals
+        shares = artifact.intervals.as_shares(errors, artifact.estimator.transform)
+        return np.asarray((BLANK_DEVIATIONS * shares > BLANK_MOVE) & self._schema.target.is_price)
 
     def _with_own_sale(self, forward: ForwardPass, market: Market) -> Ints:
         """The rows of no known property that lie on an earlier sale and have most of its fields."""

@@ -7,7 +7,10 @@ import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.jit import kernel
+from valuer.model.estimator import ForwardPass
 from valuer.schemas.fields import UNKNOWN_LEVEL
+
+_NO_ROWS = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -17,10 +20,22 @@ class BlankErrors:
     by_field: Floats  # Per field, the standard error from a blank, and from an unknown level.
     pairs: Ints  # Fields whose blanks do not add up, as where one helps to estimate the other.
     by_pair: Floats  # Per pair, the further variance if both are blank. It may be negative.
+    street: Floats  # The standard error from having no street, where a row has no coordinates.
 
-    def variances(self, raw_features: Floats, slots: Ints) -> Floats:
+    def variances(self, forward: ForwardPass, slots: Ints) -> Floats:
         """The variance that each row's blanks and unknown levels add."""
-        return _variances(raw_features, slots, self.by_field, self.pairs, self.by_pair)
+        raw_features = forward.inputs.raw_features
+        variances = _variances(raw_features, slots, self.by_field, self.pairs, self.by_pair)
+        if len(rows := without_street(forward)):
+            variances[rows] += self.street[slots[rows]] ** 2
+        return variances
+
+
+def without_street(forward: ForwardPass) -> Ints:
+    """The rows that a model would locate by their street, but that have none."""
+    if (streets := forward.inputs.streets) is None:
+        return _NO_ROWS
+    return np.flatnonzero(np.isnan(streets[:, 0]) & np.isinf(forward.nearest_km[0]))
 
 
 @kernel

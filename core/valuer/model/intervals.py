@@ -74,10 +74,10 @@ class Intervals:
             return None
         return float(self.conformity_scores[rank - 1])
 
-    def relative_blank_errors(self, transform: TargetTransform) -> Floats:
-        """Each field's error from a blank, by kind, as a share of a usual estimate."""
+    def as_shares(self, errors: Floats, transform: TargetTransform) -> Floats:
+        """Errors on the fitted scale, as shares of a usual estimate."""
         usual = transform.power * abs(self.difficulty.target_mean) if transform.power else 1.0
-        return self.blanks.by_field[..., 0] / max(usual, 1e-100)
+        return errors / max(usual, 1e-100)
 
     @cached_property
     def _percentiles(self) -> Floats:
@@ -96,7 +96,7 @@ class Intervals:
         slots = kind_slots(forward.inputs.raw_features, self.strata_position)
         scales = _error_scales(
             self.difficulty.of(forward), self.weights, forward.nearest_km, self.max_neighbour_km,
-            self.blanks.variances(forward.inputs.raw_features, slots), forward.inputs.days,
+            self.blanks.variances(forward, slots), forward.inputs.days,
             self.calibrated_until, self.yearly_drift, self.kind_scales[slots],
             self.max_difficulty,
         )  # fmt: skip

@@ -86,7 +86,7 @@ DIFFICULTY = Record(
     DifficultyFeatures, target_mean=FLOAT, target_std=FLOAT, column_means=FLOATS,
     column_stds=FLOATS, sources=INTS, estimate_knots=FLOATS, max_distance=FLOAT,
 )  # fmt: skip
-BLANKS = Record(BlankErrors, by_field=FLOATS, pairs=INTS, by_pair=FLOATS)
+BLANKS = Record(BlankErrors, by_field=FLOATS, pairs=INTS, by_pair=FLOATS, street=FLOATS)
 INTERVALS = Record(
     Intervals, difficulty=DIFFICULTY, weights=FLOATS, max_neighbour_km=FLOAT,
     conformity_scores=FLOATS, blanks=BLANKS, calibrated_until=FLOAT, yearly_drift=FLOAT,

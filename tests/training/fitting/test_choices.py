@@ -51,7 +51,7 @@ def test_no_error_is_scaled_by_weights_that_were_fitted_to_it():
     random, data = np.random.default_rng(0), dataset(sales(60).drop(columns="sold"))
     fit = fit_linear(data, Spec(target="price", method="linear"))
     features, errors = random.normal(size=(60, DIFFICULTY_FEATURES)), random.exponential(size=60)
-    folds = [OutOfFoldErrors(features, errors, np.ones_like(data.raw_features), False)]
+    folds = [OutOfFoldErrors(features, errors, np.zeros(60, int), np.zeros(60), False)]
     intervals = calibrate(fit, folds, fit_blank_errors(fit.estimator, data))
     in_sample = errors / np.exp(features @ intervals.weights)
     assert intervals.conformity_scores.mean() > 1.05 * in_sample.mean()

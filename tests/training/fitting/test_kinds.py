@@ -187,8 +187,10 @@ def test_the_street_stands_in_for_coordinates(tmp_path):
     model, others = trained(streets(0), tmp_path), streets(1)
     typed = others.assign(address=others.address.str.replace("Street", "st.").str.upper())
     assert (model.predict(typed).prediction / others.price - 1).abs().median() < 0.08
-    unplaced = model.predict(others.drop(columns="address")).prediction
-    assert (unplaced / others.price - 1).abs().median() > 0.12
+    unplaced = model.predict(others.drop(columns="address"))
+    assert unplaced.warnings.str.contains("filled_in.*the street is unknown").all()
+    assert others.price.between(unplaced.low, unplaced.high).mean() > 0.85
+    assert (unplaced.prediction / others.price - 1).abs().median() > 0.12
     result = model.predict(records(others)[0], comparables=5, explain=True)
     heaviest = max(result.comparables, key=lambda sale: sale.model_weight)
     assert heaviest.address.split()[1] == others.address[0].split()[1]

@@ -29,8 +29,8 @@ def fit_blank_errors(estimator: Estimator, data: Dataset) -> BlankErrors:
         overall = np.average(measured, axis=0, weights=counts[common])
         parts.append(by_slot := np.repeat(overall[None], 1 + len(data.schema.kinds), axis=0))
         by_slot[1 + present[common]], by_slot[0] = measured, overall
-    by_field, by_pair = (MARGIN**2 * part for part in parts)
-    return BlankErrors(np.sqrt(by_field), pairs, by_pair)
+    by_field, by_pair, street = (MARGIN**2 * part for part in parts)
+    return BlankErrors(np.sqrt(by_field), pairs, by_pair, np.sqrt(street))
 
 
 def _pairs(estimator: Estimator, data: Dataset) -> Ints:
@@ -49,8 +49,9 @@ def _pairs(estimator: Estimator, data: Dataset) -> Ints:
     return np.array(sorted(pairs), np.int64).reshape(-1, 2)
 
 
-def _variances(estimator: Estimator, data: Dataset, pairs: Ints) -> tuple[Floats, Floats]:
-    """Per field, the variance from a blank and from an unknown level; and per pair, the further."""
+def _variances(estimator: Estimator, data: Dataset, pairs: Ints) -> tuple[Floats, Floats, float]:
+    """Per field, the variance from a blank and from an unknown level; per pair, the further one;
+    and that from having no street."""
     schema, fields = data.schema, data.schema.fields
     inputs = data.inputs.take(sample_rows(len(data), max(CELLS // len(fields), MIN_ROWS), 0))
     whole, ratios = estimator.run(inputs).raw_predictions, ratio_positions(schema)
@@ -73,4 +74,9 @@ def _variances(estimator: Estimator, data: Dataset, pairs: Ints) -> tuple[Floats
         if field.levels:
             by_field[position, 1] = variance([position], UNKNOWN_LEVEL)
     together = np.array([variance(pair, np.nan) for pair in pairs.tolist()])
-    return by_field, together - by_field[pairs, 0].sum(axis=1)
+    street = 0.0
+    if schema.located_by_street:
+        street = float(
+            np.mean((estimator.run(inputs._replace(streets=None)).raw_predictions - whole) ** 2)
+        )
+    return by_field, together - by_field[pairs, 0].sum(axis=1), street

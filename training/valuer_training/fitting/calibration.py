@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from valuer.base.arrays import Bools, Floats
+from valuer.base.arrays import Bools, Floats, Ints
 from valuer.model.blanks import BlankErrors
 from valuer.model.blocks.columns import Columns
 from valuer.model.blocks.hedonic import TREND
@@ -53,7 +53,8 @@ class OutOfFoldErrors:
 
     features: Floats
     errors: Floats
-    raw_features: Floats
+    kinds: Ints  # As `kind_slots` gives them.
+    blank_variances: Floats
     block_holdout: bool  # The rows were denied the comparables in their own district.
 
 
@@ -74,10 +75,9 @@ def calibrate(fit: Fit, folds: Sequence[OutOfFoldErrors], blanks: BlankErrors) -
     features = np.vstack([fold.features for fold in folds])
     errors = np.concatenate([fold.errors for fold in folds])
     ordinary = np.repeat([not f.block_holdout for f in folds], [len(f.errors) for f in folds])
-    raw_features, schema = np.vstack([fold.raw_features for fold in folds]), fit.data.schema
-    kinds = 1 + schema.kinds_of(raw_features)
+    kinds, schema = np.concatenate([fold.kinds for fold in folds]), fit.data.schema
     # Serving adds the error from a row's blanks, so it is taken out here.
-    added = blanks.variances(raw_features, kinds)
+    added = np.concatenate([fold.blank_variances for fold in folds])
     errors = errors / np.sqrt(1 + added / (np.mean(errors[ordinary] ** 2) or 1))
     weights = _difficulty_weights(features, errors)
     scores, kinds = _cross_scaled(features, errors, weights)[ordinary], kinds[ordinary]

@@ -12,6 +12,7 @@ from valuer.errors import InputError
 from valuer.inference.predictions import Predictions
 from valuer.model.blanks import BlankErrors
 from valuer.model.estimator import ForwardPass
+from valuer.model.inputs import kind_slots
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.spec import Spec
 from valuer_training.data.splits import Split
@@ -50,14 +51,16 @@ class Fold:
         blended = self.by_member[index] @ weights[:, None]
         return self.passes[index][0]._replace(raw_predictions=blended)
 
-    def errors(self, weights: Floats) -> Iterator[OutOfFoldErrors]:
+    def errors(self, weights: Floats, blanks: BlankErrors) -> Iterator[OutOfFoldErrors]:
         """The errors of each pass, with the members blended by these weights."""
         difficulty = difficulty_features(self.fit)
         for index, (_, y) in enumerate(self.passes):
             forward = self.forward(weights, index)
             errors = np.abs(y - forward.raw_predictions[:, 0])
+            kinds = kind_slots(forward.inputs.raw_features, self.test.schema.strata_position)
+            added = blanks.variances(forward, kinds)
             yield OutOfFoldErrors(
-                difficulty.of(forward), errors, forward.inputs.raw_features, block_holdout=index > 0
+                difficulty.of(forward), errors, kinds, added, block_holdout=index > 0
             )
 
 
@@ -126,7 +129,7 @@ def _fold(fit: Fit, test: Dataset) -> Fold:
     if estimator.features.market.search and estimator.features.market.spatial_index:
         some = test.take(np.arange(0, len(test), 5))
         features = without_own_cell(estimator.features, some.inputs)
-        forward = ForwardPass(some.inputs, features, np.zeros((2, 0)), np.zeros(0))
+        forward = ForwardPass(some.inputs, features, np.zeros((2, len(some))), np.zeros(0))
         passes.append((forward, estimator.transform.forward(some.target)))
     return Fold(fit, test, passes)
 
@@ -139,5 +142,5 @@ def _with_choices(fit: Fit, folds: Sequence[Fold], blanks: BlankErrors) -> Fit:
     weights = blend_weights(centred, fit.weights) if len(fit.weights) > 1 else fit.weights
     refit = fit.refit
     fit = replace(fit, weights=weights, refit=lambda data: replace(refit(data), weights=weights))
-    unseen = [of_pass for fold in folds for of_pass in fold.errors(weights)]
+    unseen = [of_pass for fold in folds for of_pass in fold.errors(weights, blanks)]
     return replace(fit, intervals=calibrate(fit, unseen, blanks))

@@ -63,7 +63,11 @@ def lift_artifact(old: Stored, manifest: Manifest) -> Stored:
         intervals["weights"] = np.r_[intervals["weights"], 0.0]
         intervals |= {"strata_position": -1, "kind_scales": np.ones(1), "max_difficulty": math.inf}
         no_pairs = {"pairs": np.zeros((0, 2), np.int64), "by_pair": np.zeros((1, 0))}
-        intervals["blanks"] = {"by_field": intervals.pop("imputation_error")[None], **no_pairs}
+        intervals["blanks"] = {
+            "by_field": intervals.pop("imputation_error")[None],
+            "street": np.zeros(1),
+            **no_pairs,
+        }
     return old | {
         "properties": old["properties"]
         and old["properties"] | {"home_fields": np.zeros(0, np.int64)},

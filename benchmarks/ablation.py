@@ -1,4 +1,4 @@
-"""Leaves out each feature block and each learner in turn, and prints what changes.
+"""Leaves out each feature block, choice of intake and learner in turn, and prints what changes.
 
 A part is judged by the error on validation rows, which training holds out of its own table. The
 error on the test rows only reports. Name parts as arguments to measure only those.
@@ -9,7 +9,9 @@ import time
 import timeit
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -30,6 +32,7 @@ from valuer_training.features.feature_set import FITTED_BLOCKS
 from valuer_training.features.tuning import Tuning
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.methods import Validated, fit_model
+from valuer_training.fitting.strata import with_chosen_strata
 from valuer_training.intake.labelled import read_test_rows
 from valuer_training.intake.prepare import prepare
 from valuer_training.learners.parallel import single_threaded
@@ -38,7 +41,12 @@ OTHER_SEED = "another seed"  # Leaves nothing out, and so shows how large chance
 # `quick_resale` moves no estimate, so benchmarks/properties.py shows what it earns.
 ESTIMATING = [name for name in FITTED_BLOCKS if name != "quick_resale"]
 BLOCKS = ("hedonic", "trend", *ESTIMATING, "neighbour_refit", "block_holdout")
-PARTS = (*BLOCKS, *(f"{name} learner" for name in get_args(Learner)), OTHER_SEED)
+CHOICES = (
+    "strata",
+    "street",
+    "increasing",
+)  # Made before the fit, and so undone in the schema.
+PARTS = (*BLOCKS, *CHOICES, *(f"{name} learner" for name in get_args(Learner)), OTHER_SEED)
 GROUPS = ("Later sales", "Small tables", "California")
 CALIFORNIA_SEEDS = (42, 43, 44)  # It is one table, so its figures are a mean over seeds.
 LEAST_GAIN = 0.003
@@ -82,6 +90,13 @@ def timed_fit(data: Dataset, spec: Spec, part: str | None = None) -> tuple[Valid
     """A training without this part, on the same splits whatever it is, and its seconds."""
     splits, started = validation_splits(data, spec.seed).splits, time.process_time()
     reseeded = spec.changed(seed=spec.seed + 100 * (part == OTHER_SEED))
+    free = tuple(field.model_copy(update={"direction": 0}) for field in data.schema.fields)
+    undone: dict[str, dict[str, object]] = {
+        "strata": {"strata": None},
+        "street": {"located_by_street": False},
+    }
+    undone["increasing"] = {"fields": free}
+    data = replace(data, schema=data.schema.model_copy(update=undone.get(part or "", {})))
     with single_threaded():
         validated = fit_model(data, reseeded, splits, Tuning(frozenset([part or ""])))
     return validated, time.process_time() - started
@@ -109,12 +124,14 @@ def parts_of(fit: Fit) -> set[str]:
     parts = {*fit.estimator.features.spans, *(f"{name} learner" for name in fit.members)}
     parts |= {"trend"} if fit.data.schema.date else set()
     parts |= {"block_holdout"} if fit.data.schema.coordinates else set()
-    return parts | {"neighbour_refit", OTHER_SEED}
+    schema = fit.data.schema
+    made = schema.strata, schema.located_by_street, any(f.direction for f in schema.fields)
+    return parts | {*compress(CHOICES, made), "neighbour_refit", OTHER_SEED}
 
 
 def ablate(case: Case, parts: Sequence[str]) -> Iterator[tuple[str, Ratios]]:
     """The ratios for each of these parts that the case's model has."""
-    prepared = prepare(frame_table(case.fitted), case.spec, READING)
+    prepared = with_chosen_strata(prepare(frame_table(case.fitted), case.spec, READING))
     data, spec = prepared.data, prepared.spec
     test, _ = read_test_rows(frame_table(case.tested), data, spec, READING, [])
     timed_fit(data.sample(300, 0), spec)  # Loads the kernels.

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ import pandas as pd
 import valuer
 from benchmarks.figures import DATA
 from benchmarks.peers.catboost_script import fit_catboost
+from benchmarks.peers.practitioner import fit_practitioner
 from valuer.base.arrays import Floats
+from valuer.store.versions import Store
 
 MIN_PRICE = 10_000  # Milwaukee's transfers for less are left out, for both sides.
 
@@ -43,6 +46,10 @@ class Market:
         predict = fit_catboost(fitted, self.target, self.date, self.unfitted)
         return np.asarray(predict(tested))
 
+    def by_practitioner(self, fitted: pd.DataFrame, tested: pd.DataFrame) -> Floats:
+        predict = fit_practitioner(fitted, self.target, str(self.date), self.unfitted)
+        return np.asarray(predict(tested))
+
 
 MARKETS = {
     "Seattle": Market("seattle.csv", "sale_price", "sale_date", ("pinx", "sale_id")),
@@ -59,6 +66,13 @@ MARKETS = {
 def trained(rows: pd.DataFrame, target: str, **options: Any) -> valuer.Model:
     with tempfile.TemporaryDirectory() as store:
         return valuer.train(rows, target=target, models=store, report=False, **options)
+
+
+def trained_with_strata(rows: pd.DataFrame, target: str) -> tuple[valuer.Model, str | None]:
+    """A model with the default options, and the column that it took for the kind of property."""
+    with tempfile.TemporaryDirectory() as store:
+        model = valuer.train(rows, target=target, models=store, report=False)
+        return model, Store(Path(store)).manifest(model.name).schema_.strata
 
 
 def scored(model: valuer.Model, rows: pd.DataFrame, **options: Any) -> pd.DataFrame:

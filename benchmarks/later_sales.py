@@ -14,6 +14,7 @@ from benchmarks.comparison import (
     rmse_log,
     scored,
     trained,
+    trained_with_strata,
 )
 from benchmarks.figures import DATA, figure, heading
 
@@ -26,33 +27,44 @@ CASES = {
     "Recife": ("2024-10",),
 }
 SUBJECTS = 600  # Of each case, so many are given comparables.
+MIN_KIND_SALES = 200
 MILE_KM = 1.609
 
 
-def case(name: str, origin: str) -> tuple[float, float]:
-    """Prints one case's figures. Returns its RMSE and its median error over CatBoost's."""
+def case(name: str, origin: str) -> list[float]:
+    """Prints one case's figures. Returns its RMSE and its median error over CatBoost's, and then
+    the practitioner's."""
     market = MARKETS[name]
     earlier, later = market.around(origin)
     heading(f"{name}, {origin}: {len(earlier):,} sales fitted, {len(later):,} tested")
-    model, prices = trained(earlier, market.target), later[market.target]
+    (model, strata), prices = trained_with_strata(earlier, market.target), later[market.target]
     answers, theirs = scored(model, later), market.by_catboost(earlier, later)
     ours = answers["prediction"]
-    ratios = [error(ours, prices) / error(theirs, prices) for error in (rmse_log, median_error)]
+    ratios = [
+        error(estimates, prices) / error(theirs, prices)
+        for estimates in (ours, market.by_practitioner(earlier, later))
+        for error in (rmse_log, median_error)
+    ]
     figure("RMSE of log price", rmse_log(ours, prices))
-    figure("over CatBoost's", ratios[0], most=1)
+    figure("over CatBoost's", ratios[0], most=0.98)
+    figure("the practitioner's over CatBoost's", ratios[2])
     figure("median error", median_error(ours, prices))
     figure("over CatBoost's", ratios[1])
-    figure("coverage at 90%", covered(answers, market.target).mean(), 0.87, 0.93)
+    figure("the practitioner's over CatBoost's", ratios[3])
+    figure("coverage at 90%", (inside := covered(answers, market.target)).mean(), 0.87, 0.93)
+    for kind, of_kind in inside.groupby(later[strata]) if strata else ():
+        if len(of_kind) >= MIN_KIND_SALES:
+            figure(f"of {len(of_kind):,} sales of the kind {kind}", of_kind.mean(), 0.87, 0.93)
     gaps = ((ours / prices - 1).abs() <= 0.1) - answers["confidence"]
     thirds = gaps.groupby(pd.qcut(answers["confidence"].rank(method="first"), 3)).mean()
     figure(
         "share within 10% less the confidence, mean size in thirds", thirds.abs().mean(), most=0.04
     )
-    evidence(model, later.sample(min(SUBJECTS, len(later)), random_state=0), name)
-    return ratios[0], ratios[1]
+    evidence(model, later.sample(min(SUBJECTS, len(later)), random_state=0), name, strata)
+    return ratios
 
 
-def evidence(model: valuer.Model, subjects: pd.DataFrame, name: str) -> None:
+def evidence(model: valuer.Model, subjects: pd.DataFrame, name: str, strata: str | None) -> None:
     answers, prices = scored(model, subjects, comparables=5), subjects[MARKETS[name].target]
     raw, adjusted = (
         np.median(
@@ -63,6 +75,15 @@ def evidence(model: valuer.Model, subjects: pd.DataFrame, name: str) -> None:
     figure("scatter of adjusted prices over that of raw ones", adjusted / raw, most=0.9)
     errors = [median_error(answers[key], prices) for key in ("indicated_value", "prediction")]
     figure("median error of the indicated value over the model's", errors[0] / errors[1], most=1.15)
+    figure(
+        "of five shown, those among the five most weighed",
+        weighed(model, answers[:150], subjects),
+        least=3,
+    )
+    if strata:
+        pairs = zip(subjects[strata], answers["comparables"], strict=True)
+        others = [sale.fields[strata] != kind for kind, sales in pairs for sale in sales]
+        figure("share of comparables of another kind", float(np.mean(others)), most=0)
     if name == "King County":
         counts = [
             sum(acceptable(row, c) for c in row["comparables"]) for _, row in answers.iterrows()
@@ -72,6 +93,16 @@ def evidence(model: valuer.Model, subjects: pd.DataFrame, name: str) -> None:
             sum(n >= 3 for n in counts) / len(counts),
             least=0.7,
         )
+
+
+def weighed(model: valuer.Model, answers: pd.DataFrame, subjects: pd.DataFrame) -> float:
+    """The mean number of comparables in `answers` that are among the five heaviest of twenty."""
+    twenties = scored(model, subjects[: len(answers)], comparables=20)["comparables"]
+    counts = []
+    for five, twenty in zip(answers["comparables"], twenties, strict=True):
+        heaviest = sorted(twenty, key=lambda sale: sale.model_weight)[-5:]
+        counts.append(len({sale.sale_id for sale in five} & {sale.sale_id for sale in heaviest}))
+    return float(np.mean(counts))
 
 
 def acceptable(subject: "pd.Series[Any]", sale: valuer.Comparable) -> bool:
@@ -127,7 +158,10 @@ def inflated_prices() -> None:
 if __name__ == "__main__":
     ratios = [case(name, origin) for name, origins in CASES.items() for origin in origins]
     heading("Geometric means of the ten cases, over CatBoost's")
-    figure("RMSE of log price", geometric_mean(ratio for ratio, _ in ratios), most=0.95)
-    figure("median error", geometric_mean(ratio for _, ratio in ratios), most=0.95)
+    means = [geometric_mean(column) for column in zip(*ratios, strict=True)]
+    figure("RMSE of log price", means[0], most=0.94)
+    figure("median error", means[1], most=0.93)
+    figure("the practitioner's RMSE", means[2])
+    figure("the practitioner's median error", means[3])
     index()
     inflated_prices()

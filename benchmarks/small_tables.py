@@ -48,8 +48,8 @@ def regressions() -> None:
         theirs = rmse_log(market.by_catboost(fitted, tested), prices)
         ratios.append(rmse_log(answers["prediction"], prices) / theirs)
         coverages.append(covered(answers, market.target).mean())
-        figure(title, ratios[-1])
-    figure("geometric mean", geometric_mean(ratios), most=1)
+        figure(title, ratios[-1], most=1.02)
+    figure("geometric mean", geometric_mean(ratios), most=0.96)
     figure("mean coverage at 90%", float(np.mean(coverages)), 0.87, 0.93)
 
 

@@ -26,7 +26,10 @@ class Completion:
         assert market.search
         rows, raw_features = np.flatnonzero(blanks.any(axis=1)), inputs.raw_features.copy()
         context = Context(inputs.take(rows), market)
-        placed, sales = context.points[:, :DATE_AXIS].any(axis=1), market.sales.raw_features
+        placed, sales = (
+            np.asarray(context.points[:, :DATE_AXIS].any(axis=1)),
+            market.sales.raw_features,
+        )
         alike = context.nearest(market.search, CANDIDATES).rows
         on_map = market.nearest_on_map(context.points, VOTERS).rows if placed.any() else alike
         for slot, field in np.argwhere(blanks[rows] & (placed[:, None] >= self.needs_place)):

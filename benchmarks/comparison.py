@@ -13,7 +13,6 @@ import pandas as pd
 import valuer
 from benchmarks.figures import DATA
 from benchmarks.peers.catboost_script import fit_catboost
-from benchmarks.peers.practitioner import fit_practitioner
 from valuer.base.arrays import Floats
 from valuer.store.versions import Store
 
@@ -44,10 +43,6 @@ class Market:
 
     def by_catboost(self, fitted: pd.DataFrame, tested: pd.DataFrame) -> Floats:
         predict = fit_catboost(fitted, self.target, self.date, self.unfitted)
-        return np.asarray(predict(tested))
-
-    def by_practitioner(self, fitted: pd.DataFrame, tested: pd.DataFrame) -> Floats:
-        predict = fit_practitioner(fitted, self.target, str(self.date), self.unfitted)
         return np.asarray(predict(tested))
 
 

@@ -184,6 +184,9 @@ def test_health_from_empty_to_an_alert(app):
         upload(page, risen.to_csv(index=False), "Upload")
         expect(page.locator("main")).to_contain_text("too low over 100 sales")
         expect(page.locator("main")).to_contain_text("1, in use")
+        for name in ("Accuracy by kind", "Test accuracy by kind"):
+            expect(page.locator(f'[aria-label="{name}"]')).to_contain_text("villa")
+        expect(page.get_by_role("img", name=re.compile("to: .*villa"))).to_be_visible()
         assert_accessible(page)
 
 

@@ -16,6 +16,7 @@ MIN_KIND_SHARE = 0.05  # A rarer kind takes the errors of the whole market.
 USUALLY_GIVEN = 0.3
 PAIRED_FIELDS, PARTNERS = 3, 2  # The strongest numbers, each with those that estimate it most.
 MARGIN = 1.1  # The sample is small, and is of rows that the model was fitted on.
+KIND_MARGIN = 1.2  # A blank kind is guessed rightly or far off, so its errors are not normal.
 
 
 def fit_blank_errors(estimator: Estimator, data: Dataset) -> BlankErrors:
@@ -73,6 +74,8 @@ def _variances(estimator: Estimator, data: Dataset, pairs: Ints) -> tuple[Floats
             by_field[position, 0] = variance([position], np.nan)
         if field.levels:
             by_field[position, 1] = variance([position], UNKNOWN_LEVEL)
+    if schema.strata:
+        by_field[schema.strata_position, 0] *= KIND_MARGIN**2
     together = np.array([variance(pair, np.nan) for pair in pairs.tolist()])
     street = 0.0
     if schema.located_by_street:

@@ -92,6 +92,14 @@ def test_the_index_is_of_constant_quality(workspace, trained_store, server):
     printed = json.loads(trained_store.run("index", "sales", "--json").out)
     assert printed == server.get("/models/sales/index").json()
     assert printed["period"] == "quarter"
+    by_kind = json.loads(trained_store.run("index", "sales", "--by", "kind", "--json").out)
+    assert by_kind == server.get("/models/sales/index?by=kind").json()
+    assert [group["group"] for group in by_kind["groups"]] == ["flat", "house", "villa"]
+    assert "kind: villa" in trained_store.run("index", "sales", "--by", "kind").out
+    assert server.get("/models/sales/index?by=area").json()["detail"][0]["loc"] == ["query", "by"]
+    report = server.get("/models/sales/report").text
+    assert "Price index by kind of property" in report
+    assert "Scores by kind of property" in report
     assert "no sale dates" in server.get("/models/price/index").json()["detail"]
 
 

@@ -11,7 +11,7 @@ from valuer.model.blocks.own_sales import OwnSales
 from valuer.model.explain.adjustments import Adjuster
 from valuer.model.inputs import ModelInputs
 from valuer.model.market.search import DATE_AXIS
-from valuer.model.market.selection import GUIDED_AMONG, MOST_WEIGHED
+from valuer.model.market.selection import COUNTED, GUIDED_AMONG, heaviest
 from valuer.model.market.spatial_index import arc_km
 from valuer.schemas.fields import Schema
 from valuer.schemas.options import Options
@@ -35,13 +35,12 @@ class Evidence:
         artifact, selection = self._artifact, self._artifact.selection
         subject = artifact.estimator.features.completed(subject)
         weights = artifact.estimator.features.sale_weights(subject)
-        weighed = sorted(weights, key=weights.__getitem__)[-MOST_WEIGHED:] if weights else []
-        rows, distances = self._candidates(subject, options, weighed)
+        rows, distances = self._candidates(subject, options, heaviest(weights or {}, COUNTED))
         km = self._km(subject, rows)
         kept = self._within_limits(subject, rows, km, options)
         third_nearest = distances[kept[: min(3, options.comparables)]].max(initial=0)
         if selection and artifact.typical:
-            order = selection.order(subject, self._market, rows[kept], np.isin(rows[kept], weighed))
+            order = selection.order(subject, self._market, rows[kept], weights or {})
             kept = kept[order]
         kept = kept[: options.comparables]
         rows, distances, km = rows[kept], distances[kept], km[kept]

@@ -1,5 +1,6 @@
 """How the comparables that an answer shows are chosen."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +14,14 @@ NO_SIZE = -1
 # An appraiser asks for three sales within a mile, six months and a quarter in floor area.
 GUIDED, MAX_KM, MAX_AGE_DAYS, MAX_SIZE_GAP = 3, 1.609, 183, 0.25
 GUIDED_AMONG = 30  # They are sought among so many of the nearest.
-MOST_WEIGHED = 5
+MOST_WEIGHED, COUNTED = 5, 8  # A sale past the second of these ranks has next to no weight.
 # In that search, a sale among those that the model weighs most counts as this much nearer.
 WEIGHED_DISTANCE = 0.6
+
+
+def heaviest(weights: Mapping[int, float], count: int) -> list[int]:
+    """The rows of so many sales with the greatest weights."""
+    return sorted(weights, key=weights.__getitem__)[-count:]
 
 
 @dataclass(frozen=True)
@@ -31,19 +37,22 @@ class Selection:
         squares[:, first_code:] = np.minimum(squares[:, first_code:], 1)
         return np.asarray(np.sqrt(squares @ self.weights))
 
-    def order(self, subject: ModelInputs, market: Market, rows: Ints, weighed: Bools) -> Ints:
+    def order(
+        self, subject: ModelInputs, market: Market, rows: Ints, weights: Mapping[int, float]
+    ) -> Ints:
         """The order in which to show some sales, which come nearest first.
 
-        Up to three that meet an appraiser's guidelines lead. Then come those that the model has
-        `weighed` most, and then the rest. Only two that it has not may lead, so three of the first
-        five are always among those that it has.
+        Up to three that meet an appraiser's guidelines lead. Then come the five with the greatest
+        of the model's `weights`, and then the rest. Of those that lead, at most two have next to no
+        weight.
         """
+        weighed, counted = (np.isin(rows, heaviest(weights, n)) for n in (MOST_WEIGHED, COUNTED))
         distances = self.distances(subject, market, rows) * np.where(weighed, WEIGHED_DISTANCE, 1)
         meets = self._meets_guidelines(subject, market, rows)
-        meets[GUIDED_AMONG:] &= weighed[GUIDED_AMONG:]
+        meets[GUIDED_AMONG:] &= counted[GUIDED_AMONG:]
         meeting = np.flatnonzero(meets)[np.argsort(distances[meets], kind="stable")]
-        if weighed.any():
-            meeting = meeting[weighed[meeting] | (np.cumsum(~weighed[meeting]) < GUIDED)]
+        if weights:
+            meeting = meeting[counted[meeting] | (np.cumsum(~counted[meeting]) < GUIDED)]
         ranks = np.where(weighed, 1, 2)
         ranks[meeting[:GUIDED]] = 0
         return np.argsort(ranks, kind="stable")

@@ -12,6 +12,7 @@ from valuer.model.blocks.columns import Columns
 from valuer.model.blocks.hedonic import ESTIMATE, TREND
 from valuer.model.blocks.kriging import KRIGED_ESTIMATE, KRIGED_PREMIUM
 from valuer.model.blocks.own_sales import OwnSales
+from valuer.model.blocks.rings import INNER
 from valuer.model.components.linear import Linear
 from valuer.model.estimator import Estimator
 from valuer.model.features.pipeline import ABSENT
@@ -29,6 +30,7 @@ STACK_SCALE = 3.0
 # Trees start from this share of an estimate. They may only add to what a monotone field is worth,
 # so the rest leaves them room to give it less than the estimate does.
 KRIGED_SHARE, HEDONIC_SHARE = 0.75, 0.5
+GAP_COPIES = 6  # They lowered the validation error in unseen districts by 0.7%.
 HUBER_ERRORS = 3.0  # In robust standard errors of the kriged estimate.
 
 LARGE_TABLE_TREES: dict[Learner, BoostingParams] = {
@@ -94,6 +96,9 @@ def _fit(
     used = fitted.learnable
     if learner == "shallow_trees":  # Seeing no sales, they make other errors than the rest.
         used = np.intersect1d(used, [*columns, features.position(ESTIMATE)])
+    elif len(matrix) > len(fitted.data) and features.position(INNER) != ABSENT:
+        # Each tree sees a random share of the features, and needs this one to tell a gap.
+        used = np.r_[used, [features.position(INNER)] * GAP_COPIES].astype(np.int64)
     # Prices in logs have long tails of odd sales. On another scale the tails are the dear homes.
     usual_error = 1.4826 * float(np.median(np.abs(fitted.y - matrix[:, _best_estimate(fitted)])))
     limit = HUBER_ERRORS * usual_error * (transform.name == "log")

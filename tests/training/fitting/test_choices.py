@@ -9,12 +9,12 @@ from tests.support.datasets import dataset
 from tests.support.fixtures import sales
 from valuer.model.intervals import DIFFICULTY_FEATURES
 from valuer_training.data.spec import Spec
-from valuer_training.data.splits import random_folds
+from valuer_training.data.splits import Split, random_folds
 from valuer_training.fitting.blanks import fit_blank_errors
 from valuer_training.fitting.calibration import OutOfFoldErrors, calibrate
 from valuer_training.fitting.ensemble import blend_weights, configure_ensemble
 from valuer_training.fitting.linear import fit_linear
-from valuer_training.fitting.methods import fit_model
+from valuer_training.fitting.methods import _member_errors, fit_model
 
 EVEN = np.full(3, 1 / 3)
 
@@ -75,3 +75,15 @@ def test_a_spec_may_name_a_learner_that_auto_does_not_try(learner):
     assert learner not in configure_ensemble(data, Spec(target="price")).learners
     assert list(fit.members) == [learner]
     assert np.log(fit.predict(unseen)[0] / unseen.target).std() < 0.4 * np.log(unseen.target).std()
+
+
+def test_the_flats_of_one_new_block_count_for_less_in_the_blend():
+    town = sales(300)
+    town.loc[:90, ["lat", "lon"]] = 52.05, 13.05
+    data, spec = dataset(town), Spec(target="price", learners=("hedonic",))
+    [fold] = fit_model(data, spec, [Split(np.arange(100, 300), np.arange(100))]).folds
+    off = replace(
+        fold, passes=[(fold.passes[0][0], fold.by_member[0][:, 0] - np.resize([1, -1], 100))]
+    )
+    sizes = np.abs(_member_errors(off, np.ones(1)))[:, 0]
+    assert (sizes[:91].mean(), sizes[91:].mean()) == pytest.approx((0.1**0.5, 1), rel=0.05)

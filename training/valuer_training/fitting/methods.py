@@ -13,6 +13,7 @@ from valuer.inference.predictions import Predictions
 from valuer.model.blanks import BlankErrors
 from valuer.model.estimator import ForwardPass
 from valuer.model.inputs import kind_slots
+from valuer.model.market.identity import NO_KEY, PLACE
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.spec import Spec
 from valuer_training.data.splits import Split
@@ -29,6 +30,8 @@ from valuer_training.fitting.ensemble import blend_details, blend_weights, confi
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.linear import fit_linear
 from valuer_training.learners.parallel import in_parallel
+
+SITE_CORRELATION = 0.1  # On validation rows, more steadied the blend no further.
 
 
 @dataclass(frozen=True)
@@ -134,11 +137,26 @@ def _fold(fit: Fit, test: Dataset) -> Fold:
     return Fold(fit, test, passes)
 
 
+def _member_errors(fold: Fold, weights: Floats) -> Floats:
+    """Each member's errors, less the fold's mean one, which is the market's surprise.
+
+    Sales at one site err together, so they count for less: a new block of flats must not choose.
+    """
+    sales, errors = fold.test.sales, fold.by_member[0] - fold.passes[0][1][:, None]
+    sites = sales.keys[:, PLACE]
+    if sales.streets.size:
+        sites = np.where(
+            sites == NO_KEY, np.nan_to_num(sales.streets[:, -1]).astype(np.int64), sites
+        )
+    _, site, counts = np.unique(sites, return_inverse=True, return_counts=True)
+    shares = 1 / (1 + SITE_CORRELATION * (counts[site] - 1) * (sites != NO_KEY))
+    surprise = np.average(errors @ weights, weights=shares)
+    return np.asarray((errors - surprise) * np.sqrt(shares)[:, None])
+
+
 def _with_choices(fit: Fit, folds: Sequence[Fold], blanks: BlankErrors) -> Fit:
     """The fit with the members' weights and the intervals that these folds support."""
-    errors = [fold.by_member[0] - fold.passes[0][1][:, None] for fold in folds]
-    # A fold's mean error is the market's surprise, which says little about any member.
-    centred = np.vstack([by_member - (by_member @ fit.weights).mean() for by_member in errors])
+    centred = np.vstack([_member_errors(fold, fit.weights) for fold in folds])
     weights = blend_weights(centred, fit.weights) if len(fit.weights) > 1 else fit.weights
     refit = fit.refit
     fit = replace(fit, weights=weights, refit=lambda data: replace(refit(data), weights=weights))

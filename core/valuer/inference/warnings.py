@@ -7,6 +7,7 @@ import numpy as np
 from valuer.base.arrays import Bools, Floats, Ints
 from valuer.base.jit import kernel
 from valuer.base.text import format_number, join_truncated, quote
+from valuer.inference.blanks import Blanks
 from valuer.inference.predictions import Predictions, RegressionPredictions
 from valuer.model.artifact import Artifact
 from valuer.model.blanks import without_street
@@ -22,9 +23,6 @@ WarningDict = dict[str, str]  # As `valuer.Caution` describes it.
 Warnings = dict[int, list[WarningDict]]  # By row, for the rows that have any.
 
 STALE_DAYS = 366
-# A blank is warned of if, within so many standard errors, it moves the value by this share.
-BLANK_DEVIATIONS, BLANK_MOVE = 2.0, 0.05
-STRONG_SIZE = 0.25  # So is that of a size which alone explains this share of the price.
 LOW_GRADE_CODES = {WarningCode.FAR_FROM_DATA, WarningCode.OUT_OF_RANGE, WarningCode.STALE_MODEL}
 LOW_GRADE_CODES |= {WarningCode.IMPLAUSIBLE}
 # Findings about a whole row. Any other is the position of a raw feature.
@@ -57,11 +55,9 @@ def weak_comparables(target: str, given: int, asked: int) -> WarningDict:
     """The warning for too few comparables, or else for poor ones."""
     fault = "Even the best comparables are unusually old, distant or unlike the property"
     if given < asked:
-        fault = (
-            f"Only {given} of the {asked} comparables asked for were found"
-            if given
-            else "No comparable was found"
-        )
+        fault = f"Only {given} of the {asked} comparables asked for were found"
+    if not given:
+        fault = "No comparable was found"
     return warning(
         WarningCode.WEAK_COMPARABLES, target, f"{fault}. Have a person review the value."
     )
@@ -105,21 +101,15 @@ class WarningChecker:
             if artifact.properties and artifact.sales and not artifact.register
             else None
         )
-        completion = artifact.estimator.features.completion
-        self._completed = {
-            schema.fields[p].name for p in (completion.positions if completion else ())
-        }
-        self._imputes = artifact.estimator.features.encoding.imputation is not None
+        self._blanks = Blanks(schema, artifact)
         self._strata_position = schema.strata_position
         self._cap = math.inf if target.cap is None else target.cap
         self._limits = (
             np.array([self._valid_range(described) for described in self._described]),
-            self._warned_blanks(artifact),
+            self._blanks.warned,
             _LEAST_ESTIMATE[target.sign],
             self._cap,
         )
-        streets = artifact.intervals.blanks.street if artifact.intervals else None
-        self._street_matters = streets is not None and self._matter(artifact, streets).any()
         self._at_cap = warning(
             WarningCode.AT_CAP,
             target.name,
@@ -147,7 +137,7 @@ class WarningChecker:
             else:
                 worded = self._unusual(self._described[finding], float(raw_features[row, finding]))
             drawn.setdefault(row, []).append(worded)
-        for row in without_street(forward).tolist() if self._street_matters else ():
+        for row in without_street(forward).tolist() if self._blanks.street_matters else ():
             drawn.setdefault(row, []).append(no_street(self._schema.address[0]))
         if self._consistency:
             for row, *fields in self._consistency.breaches(
@@ -158,26 +148,6 @@ class WarningChecker:
             for row in self._with_own_sale(forward, self._unrecognised).tolist():
                 drawn.setdefault(row, []).append(own_sale_as_comparable(str(self._schema.id)))
         return drawn
-
-    def _warned_blanks(self, artifact: Artifact) -> Bools:
-        """For the whole market and then each kind: is each raw feature's blank warned of?"""
-        schema = self._schema
-        required = [isinstance(d, Field) and not d.optional for d in self._described]
-        warned = np.tile(required, (1 + len(schema.kinds), 1))
-        if intervals := artifact.intervals:
-            warned[:, : len(schema.fields)] |= self._matter(
-                artifact, intervals.blanks.by_field[..., 0]
-            )
-        if self._imputes:  # Others may estimate such a number well, but not for an unusual home.
-            strong = [f.direction and f.importance > STRONG_SIZE for f in schema.fields]
-            warned[:, np.flatnonzero(strong)] = True
-        return warned
-
-    def _matter(self, artifact: Artifact, errors: Floats) -> Bools:
-        """Whether each of some errors from blanks is large enough to warn of."""
-        assert artifact.intervals
-        shares = artifact.intervals.as_shares(errors, artifact.estimator.transform)
-        return np.asarray((BLANK_DEVIATIONS * shares > BLANK_MOVE) & self._schema.target.is_price)
 
     def _with_own_sale(self, forward: ForwardPass, market: Market) -> Ints:
         """The rows of no known property that lie on an earlier sale and have most of its fields."""
@@ -198,12 +168,9 @@ class WarningChecker:
             return -math.inf, math.inf
         if described.name == schema.date:
             return described.low, described.high + STALE_DAYS
-        if kind == "date" or self._is_coordinate(described):
+        if kind == "date" or described.name in (schema.latitude, schema.longitude):
             return -math.inf, math.inf
         return described.low, described.high
-
-    def _is_coordinate(self, described: Field | Ratio) -> bool:
-        return described.name in (self._schema.latitude, self._schema.longitude)
 
     def _far(self, chord_km: float) -> WarningDict:
         message = (
@@ -237,16 +204,7 @@ class WarningChecker:
             advice = f"Check {quote(described.numerator)} and {quote(described.denominator)}."
             return _out_of_range(described, value, f". {advice}")
         if math.isnan(value):
-            stand_in = "a typical value used"
-            if self._imputes and described.kind == "number":
-                unplaced = self._is_coordinate(described)
-                stand_in = (
-                    "the place is only roughly known"
-                    if unplaced
-                    else "estimated from the other fields"
-                )
-            if described.name in self._completed:
-                stand_in = "taken from the nearest sales, where those tell"
+            stand_in = self._blanks.stand_in(described)
             message = f"{name} was left out and {stand_in}. Give it for a better answer."
             return warning(WarningCode.FILLED_IN, described.name, message)
         if described.kind == "category":

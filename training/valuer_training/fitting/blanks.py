@@ -8,6 +8,7 @@ from valuer.model.estimator import Estimator
 from valuer.model.features.ratios import ratio_positions, with_ratios
 from valuer.schemas.fields import UNKNOWN_LEVEL
 from valuer_training.data.dataset import Dataset, sample_rows
+from valuer_training.intake.schema import MIN_UNLOCATED_SHARE
 
 CELLS, MIN_ROWS = 2_000, 30  # The sample of each kind: so many cells, but at least so many rows.
 MIN_KIND_SHARE = 0.05  # A rarer kind takes the errors of the whole market.
@@ -31,6 +32,10 @@ def fit_blank_errors(estimator: Estimator, data: Dataset) -> BlankErrors:
         parts.append(by_slot := np.repeat(overall[None], 1 + len(data.schema.kinds), axis=0))
         by_slot[1 + present[common]], by_slot[0] = measured, overall
     by_field, by_pair, street = (MARGIN**2 * part for part in parts)
+    place = sorted(data.schema.coordinates or ())
+    if place and np.isnan(data.raw_features[:, place[0]]).mean() >= MIN_UNLOCATED_SHARE:
+        # Validation then has many rows without a place, and their difficulty allows for it.
+        by_pair[:, pairs.tolist().index(place)] = -by_field[:, place, 0].sum(axis=1)
     return BlankErrors(np.sqrt(by_field), pairs, by_pair, np.sqrt(street))
 
 

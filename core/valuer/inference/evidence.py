@@ -40,7 +40,9 @@ class Evidence:
         kept = self._within_limits(subject, rows, km, options)
         third_nearest = distances[kept[: min(3, options.comparables)]].max(initial=0)
         if selection and artifact.typical:
-            order = selection.order(subject, self._market, rows[kept], weights or {})
+            order = selection.order(
+                subject, self._market, rows[kept], distances[kept], weights or {}
+            )
             kept = kept[order]
         kept = kept[: options.comparables]
         rows, distances, km = rows[kept], distances[kept], km[kept]

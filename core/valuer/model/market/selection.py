@@ -38,16 +38,21 @@ class Selection:
         return np.asarray(np.sqrt(squares @ self.weights))
 
     def order(
-        self, subject: ModelInputs, market: Market, rows: Ints, weights: Mapping[int, float]
+        self,
+        subject: ModelInputs,
+        market: Market,
+        rows: Ints,
+        distances: Floats,
+        weights: Mapping[int, float],
     ) -> Ints:
-        """The order in which to show some sales, which come nearest first.
+        """The order in which to show some sales, which come nearest first by their `distances`.
 
         Up to three that meet an appraiser's guidelines lead. Then come the five with the greatest
         of the model's `weights`, and then the rest. Of those that lead, at most two have next to no
         weight.
         """
         weighed, counted = (np.isin(rows, heaviest(weights, n)) for n in (MOST_WEIGHED, COUNTED))
-        distances = self.distances(subject, market, rows) * np.where(weighed, WEIGHED_DISTANCE, 1)
+        distances = distances * np.where(weighed, WEIGHED_DISTANCE, 1)
         meets = self._meets_guidelines(subject, market, rows)
         meets[GUIDED_AMONG:] &= counted[GUIDED_AMONG:]
         meeting = np.flatnonzero(meets)[np.argsort(distances[meets], kind="stable")]
@@ -58,7 +63,7 @@ class Selection:
         return np.argsort(ranks, kind="stable")
 
     def _meets_guidelines(self, subject: ModelInputs, market: Market, rows: Ints) -> Bools:
-        """A guideline that cannot be checked, as for a subject with no place, counts as met."""
+        """A guideline on a place, a date or a size that the table lacks counts as met."""
         gaps = market.points[rows, :DATE_AXIS] - market.embed(subject)[:, :DATE_AXIS]
         meets = np.linalg.norm(gaps, axis=1) <= MAX_KM
         meets &= subject.days[0] - market.days[rows] <= MAX_AGE_DAYS

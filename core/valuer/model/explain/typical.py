@@ -9,6 +9,7 @@ from valuer.base.arrays import Floats
 from valuer.model.blocks.own_sales import OwnSales
 from valuer.model.estimator import Estimator, ForwardPass
 from valuer.model.explain.differences import Differences
+from valuer.model.inputs import kind_slots
 from valuer.schemas.fields import Schema
 
 
@@ -61,7 +62,7 @@ class Explainer:
         return Contributions(base, amounts)
 
     def _slot(self, raw_features: Floats) -> int:
-        return 1 + int(self._schema.kinds_of(raw_features[None])[0])
+        return int(kind_slots(raw_features[None], self._schema.strata_position)[0])
 
 
 def in_target_units(parts: Contributions, estimator: Estimator, estimate: float) -> Contributions:

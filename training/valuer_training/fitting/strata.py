@@ -26,11 +26,13 @@ HANDICAPS = (1.08, 0.96, 0.9)
 
 
 def with_chosen_strata(prepared: Prepared) -> Prepared:
-    """The prepared table with strata in its schema, if its spec leaves them open and some suit."""
+    """The prepared table with strata in its schema, if it is of prices and leaves them open."""
     data, spec = prepared.data, prepared.spec
-    if spec.strata or not (chosen := _choose(data, spec.seed)):
+    if spec.strata or not data.schema.target.is_price:
+        return prepared
+    if not (chosen := _choose(data, spec.seed)):
         coded = [f.name for f in data.schema.fields if f.kind == "number" and _is_named_so(f)]
-        if spec.strata or not coded or not data.schema.target.is_price:
+        if not coded:
             return prepared
         text = f"{quote(coded[0])} is fitted as a number. If it codes kinds of property, name it in"
         return replace(
@@ -46,8 +48,8 @@ def with_chosen_strata(prepared: Prepared) -> Prepared:
 
 
 def _choose(data: Dataset, seed: int) -> str | None:
-    """For a price, the category whose own hedonic curves do best on validation rows, if any."""
-    if not data.schema.target.is_price or not (signs := _candidates(data)):
+    """The category whose own hedonic curves do best on validation rows, if any."""
+    if not (signs := _candidates(data)):
         return None
     names, errors = [None, *signs], [1.0] * (1 + len(signs))
     if len(data) >= MIN_VALIDATED_ROWS:

@@ -119,25 +119,33 @@ class Client:
             return Properties.model_validate(self._send(path, query.model_dump()).json()).items
 
     def report_sales(
-        self, name: str, sales: "Mapping[str, Any] | Sequence[Mapping[str, Any]] | DataFrame"
+        self,
+        name: str,
+        sales: "Mapping[str, Any] | Sequence[Mapping[str, Any]] | DataFrame",
+        *,
+        replace: bool = False,
     ) -> SalesReceipt:
         """Tell a service that keeps a log of closed sales. Sending one twice changes nothing.
 
-        Each has the target, and either a `valuation_id` or the model's fields.
+        Each has the target, and either a `valuation_id` or the model's fields. With `replace`,
+        a known sale takes a row's other price.
         """
         rows = sales.to_dict("records") if is_frame(sales) else sales
         encoded = [_json(row) for row in rows_from(rows)]
         path = f"models/{quote(name, safe='')}/sales"
-        accepted, duplicates, errors = 0, 0, []
+        query, total = (
+            {"replace": "true"} if replace else {},
+            SalesReceipt(accepted=0, duplicates=0, errors=[]).model_dump(),
+        )
         with self._reading_answers():
             parts = self._post_in_parts(
-                path, {}, encoded, None, limits.JSON_ROWS, limits.JSON_BYTES
+                path, query, encoded, None, limits.JSON_ROWS, limits.JSON_BYTES
             )
             for start, part in parts:
-                receipt = SalesReceipt.model_validate(part.json())
-                accepted, duplicates = accepted + receipt.accepted, duplicates + receipt.duplicates
-                errors += [_renumbered(error, start) for error in receipt.errors]
-        return SalesReceipt(accepted=accepted, duplicates=duplicates, errors=errors)
+                receipt = SalesReceipt.model_validate(part.json()).model_dump()
+                receipt["errors"] = [_renumbered(error, start) for error in receipt["errors"]]
+                total = {key: total[key] + receipt[key] for key in total}
+        return SalesReceipt.model_validate(total)
 
     @contextmanager
     def _reading_answers(self) -> Iterator[None]:

@@ -53,9 +53,10 @@ def create_app(
     for routes in (models, market, metrics, health, inference, web):
         routes.add_routes(app, state)
     if state.writer:
-        from valuer_service.routes import valuations
+        from valuer_service.routes import sales, valuations
 
         valuations.add_routes(app, state, state.writer.log)
+        sales.add_routes(app, state, state.writer.log)
     app.openapi = partial(openapi.document, app, state)  # type: ignore[method-assign]
     for kind in ANSWERED:
         app.add_exception_handler(kind, error_response)
@@ -75,7 +76,7 @@ def _with_middleware(app: ASGIApp, state: AppState) -> ASGIApp:
         app = CORSMiddleware(
             app,
             allow_origins=[origin.rstrip("/").lower() for origin in origins],
-            allow_methods=["GET", "POST"],
+            allow_methods=["GET", "POST", "DELETE"],
             allow_headers=["Authorization", "X-API-Key"],
             expose_headers=["Retry-After"],
         )

@@ -54,6 +54,7 @@ class Settings(BaseSettings):
     max_table_rows: PositiveInt = limits.TABLE_ROWS
     max_unpacked_bytes: PositiveInt = limits.UNPACKED_BYTES
     max_upload_memory: PositiveInt = limits.UPLOAD_MEMORY
+    max_logged_bytes: PositiveInt = 8 << 20  # Of one request, beyond 128 times its body.
     max_queued: PositiveInt = 8  # Large requests in one worker, the running one included.
     max_old_version_bytes: PositiveInt = 512 << 20  # Of inactive versions held in one worker.
     stall_seconds: PositiveInt = 20  # A body that sends nothing for so long gets a 408.

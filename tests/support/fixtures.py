@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from valuer.model.market.matching import match
+from valuer.model.market.sales_table import SUPERSEDED
+
 ROOT = Path(__file__).parents[2]
 ROW = {
     "longitude": -122.05, "latitude": 37.37, "housing_median_age": 27, "total_rooms": 3885,
@@ -88,3 +91,9 @@ def roll():
 def deeds():
     """That town's sales, with only an identifier, a date and a price."""
     return pd.read_csv(ROOT / "docs/sales.csv")[["id", "sold", "price"]]
+
+
+def with_new_sales(known, new):
+    """A table of sales with those of `new` that it lacks. They supersede what they correct."""
+    matched = match(known, new)
+    return known.without(matched.corrected, SUPERSEDED).joined(new.take(matched.added))

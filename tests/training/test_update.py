@@ -39,7 +39,7 @@ def test_prices_in_thousands_are_held_back_unless_forced(town):
     thousands = NEW.assign(price=NEW.price / 1_000)
     done = updated(town, thousands)
     assert (done.status, "another unit" in done.out, town.store.active("sales")) == (3, True, 1)
-    assert (updated(town, thousands, "--force").status, town.store.active("sales")) == (0, 3)
+    assert (updated(town, thousands, "--force").status, town.store.active("sales")) == (0, 2)
 
 
 def test_only_the_prices_in_another_unit_are_said_to_be(town):
@@ -95,7 +95,7 @@ def test_past_4000_rows_an_honest_month_is_activated_with_all_its_trees(workspac
 
 def test_a_screened_sale_is_not_new_a_second_time(town):
     month = NEW.assign(price=[1, *NEW.price[1:]])
-    assert f"Added {len(NEW)} rows" in updated(town, month).out
+    assert f"Added {len(NEW) - 1} rows, screened out 1" in updated(town, month).out
     assert "no new sale" in updated(town, month).out
     sales = town.store.load("sales").artifact.sales
     assert (len(sales), sales.excluded_reasons[-1], town.manifest().rows) == (
@@ -108,7 +108,7 @@ def test_a_screened_sale_is_not_new_a_second_time(town):
 def test_a_sale_that_was_left_out_stays_so_but_is_not_listed_again(workspace):
     workspace.train(OLD.assign(price=[1, *OLD.price[1:]]), "--method", "linear")
     done = updated(workspace, NEW.assign(price=[2, *NEW.price[1:]]))
-    assert "Left out 1 row with a nominal price: new sales, line 2 (2)" in done.err
+    assert "Left out 1 row with a nominal price: line 2 (2)" in done.err
     assert b"version 1" not in workspace.store.excluded("sales", 2)
     assert (workspace.manifest().rows, len(workspace.store.load("sales").artifact.sales)) == (
         698,
@@ -128,7 +128,7 @@ def test_two_prices_for_one_sale_are_pointed_out_and_a_third_replaces_both(town)
     rows = [OLD[:1].assign(price=OLD.price.iloc[0] + rise) for rise in (0, 5_000, 9_000)]
     assert "gives the same sale differently: line 3" in updated(town, pd.concat(rows[:2])).err
     assert "no new sale" in updated(town, pd.concat(rows[:2])).out
-    assert "Replaced 2 of the known sales" in updated(town, rows[2]).err
+    assert "corrected 1, took out 1" in updated(town, rows[2]).out
     history = town.load().predict(records(rows[2])[0], comparables=1).history
     assert [sale.value for sale in history] == [rows[2].price.item()]
 

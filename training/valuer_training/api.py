@@ -12,7 +12,7 @@ from valuer.inference.predictor import Predictor
 from valuer.schemas.results import Backtest, Scores
 from valuer.store.versions import Store, check_name
 from valuer.tables.frames import is_frame
-from valuer.tables.table import Expected, ReadOptions, Table
+from valuer.tables.table import Expected, ReadOptions
 from valuer_training.data.events import Listener, Step, ignore
 from valuer_training.data.merge import default_name, merge_spec
 from valuer_training.data.spec import COLUMN_LISTS, read_spec_file
@@ -55,17 +55,10 @@ def make_request(
     with _as_input_errors():
         table = read_sources(sources, expected, reading)
         test_table = None if test is None else read_sources(test, expected, reading)
-        listed = None if roll is None else _read_roll(roll, table, roll_reading)
+        listed = None if roll is None else RollTable.read(roll, table.names, roll_reading)
     if not listed and earlier and earlier.properties:
         listed = RollTable.of(store.load(like))
     return TrainRequest(name, spec, table, reading, test_table, report, activate, roll=listed)
-
-
-def _read_roll(sources: Any, sales: Table, reading: ReadOptions) -> RollTable:
-    try:
-        return RollTable(read_sources(sources, Expected(sales.names), reading), reading)
-    except InputError as error:
-        raise InputError(f"In the roll: {error.template}") from None
 
 
 def reading_from(options: dict[str, Any], sources: Any) -> ReadOptions:

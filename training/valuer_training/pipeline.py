@@ -1,6 +1,5 @@
 """The one training pipeline: from a table to a stored version, with its report."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -15,7 +14,6 @@ from valuer.inference.predictor import Predictor
 from valuer.inference.resolve import Resolver
 from valuer.model.artifact import Artifact
 from valuer.model.market.register import Register
-from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.manifest import Manifest, Metrics
 from valuer.store.versions import Store
 from valuer.tables.table import ReadOptions, Table
@@ -58,7 +56,6 @@ class TrainRequest:
     test_table: Table | None = None
     report: bool = True
     activate: bool = True
-    known: SalesTable | None = None  # As in `prepare`.
     roll: RollTable | None = None
 
 
@@ -85,9 +82,7 @@ def run(request: TrainRequest, store: Store, emit: Listener) -> VersionStored:
 
 def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()) -> Trained:
     """Prepare, fit and test a version without storing it. `order` is as in `prepare`."""
-    prepared = prepare(
-        request.table, request.spec, request.reading, order, request.known, request.roll
-    )
+    prepared = prepare(request.table, request.spec, request.reading, order, request.roll)
     prepared = with_chosen_strata(prepared)
     data, spec, notes = prepared.data, prepared.spec, list(prepared.notes)
     emit(RolesChosen(prepared.roles, data.class_counts))
@@ -205,7 +200,7 @@ def _manifest(
         baselines=holdout.baselines,
         fit=holdout.final.details,
         notes=tuple(spell_options(note.template, "flag") for note in notes),
-        data_sha256=hashlib.sha256(data.raw_features.tobytes() + data.target.tobytes()).hexdigest(),
+        data_sha256=data.sha256,
         libraries={library: installed_version(library) for library in LIBRARIES},
         rows=len(data),
         subsets=subsets,

@@ -1,41 +1,25 @@
 """Decides whether a version is activated: after training, after an update, or by hand."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
-
-from valuer.base.arrays import Floats
 from valuer.base.text import join_truncated, quote
 from valuer.errors import StoreError
-from valuer.evaluation.comparison import Comparison
-from valuer.evaluation.segments import Outcomes
 from valuer.inference.parsers import bounds
 from valuer.schemas.display import SCORE_NAMES, format_metric
-from valuer.schemas.fields import Field, Schema, Target
+from valuer.schemas.fields import Field, Target
 from valuer.schemas.manifest import Manifest
 from valuer.store.versions import Store
 from valuer.tables.table import loose_key
-from valuer_training.data.dataset import median, non_missing
 
-# Prices so many times larger or smaller suggest another unit. That is proof where the same homes
-# are compared. Two whole tables may hold different homes, so there proof takes the second figure.
+# Prices so many times larger or smaller suggest another unit. Two tables may hold different homes,
+# so proof takes the second figure.
 OTHER_UNIT, OTHER_UNIT_OF_TABLES = 2.0, 30.0
-OTHER_UNIT_SHARE = 0.3  # No such share of a month's prices is five times off its estimates.
-OTHER_UNIT_FIELD = 3.0  # Nor is a field so many times its usual size, with that share out of range.
 FEWER_ROWS = 0.5  # A version with less than this share of the active one's rows draws a warning.
 FEWER_PROPERTIES = 0.9  # So does one that knows less than this share of its properties.
 WORSE = 1.25  # So does one whose own test error is this many times the active one's.
-
-
-class NewSales(NamedTuple):
-    """What an update knows besides the two manifests."""
-
-    values: Floats  # The fields of the added sales.
-    outcomes: Outcomes  # The active version's predictions for them.
-    comparison: Comparison | None  # Of the two versions, on some that neither was fitted on.
 
 
 class Verdict(NamedTuple):
@@ -47,13 +31,16 @@ class Verdict(NamedTuple):
 
 
 def judge(
-    store: Store, name: str, candidate: Manifest, active: int | None, new: NewSales | None = None
+    store: Store, name: str, candidate: Manifest, active: int | None, faults: Sequence[str] = ()
 ) -> Verdict:
-    """Set a candidate against version `active`. One that is absent or damaged serves nobody."""
+    """Set a candidate against version `active`. One that is absent or damaged serves nobody.
+
+    `faults` are what an update found wrong, and block it too.
+    """
     with suppress(StoreError):
         if active is not None:
             old = store.manifest(name, active)
-            blocks = [*_faults_of_new_sales(old.schema_, new), *_breaking_changes(old, candidate)]
+            blocks = [*faults, *_breaking_changes(old, candidate)]
             back = f"To go back, run: valuer models activate {name} {active}"
             return Verdict(active, blocks, [f"{s} {back}" for s in _signs_of_harm(old, candidate)])
     return Verdict(None, [], [])
@@ -158,31 +145,3 @@ def _field_changes(old: Field | None, new: Field) -> Iterator[str]:
         yield f"{name} has tighter bounds"
     elif old.day_first is not None and new.day_first != old.day_first:
         yield f"{name} no longer takes the {'day' if old.day_first else 'month'} first"
-
-
-def _faults_of_new_sales(schema: Schema, new: NewSales | None) -> Iterator[str]:
-    if new is None:
-        return
-    if schema.target.is_price and len(logs := _logs_in_other_unit(new.outcomes)):
-        size = f"about {math.exp(np.median(logs)):.2g} times the active version's estimates"
-        yield f"{len(logs):,} of {len(new.values):,} new prices are {size}, as if in another unit"
-    for field, column in zip(schema.fields, new.values.T, strict=True):
-        if isinstance(field.typical, float) and field.typical > 0 and median(column) > 0:
-            ratio, known = median(column) / field.typical, non_missing(column)
-            outside = known != np.clip(known, field.low, field.high)
-            if max(ratio, 1 / ratio) > OTHER_UNIT_FIELD and outside.mean() >= OTHER_UNIT_SHARE:
-                size = f"about {ratio:.2g} times its usual size"
-                yield f"{quote(field.name)} is {size}, as if in another unit"
-    if new.comparison and new.comparison.verdict == "worse":
-        yield f"it is clearly worse on {new.comparison.rows:,} sales that neither version has seen"
-
-
-def _logs_in_other_unit(outcomes: Outcomes) -> Floats:
-    """The log of price over estimate, for the prices that seem to be in another unit."""
-    estimates, prices = outcomes.predictions.monitored, outcomes.y_true
-    real = (estimates > 0) & (prices > 1)  # A transfer for 0 or 1 says nothing of units.
-    logs = np.log(prices[real] / estimates[real])
-    far = logs[np.abs(logs) > math.log(5)]
-    if len(far) >= OTHER_UNIT_SHARE * len(logs):
-        return max(far[far > 0], far[far < 0], key=len)  # A median of both sides would say nothing.
-    return logs if abs(np.median(logs)) >= math.log(OTHER_UNIT) else logs[:0]

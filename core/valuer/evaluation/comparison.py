@@ -21,10 +21,10 @@ class Comparison:
     verdict: Literal["better", "about the same", "worse"]
 
 
-def compare(first: Outcomes, second: Outcomes) -> Comparison:
-    """A paired test of each row's loss."""
+def compare(first: Outcomes, second: Outcomes, *, errors: float = CLEAR_ERRORS) -> Comparison:
+    """A paired test of each row's loss, in which a clear change is so many standard `errors`."""
     before, after = (row_losses(each.y_true, each.predictions) for each in (first, second))
     change, error = (after - before).mean(), (after - before).std() / math.sqrt(len(before))
-    clear = abs(change) > max(CLEAR_SHARE * before.mean(), CLEAR_ERRORS * error)
+    clear = abs(change) > max(CLEAR_SHARE * before.mean(), errors * error)
     verdict = ("worse" if change > 0 else "better") if clear else "about the same"
     return Comparison(len(before), first.metrics(), second.metrics(), verdict)  # type: ignore[arg-type]

@@ -54,7 +54,7 @@ class Artifact:
         return replace(self.with_market(market), selection=None, register=None)
 
     def with_sales(self, sales: SalesTable, schema: Schema) -> "Artifact":
-        """The model with more sales as evidence, as `self.sales.append` gives them, and no refit.
+        """The model with more sales as evidence, in a table that starts with its own, and no refit.
 
         Its learners, curves, trend and intervals stay as they are.
         """

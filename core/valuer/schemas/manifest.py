@@ -10,6 +10,7 @@ FORMAT = 3
 
 Metrics = dict[str, Any]  # By name. A score that the rows do not define is None.
 Method = Literal["auto", "linear", "logistic"]
+Mode = Literal["refresh", "refit"]
 Holdout = Literal["test_file", "newest_sales", "random_holdout", "cross_validation"]
 
 
@@ -22,6 +23,16 @@ class Evaluation(Frozen):
     folds: int | None = None
     refitted: bool
     excluded_rows: int = 0  # Rows of the training table that were neither fitted nor tested.
+
+
+class Update(Frozen):
+    """How `valuer update` made a version. After a refresh, the scores are those of the last fit."""
+
+    mode: Mode
+    based_on: int  # The version that was active.
+    digest: str  # Of its sales and its roll, so that the same update makes no second version.
+    fitted_at: str  # When its learners were fitted.
+    faults: tuple[str, ...]  # What was found wrong with the new sales, or with the result.
 
 
 class Manifest(Frozen):
@@ -41,7 +52,8 @@ class Manifest(Frozen):
     data_sha256: str
     libraries: dict[str, str]
     artifact_sha256: str = ""
-    rows: int  # That the stored model was fitted on.
+    rows: int  # That the stored model was fitted on, or took in by a refresh.
     subsets: dict[str, Metrics]  # Scores on other sets of test rows, such as resales.
     kinds: dict[str, Metrics]  # Scores on the test rows of each kind of property, commonest first.
     properties: int  # In the register, with buildings. Zero if the model has none.
+    update: Update | None = None

@@ -210,11 +210,14 @@ class Backtest(_Result):
 
 
 class SalesReceipt(_Result):
-    """What became of some closed sales. Rows with an error were not stored."""
+    """What became of some closed sales. Rows with an error were not stored, and have no id."""
 
     accepted: int
     duplicates: int
     errors: list[str]
+    replaced: int = 0
+    sale_ids: list[str | None] = []
+    notes: list[str] = []
 
 
 class ModelVersion(_Result):

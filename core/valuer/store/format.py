@@ -57,7 +57,7 @@ TRANSFORM = Record(TargetTransform, name=TEXT, floor=FLOAT, cap=FLOAT)
 SALES = Record(
     SalesTable, raw_features=FLOATS, prices=FLOATS, days=FLOATS, keys=INTS, properties=INTS,
     streets=FLOATS, ids=TEXTS, addresses=TEXTS, deeds=TEXTS, excluded_reasons=TEXTS,
-    shown=Value(dict),
+    shown=Value(dict), fixed_ids=TEXTS, given_at=TEXTS, date_doubts=TEXTS,
 )  # fmt: skip
 EMBEDDING = Record(
     Embedding, coordinates=Nullable(Record(Coordinates, north=INT, east=INT, km_per_unit=FLOAT)),
@@ -132,7 +132,8 @@ ARTIFACT_RECORD = Record(
 )
 
 MANIFEST_KEYS = """format trained_at method spec schema evaluation train test baselines fit notes
-    data_sha256 libraries artifact_sha256 rows subsets kinds properties"""
+    data_sha256 libraries artifact_sha256 rows subsets kinds properties update"""
+UPDATE_KEYS = "mode based_on digest fitted_at faults"
 EVALUATION_KEYS = "method train_rows test_rows folds refitted excluded_rows"
 SCHEMA_KEYS = """fields target ratios latitude longitude date id address deed xy_unit date_parts
     encoding columns located_by_street strata"""
@@ -156,6 +157,7 @@ def load_manifest(stored: Any) -> Manifest:
     check_keys(spec, SPEC_KEYS.split(), "manifest.spec")
     parts = [
         ("evaluation", [stored["evaluation"]], EVALUATION_KEYS),
+        ("update", filter(None, [stored["update"]]), UPDATE_KEYS),
         ("schema.target", [schema["target"]], TARGET_KEYS),
         ("schema.fields", schema["fields"], FIELD_KEYS),
         ("schema.ratios", schema["ratios"], RATIO_KEYS),

@@ -1,219 +1,258 @@
-"""Takes in closed sales, and sets each against a valuation made before its price was known."""
+"""Takes in closed sales, so that the log has each one once, however it was posted."""
 
-import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from functools import cache
 from typing import Any
 
 import numpy as np
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
-from valuer.base.text import quote, spell_options
-from valuer.errors import InputError
-from valuer.evaluation.metrics import LEVEL
+from valuer.base.text import format_rows, spell_options
+from valuer.errors import InputError, StoreError
 from valuer.inference.predictor import Predictor
-from valuer.inference.table_inputs import FieldColumns, identifiers_in, read_column
-from valuer.inference.tasks import Answer
-from valuer.model.market.addresses import shown_address
-from valuer.model.market.sales_table import SalesTable
-from valuer.schemas.fields import UNKNOWN_LEVEL, Field, Kind, Schema
-from valuer.schemas.options import Options
+from valuer.model.market.matching import match, unused_ids
+from valuer.model.market.sales_table import GUESSED_DATE, NO_SALE, UNKNOWN_DATE
 from valuer.schemas.results import SalesReceipt
-from valuer.tables.cells import Cell, text_of
-from valuer.tables.table import ReadOptions, Table
-from valuer.valuation_log.entries import property_key
-from valuer.valuation_log.repository import StoredSale, ValuationLog
+from valuer.store.versions import Store
+from valuer.tables.cells import text_of
+from valuer.valuation_log.posted_sales import (
+    UNREADABLE,
+    PostedSale,
+    as_sales,
+    lone_sale_id,
+    read_sale,
+)
+from valuer.valuation_log.repository import ValuationLog
+from valuer.valuation_log.sale_repository import (
+    SaleChanges,
+    StoredSale,
+    changing_sales,
+    is_sale_id,
+    now,
+)
+from valuer.valuation_log.sale_scores import scores_of, unscore_seen, with_earlier_valuations
 
-MATCH_DAYS = 365  # An older valuation is not of this sale.
-MIN_MATCHING_FIELDS = 0.75  # Of a sale and a valuation with the same identifier.
 MAX_ERRORS = 1_000
 
-
-@dataclass(frozen=True)
-class _Sale:
-    """`row` has each field as it is read, the identifier and the target."""
-
-    place: str  # Such as "row 3".
-    row: dict[str, Any]
-    valuation: dict[str, Any] | None
+_NOTES = {
+    UNKNOWN_DATE: "The sale date is unknown in {rows}. Send {date} with them to set it.",
+    GUESSED_DATE: "The valuation date stands for the sale date in {rows}. Send {date} to set it.",
+    "dated": "The true date replaced a guessed or unknown one in {rows}.",
+}
 
 
 def record_sales(
-    log: ValuationLog, predictor: Predictor, rows: Mapping[str, Any], errors: Sequence[str] = ()
+    log: ValuationLog,
+    predictor: Predictor,
+    rows: Mapping[str, Any],
+    errors: Sequence[str] = (),
+    *,
+    store: Store | None = None,
+    replace: bool = False,
+    by: str = "",
 ) -> SalesReceipt:
-    """Store the good ones of `rows`, all at once. They are keyed by how a message names them."""
-    schema, faults, sales = predictor.schema, list(errors), list[_Sale]()
-    given = [row.get("valuation_id") for row in rows.values() if isinstance(row, Mapping)]
-    logged = log.find([each.strip() for each in given if isinstance(each, str)])
-    for place, row in rows.items():
-        try:
-            sales.append(_read(predictor, place, row, logged))
-        except InputError as error:
-            faults.append(f"{place}: {spell_options(error.template, 'query')}")
-    sales = _with_earlier_valuations(log, predictor, sales)
-    valued = iter(_value_on_arrival(predictor, [sale for sale in sales if not sale.valuation]))
-    stored = [
-        _stored(predictor, s, s.valuation["result"] if s.valuation else next(valued)) for s in sales
+    """Store the good ones of `rows`, all at once. They are keyed by how a message names them.
+
+    `store` has the other versions that made valuations. With `replace`, a known sale takes a row's
+    other price, and the log keeps that this was done `by` someone.
+    """
+
+    @cache
+    def version(number: int) -> Predictor:
+        with suppress(StoreError):
+            if store and number != predictor.version:
+                return store.load(predictor.name, number)
+        return predictor
+
+    posted, faults = _read(log, predictor, rows)
+    posted = with_earlier_valuations(log, predictor, posted)
+    new = [
+        _stored(predictor, *pair) for pair in zip(posted, scores_of(predictor, posted), strict=True)
     ]
-    fresh, duplicates = log.add_sales(stored), 0
-    for sale in (sale for sale, new in zip(sales, fresh, strict=True) if not new):
-        earlier = sale.valuation and sale.valuation["sale"]
-        if earlier and earlier["value"] != sale.row[schema.target.name]:
-            faults.append(f"{sale.place}: this valuation has a sale already, at {earlier['value']}")
-        else:
-            duplicates += 1
-    more = [f"and {len(faults) - MAX_ERRORS:,} more"] * (len(faults) > MAX_ERRORS)
+    unscore_seen(new, version)
+    with changing_sales(log, predictor.name, by) as changes:
+        intake = _Intake(predictor, changes, posted, new)
+        faults |= intake.take_all(replace=replace)
+        unscore_seen(list(intake.revised.values()), version)
+        intake.write()
+    messages = [
+        *errors,
+        *(f"{p}: {spell_options(faults[p], 'query')}" for p in rows if p in faults),
+    ]
+    more = [f"and {len(messages) - MAX_ERRORS:,} more"] * (len(messages) > MAX_ERRORS)
+    counts, named = intake.counts, f"`{predictor.schema.date}`"
     return SalesReceipt(
-        accepted=sum(fresh), duplicates=duplicates, errors=faults[:MAX_ERRORS] + more
+        accepted=counts["accepted"],
+        duplicates=counts["duplicates"],
+        replaced=counts["replaced"],
+        sale_ids=[intake.ids.get(place) for place in rows],
+        errors=messages[:MAX_ERRORS] + more,
+        notes=[
+            text.format(rows=format_rows(counts[k]), date=named)
+            for k, text in _NOTES.items()
+            if counts[k]
+        ],
     )
 
 
-def table_sales(
-    table: Table, schema: Schema, options: ReadOptions
-) -> tuple[dict[str, Any], list[str]]:
-    """A table's rows as JSON would give them, by line; and why some cannot be read."""
-    table, target = table.with_date(schema.date, schema.date_parts), schema.target
-    table.require(target.name, "the target")
-    kind: Kind = "number" if target.has_amounts else "category"
-    price = Field(name=target.name, kind=kind, words=target.words, decimal=target.decimal)
-    whole = Schema(fields=(*schema.fields, price), target=target)
-    located, columns = FieldColumns(table, whole), dict[str, Sequence[Cell]]()
-    formats = located.formats(table, options, located.votes(table))
-    for position, field in located.fields.items():
-        columns[field.name] = cells = table.columns[position]
-        if field.kind != "category":  # A cell that cannot be read stays as typed, to be named.
-            values, refused = read_column(cells, field, formats[field.name])
-            columns[field.name] = [
-                text_of(cells[r]) if r in refused else field.decode(v)
-                for r, v in enumerate(values.tolist())
-            ]
-    for name in ("valuation_id", *schema.naming_columns):
-        columns.setdefault(name, identifiers_in(table, name) or [None] * len(table))
-    rows = {
-        table.line(row): {name: cells[row] for name, cells in columns.items()}
-        for row in range(len(table))
-        if row not in table.row_errors
-    }
-    return rows, list(table.row_errors.values())
-
-
 def _read(
-    predictor: Predictor, place: str, sent: Any, logged: Mapping[str, dict[str, Any]]
-) -> _Sale:
-    schema = predictor.schema
-    if not isinstance(sent, Mapping):
-        raise InputError(f"a sale must be an object with {quote(schema.target.name)}")
-    value = predictor.task.read_target(sent.get(schema.target.name))
-    valuation, options = None, Options()
-    if text := text_of(sent.get("valuation_id")).strip():
-        valuation = logged.get(text)
-        if not valuation or valuation["model"]["name"] != predictor.name:
-            raise InputError(f"the log has no valuation {quote(text)} by {predictor.name}")
-        day = sent.get(schema.date or "") or valuation["options"]["as_of"]
-        sent = valuation["row"] | ({schema.date: day} if schema.date and day else {})
-        options = Options(allow_missing=True)
-    row, today = canonical_row(predictor, sent, options), datetime.now(UTC).date()
-    if schema.date:
-        if row[schema.date] is None and not valuation:
-            raise InputError(f"{quote(schema.date)} is required: a sale needs its date")
-        row[schema.date] = row[schema.date] or str(today)
-        if row[schema.date] > str(today + timedelta(MATCH_DAYS)):
-            raise InputError(f"{quote(schema.date)}: {row[schema.date]} is over a year ahead")
-    return _Sale(place, row | {schema.target.name: value}, valuation)
-
-
-def canonical_row(
-    predictor: Predictor, sent: Mapping[str, Any], options: Options
-) -> dict[str, Any]:
-    """A row's name and fields, each in one spelling and with what its record fills in. Raises
-    InputError for a bad row."""
-    schema, inputs = predictor.schema, predictor.check_rows([sent], options, numbered=False)
-    identifier, address = predictor.directory.recorded_names(inputs.names, inputs.subjects).of(0)
-    row: dict[str, Any] = {schema.id: identifier or None} if schema.id else {}
-    if address and not (identifier and schema.has_identifier):
-        row[schema.whole_address or schema.address[0]] = shown_address(address)
-    recorded = predictor.directory.from_records(inputs.subjects).get(0, {})
-    for field, value in zip(schema.fields, inputs.values[0].tolist(), strict=True):
-        row[field.name] = field.decode(value)
-        if field.kind == "category" and value == UNKNOWN_LEVEL:
-            row[field.name] = recorded.get(field.name) or text_of(sent.get(field.name)).strip()
-    return row
-
-
-def _with_earlier_valuations(
-    log: ValuationLog, predictor: Predictor, sales: list[_Sale]
-) -> list[_Sale]:
-    """Give each whole row its property's latest valuation, if that was of the same home."""
-    schema = predictor.schema
-    keys = [
-        None if sale.valuation else property_key(sale.row.get(schema.id or "")) for sale in sales
-    ]
-    since = datetime.now(UTC) - timedelta(MATCH_DAYS)
-    latest = log.latest_by_property(predictor.name, list(filter(None, keys)), since)
-    logged = log.find(list(latest.values()))
-    names = [n for n in schema.positions if n != schema.date]
-
-    def is_of(sale: _Sale, valuation: dict[str, Any]) -> bool:
-        if valuation["sale"] and valuation["sale"]["value"] != sale.row[schema.target.name]:
-            return False
-        if schema.date and (day := valuation["result"].get("as_of")):
-            gap = date.fromisoformat(sale.row[schema.date]) - date.fromisoformat(day)
-            if abs(gap.days) > MATCH_DAYS:
-                return False
+    log: ValuationLog, predictor: Predictor, rows: Mapping[str, Any]
+) -> tuple[list[PostedSale], dict[str, str]]:
+    """The rows that can be read, and by its place why each other cannot."""
+    given = [row.get("valuation_id") for row in rows.values() if isinstance(row, Mapping)]
+    valuations, named = log.find([text_of(each).strip() for each in given]), {}
+    lone = (lone_sale_id(predictor.schema, row) for row in rows.values())
+    if ids := [each for each in lone if each and is_sale_id(each)]:
+        with changing_sales(log, predictor.name, "") as changes:
+            found = changes.having(sale_id=ids)
+        named = {sale["sale_id"]: (from_json(sale["row"]), sale["date_doubt"]) for sale in found}
+    posted, faults = [], {}
+    for place, row in rows.items():
         try:
-            row = canonical_row(predictor, valuation["row"], Options(allow_missing=True))
-        except InputError:
-            return False
-        return sum(row[name] == sale.row[name] for name in names) >= MIN_MATCHING_FIELDS * len(
-            names
-        )
-
-    valuations = (logged.get(latest.get(key or "", "")) for key in keys)
-    return [
-        replace(s, valuation=v) if v and is_of(s, v) else s
-        for s, v in zip(sales, valuations, strict=True)
-    ]
+            posted += (
+                [] if row is UNREADABLE else [read_sale(predictor, place, row, valuations, named)]
+            )
+        except InputError as error:
+            faults[place] = error.template
+    return posted, faults
 
 
-def _value_on_arrival(predictor: Predictor, sales: Sequence[_Sale]) -> list[Answer | None]:
-    """The model's answer to each sale, or None if it was trained on that sale."""
-    if not sales:
-        return []
-    schema, kept, options = predictor.schema, predictor.artifact.sales, Options()
-    rows = [{k: v for k, v in sale.row.items() if k != schema.target.name} for sale in sales]
-    inputs = predictor.check_rows(rows, options)
-    answers = predictor.answers(inputs, predictor.predict_arrays(inputs, options), options)
-    if kept:
-        values = [sale.row[schema.target.name] for sale in sales]
-        amounts = [schema.target.labels.index(v) if isinstance(v, str) else v for v in values]
-        prices = np.array(amounts, np.float64)
-        seen = kept.contains(SalesTable.of(schema, inputs.values, prices, *inputs.names))
-    elif (position := schema.date_position) is not None:  # Only the dates can tell.
-        seen = inputs.values[:, position] <= (schema.fields[position].high or 0)
-    else:
-        seen = np.zeros(len(sales), np.bool_)
-    return [None if trained else answer for answer, trained in zip(answers, seen, strict=True)]
-
-
-def _stored(predictor: Predictor, sale: _Sale, result: Answer | None) -> StoredSale:
-    schema, row, result = predictor.schema, to_json(sale.row).decode(), result or {}
-    day = date.fromisoformat(sale.row[schema.date]) if schema.date else datetime.now(UTC).date()
-    interval, probabilities = result.get("interval") or {}, result.get("probabilities")
-    bounds = interval if interval.get("level") == LEVEL else {}
-    return {
-        "key": hashlib.blake2b(f"{predictor.name} {row}".encode(), digest_size=16).hexdigest(),
+def _stored(predictor: Predictor, sale: PostedSale, scores: dict[str, Any]) -> StoredSale:
+    schema = predictor.schema
+    day = sale.row.get(schema.date or "")
+    return scores | {
         "model": predictor.name,
-        "received": datetime.now(UTC).isoformat(timespec="milliseconds"),
-        "day": day.toordinal(),
+        "sale_id": None,
+        "received": now(),
+        "day": (date.fromisoformat(day) if day else datetime.now(UTC).date()).toordinal(),
+        "date_doubt": sale.date_doubt,
         "valuation_id": sale.valuation and sale.valuation["valuation_id"],
-        "property": property_key(sale.row.get(schema.id or "")),
-        "row": row,
+        "property": sale.property,
+        "row": to_json(sale.row).decode(),
         "value": to_json(sale.row[schema.target.name]).decode(),
-        "version": result["model"]["version"] if result else None,
-        "estimate": None if probabilities else result.get("prediction"),
-        "low": bounds.get("low"),
-        "high": bounds.get("high"),
-        "grade": (result.get("confidence") or {}).get("grade"),
-        "probabilities": probabilities and to_json(probabilities).decode(),
     }
+
+
+class _Intake:
+    """Sets posted sales against logged ones. Sales are numbered: the logged, then the posted."""
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        changes: SaleChanges,
+        posted: list[PostedSale],
+        new: list[StoredSale],
+    ) -> None:
+        self._predictor, self._changes, self._posted = predictor, changes, posted
+        logged = changes.having(
+            sale_id=[sale.sale_id for sale in posted],
+            value=[sale["value"] for sale in new if not sale["property"]],
+            **{n: [sale[n] for sale in new] for n in ("valuation_id", "property", "day")},
+        )
+        self._sales, self._first_posted = [*logged, *new], len(logged)
+        self._numbers: dict[str, int] = {}  # Of the sale that each posted row turned out to be.
+        self._met = set[int]()  # The values of `_numbers`.
+        self.revised: dict[int, StoredSale] = {}  # What some of the logged sales become.
+        self.counts, self.ids = Counter[str](), dict[str, str]()
+
+    def take_all(self, *, replace: bool) -> dict[str, str]:
+        """Decide what each posted row is. Returns, by their places, why some are refused."""
+        faults, same = {}, self._same_sales()
+        by_name = {
+            (name, sale[name]): number
+            for number, sale in enumerate(self._sales[: self._first_posted])
+            for name in ("sale_id", "valuation_id")
+            if sale[name]
+        }
+        for number, posted in enumerate(self._posted, self._first_posted):
+            valuation = "valuation_id", self._sales[number]["valuation_id"]
+            other = by_name.get(
+                ("sale_id", posted.sale_id), by_name.get(valuation, same.get(number, number))
+            )
+            while other >= self._first_posted and same.get(other, other) != other != number:
+                other = same[other]
+            same[number] = other
+            if valuation[1]:
+                by_name[valuation] = other
+            if other == number:
+                self.counts["accepted"] += 1
+            elif fault := self._revise(other, self._sales[number], replace=replace):
+                faults[posted.place] = fault
+                continue
+            self._numbers[posted.place] = other
+            self._met.add(other)
+        return faults
+
+    def write(self) -> None:
+        """Store the new sales and the revised ones, and fill in `ids`."""
+        added = sorted(number for number in self._met if number >= self._first_posted)
+        self._changes.withdraw([self._sales[number] for number in self.revised], "replaced")
+        self._changes.add(list(self.revised.values()))
+        for number, sale_id in zip(added, self._new_ids(added), strict=True):
+            self._sales[number]["sale_id"] = sale_id
+            self.counts[self._sales[number]["date_doubt"]] += 1
+        self._changes.add([self._sales[number] for number in added])
+        self.ids = {
+            place: self._sales[number]["sale_id"] for place, number in self._numbers.items()
+        }
+
+    def _same_sales(self) -> dict[int, int]:
+        """For each posted row, an earlier one or a logged sale that has its sale, at any price."""
+        if not self._posted:
+            return {}
+        table, numbers = as_sales(self._predictor, self._sales)
+        is_posted = numbers >= self._first_posted
+        known, new = (table.take(np.flatnonzero(rows)) for rows in (~is_posted, is_posted))
+        logged, posted = numbers[~is_posted], numbers[is_posted]
+        firsts = match(known, new).first_of_sale
+        same = dict(zip(posted.tolist(), posted[firsts].tolist(), strict=True))
+        firsts = np.flatnonzero(firsts == np.arange(len(new)))
+        matched = match(known, new.take(firsts))
+        pairs = [*enumerate(matched.known_rows), *((b, a) for a, b in matched.corrected.items())]
+        return same | {int(posted[firsts[b]]): int(logged[a]) for b, a in pairs if a != NO_SALE}
+
+    def _revise(self, number: int, new: StoredSale, *, replace: bool) -> str | None:
+        """Give a sale another row's price or true date, or say why it cannot take that price."""
+        old, schema = self.revised.get(number, self._sales[number]), self._predictor.schema
+        row, given, changes = from_json(old["row"]), from_json(new["row"]), dict[str, Any]()
+        if is_corrected := from_json(old["value"]) != from_json(new["value"]):
+            if number >= self._first_posted or number in self._met:
+                return f"an earlier row gives this sale too, at {old['value']}"
+            if not replace:
+                return (
+                    f"the log has a sale already for this property and date, {old['sale_id']}, at "
+                    f"{old['value']}. To correct it, send this row again with ?replace=true"
+                )
+            row[schema.target.name] = given[schema.target.name]
+            changes |= {"value": new["value"], "received": new["received"]}
+        if schema.date and old["date_doubt"] and not new["date_doubt"]:
+            self.counts["dated"] += 1
+            row |= {name: cell for name, cell in given.items() if cell is not None}
+            changes |= {"day": new["day"], "date_doubt": ""}
+        self.counts["replaced" if is_corrected else "duplicates"] += 1
+        if changes and number < self._first_posted:
+            self.revised[number] = old | changes | {"row": to_json(row).decode()}
+        elif changes:
+            old |= changes | {"row": to_json(row).decode()}
+        return None
+
+    def _new_ids(self, numbers: list[int]) -> list[str]:
+        """A sale that the model knows takes the id that it has there."""
+        if not numbers:
+            return []
+        sales, known = (
+            as_sales(self._predictor, [self._sales[n] for n in numbers])[0],
+            self._predictor.artifact.sales,
+        )
+        if known:
+            matched = match(known, sales)
+            rows = dict(enumerate(matched.known_rows)) | {
+                b: a for a, b in matched.corrected.items()
+            }
+            sales = sales.with_texts(
+                "fixed_ids", {b: known.sale_ids[a] for b, a in rows.items() if a != NO_SALE}
+            )
+        return unused_ids(sales, self._changes.taken_ids)

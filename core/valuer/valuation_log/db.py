@@ -1,5 +1,6 @@
 """The log's tables, and the connection to their database."""
 
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -7,7 +8,10 @@ import sqlalchemy as sa
 from valuer.errors import LogError
 
 WAIT_SECONDS = 10  # For a connection, a lock or a statement.
-MIGRATION_LOCK = 0x56414C55  # Any number that PostgreSQL's other users do not lock.
+MIGRATION_LOCK, SALES_LOCK = (
+    0x56414C55,
+    0x56414C56,
+)  # Any numbers that PostgreSQL's other users do not lock.
 
 _METADATA = sa.MetaData()
 
@@ -21,27 +25,40 @@ VALUATIONS = sa.Table(
     sa.Column("property", sa.String),
     *(sa.Column(name, sa.Text) for name in ("row", "options", "result")),
 )
-# `row` and `value` hold JSON. The columns from `version` on are of the valuation that the sale is
-# set against, and are null for a sale that the model was trained on.
+
+
+def _sale_columns() -> list[sa.Column[Any]]:
+    """`row` and `value` hold JSON. `date_doubt` is as in `SalesTable`, and an unknown date's
+    `day` is that of posting. `version` and `estimate` are of the valuation that the sale is set
+    against, and are null if that version had seen the sale."""
+    texts = ("model", "sale_id", "received", "date_doubt", "valuation_id", "property")
+    return [
+        sa.Column("key", sa.String, primary_key=True),
+        *(sa.Column(name, sa.String) for name in texts),
+        *(sa.Column(name, sa.Integer) for name in ("day", "version")),
+        *(sa.Column(name, sa.Text) for name in ("row", "value")),
+        sa.Column("estimate", sa.Double),
+    ]
+
+
 SALES = sa.Table(
     "sales",
     _METADATA,
-    sa.Column("key", sa.String, primary_key=True),
-    sa.Column("model", sa.String),
-    sa.Column("received", sa.String),
-    sa.Column("day", sa.Integer),
-    sa.Column("valuation_id", sa.String),
-    sa.Column("property", sa.String),
-    sa.Column("row", sa.Text),
-    sa.Column("value", sa.Text),
-    sa.Column("version", sa.Integer),
-    *(sa.Column(name, sa.Double) for name in ("estimate", "low", "high")),
+    *_sale_columns(),
+    *(sa.Column(name, sa.Double) for name in ("low", "high")),
     sa.Column("grade", sa.String),
     sa.Column("probabilities", sa.Text),
 )
+# What a sale was before it was withdrawn or replaced, with when that was done, by whom and which.
+WITHDRAWN_SALES = sa.Table(
+    "withdrawn_sales",
+    _METADATA,
+    *_sale_columns(),
+    *(sa.Column(name, sa.String) for name in ("withdrawn", "withdrawn_by", "reason")),
+)
 
 
-def connect(url: str) -> sa.Engine:
+def connect(url: str, wait_seconds: float = WAIT_SECONDS) -> sa.Engine:
     """An engine that has not connected yet. No message repeats the URL, which may hold a
     password."""
     try:
@@ -50,7 +67,7 @@ def connect(url: str) -> sa.Engine:
         if address.get_backend_name() == "sqlite":
             if address.database in (None, "", ":memory:"):
                 raise LogError("The log needs a file. Write its URL as sqlite:///valuer.db.")
-            settings["connect_args"] = {"timeout": WAIT_SECONDS}
+            settings["connect_args"] = {"timeout": wait_seconds}
         elif address.get_backend_name() == "postgresql":
             waits = {"connect_timeout": 3, "tcp_user_timeout": 1_000 * WAIT_SECONDS}
             settings |= {"connect_args": waits, "pool_pre_ping": True, "pool_timeout": WAIT_SECONDS}
@@ -65,6 +82,8 @@ def connect(url: str) -> sa.Engine:
         ) from None
     if engine.dialect.name == "sqlite":
         sa.event.listen(engine, "connect", _configure_sqlite)
+    elif engine.dialect.name == "postgresql":
+        sa.event.listen(engine, "connect", partial(_configure_postgresql, wait_seconds))
     return engine
 
 
@@ -74,6 +93,26 @@ def _configure_sqlite(connection: Any, _: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
+def _configure_postgresql(wait_seconds: float, connection: Any, _: object) -> None:
+    connection.execute(f"SET statement_timeout = {round(1_000 * wait_seconds)}")  # Locks included.
+    connection.commit()
+
+
+def take_turn(connection: sa.Connection, number: int) -> None:
+    """Begin a transaction, which waits until no other that gave this number is open."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    elif connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(number)))
+
+
+def checkpoint(engine: sa.Engine) -> None:
+    """Move all that SQLite's write-ahead log holds into the database's own file, and empty it."""
+    if engine.dialect.name == "sqlite":
+        with engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def upgrade(engine: sa.Engine) -> None:
     """Bring the tables to this release's schema. Workers that start together take turns."""
     from alembic import command  # Slow to import.
@@ -81,10 +120,10 @@ def upgrade(engine: sa.Engine) -> None:
     from alembic.util import CommandError
 
     with engine.begin() as connection:
-        if engine.dialect.name == "sqlite":
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        elif engine.dialect.name == "postgresql":
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+        take_turn(connection, MIGRATION_LOCK)
+        if engine.dialect.name == "postgresql":  # A large log takes long to migrate.
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = {1_000 * WAIT_SECONDS}")
+            connection.exec_driver_sql("SET LOCAL statement_timeout = 0")
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "valuer.valuation_log:migrations")
         try:

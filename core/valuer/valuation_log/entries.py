@@ -1,5 +1,6 @@
 """A valuation as the log keeps it, and its id. Nothing here needs a database."""
 
+import builtins
 import os
 import re
 import time
@@ -32,6 +33,11 @@ class Entry(NamedTuple):
     row: str
     options: str
     result: str
+
+    @builtins.property
+    def size(self) -> int:
+        """About how many bytes the log needs for it."""
+        return len(self.row) + len(self.options) + len(self.result)
 
 
 def new_ids(count: int) -> list[str]:

@@ -3,12 +3,13 @@
 import random
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
 from valuer.tables.table import Table
 from valuer.valuation_log.repository import LogFilter, ValuationLog
+from valuer.valuation_log.sale_repository import every_sale
 
 COLUMNS = (
     "valuation_id", "time", "model", "version", "as_of", "prediction", "low", "high", "confidence",
@@ -49,9 +50,25 @@ def sample_of(log: ValuationLog, wanted: LogFilter, size: int, seed: int) -> Tab
     return valuations_table(valuations[each] for each in drawn if each in valuations)
 
 
-def sales_table(log: ValuationLog, model: str) -> Table | None:
-    """A model's closed sales as a table to train on, oldest first, or None if there are none."""
-    rows = [from_json(row) for (row,) in reversed(log.sales(model, ["row"]))]
+class SaleState(NamedTuple):
+    sale_id: str
+    date_doubt: str
+    changed_at: str  # When the sale was received, or else withdrawn.
+    is_withdrawn: bool
+
+
+class LoggedSales(NamedTuple):
+    """A model's closed sales as a table to train on, with the state of each row."""
+
+    table: Table
+    states: list[SaleState]
+
+
+def logged_sales(log: ValuationLog, model: str) -> LoggedSales | None:
+    """The withdrawn sales are included. None if there is no sale at all."""
+    stored = every_sale(log, model)
+    rows = [from_json(sale[0]) for sale in stored]
     names = tuple(dict.fromkeys(name for row in rows for name in row))
     columns = [[row.get(name) for row in rows] for name in names]
-    return Table(names, columns, range(1, len(rows) + 1)) if rows else None
+    table = Table(names, columns, range(1, len(rows) + 1), files=["the log"] * len(rows))
+    return LoggedSales(table, [SaleState(*sale[1:]) for sale in stored]) if rows else None

@@ -5,19 +5,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date, datetime
-from itertools import compress, product
 from typing import Any
 
 import sqlalchemy as sa
 from pydantic_core import from_json
 
 from valuer.errors import LogError
-from valuer.valuation_log.db import SALES, VALUATIONS, connect, upgrade
+from valuer.model.market.sales_table import UNKNOWN_DATE
+from valuer.valuation_log.db import (
+    SALES,
+    VALUATIONS,
+    WAIT_SECONDS,
+    WITHDRAWN_SALES,
+    checkpoint,
+    connect,
+    upgrade,
+)
 from valuer.valuation_log.entries import VALUATION_ID, Entry, first_id_at, property_key, time_of
 
 BATCH_ROWS = 2_000  # Of one transaction or query, so that a long job lets others in between.
-
-StoredSale = dict[str, Any]  # A row of SALES.
 
 
 @dataclass(frozen=True)
@@ -39,20 +45,32 @@ class LogFilter:
             *([columns.id < first_id_at(self.end)] if self.end else []),
         ]
 
+    def of_sales(self, table: sa.Table) -> list[sa.ColumnElement[bool]]:
+        """The filter as conditions on a table of sales, by when they were received."""
+        columns = table.c
+        return [
+            *([columns.model == self.model] if self.model else []),
+            *([columns.property == (property_key(self.property) or "")] if self.property else []),
+            *([columns.received < time_of(first_id_at(self.end))] if self.end else []),
+        ]
+
 
 class ValuationLog:
     """Threads may share it. The tables are made or migrated on first use."""
 
-    def __init__(self, url: str) -> None:
-        self._engine, self._ready, self._lock = connect(url), False, threading.Lock()
+    def __init__(self, url: str, wait_seconds: float = WAIT_SECONDS) -> None:
+        self._engine, self._ready, self._lock = connect(url, wait_seconds), False, threading.Lock()
 
     def close(self) -> None:
-        """Close the connections to the database."""
+        """Close the connections to the database. A SQLite file is then complete on its own."""
+        if self._ready:
+            with suppress(sa.exc.SQLAlchemyError):
+                checkpoint(self._engine)
         self._engine.dispose()
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
-        """Any failure of the database, but a breach of a unique key, becomes LogError."""
+        """Any failure of the database becomes LogError."""
         try:
             if not self._ready:
                 with self._lock:
@@ -61,8 +79,6 @@ class ValuationLog:
                     self._ready = True
             with self._engine.begin() as connection:
                 yield connection
-        except sa.exc.IntegrityError:
-            raise
         except sa.exc.SQLAlchemyError as error:
             self._ready = False  # The tables may be gone when the database comes back.
             cause = str(getattr(error, "orig", None) or type(error).__name__).splitlines()[0]
@@ -75,14 +91,14 @@ class ValuationLog:
 
     def record(self, entries: Sequence[Entry]) -> None:
         """Write these valuations, and commit them."""
-        for batch in _batches(entries):
+        for batch in batches(entries):
             with self.transaction() as connection:
                 connection.execute(VALUATIONS.insert(), [entry._asdict() for entry in batch])
 
     def find(self, ids: Sequence[str]) -> dict[str, dict[str, Any]]:
         """The valuations of these ids that the log has, as the routes give them."""
         usable = [each for each in ids if VALUATION_ID.fullmatch(each)]
-        selected = (self._select(VALUATIONS.c.id.in_(batch)) for batch in _batches(usable))
+        selected = (self._select(VALUATIONS.c.id.in_(batch)) for batch in batches(usable))
         return {item["valuation_id"]: item for items in selected for item in items}
 
     def page(
@@ -114,28 +130,10 @@ class ValuationLog:
         # Joining nothing to the name keeps the database from choosing the model's larger index.
         query = query.where(columns.model + "" == model, columns.id >= first_id_at(since))
         with self.transaction() as connection:
-            for batch in _batches(keys):
+            for batch in batches(keys):
                 matching = connection.execute(query.where(columns.property.in_(batch)))
                 newest |= {row[0]: row[1] for row in matching}
         return newest
-
-    def add_sales(self, sales: Sequence[StoredSale]) -> list[bool]:
-        """Store, in one transaction, the sales whose key and valuation are new. Says which were."""
-        for _ in range(3):  # Another worker may store the same sale meanwhile.
-            with suppress(sa.exc.IntegrityError), self.transaction() as connection:
-                taken = set[str]()
-                for column, batch in product((SALES.c.key, SALES.c.valuation_id), _batches(sales)):
-                    values = [sale[column.name] for sale in batch if sale[column.name]]
-                    taken.update(connection.scalars(sa.select(column).where(column.in_(values))))
-                fresh = []
-                for sale in sales:
-                    marks = {sale["key"], sale["valuation_id"]} - {None}
-                    fresh.append(not marks & taken)
-                    taken |= marks
-                if any(fresh):
-                    connection.execute(SALES.insert(), list(compress(sales, fresh)))
-                return fresh
-        raise LogError("The valuation log is busy with the same sales. Send them again.")
 
     def sales(
         self, model: str, columns: Sequence[str], limit: int | None = None, *, scored: bool = False
@@ -149,25 +147,30 @@ class ValuationLog:
 
     def prune(self, wanted: LogFilter) -> tuple[int, int]:
         """Delete the valuations meant, and the sales likewise. Returns how many of each."""
-        columns, valuations = SALES.c, 0
-        of_sales = [columns.model == wanted.model] if wanted.model else []
-        of_sales += (
-            [columns.property == (property_key(wanted.property) or "")] if wanted.property else []
+        some, valuations = (
+            sa.select(VALUATIONS.c.id).where(*wanted.conditions()).limit(BATCH_ROWS),
+            0,
         )
-        of_sales += [columns.received < time_of(first_id_at(wanted.end))] if wanted.end else []
-        some = sa.select(VALUATIONS.c.id).where(*wanted.conditions()).limit(BATCH_ROWS)
         while True:
             with self.transaction() as connection:
                 deletion = VALUATIONS.delete().where(VALUATIONS.c.id.in_(some))
                 if not (count := connection.execute(deletion).rowcount):
-                    return valuations, connection.execute(SALES.delete().where(*of_sales)).rowcount
-                valuations += count
+                    break
+            valuations += count
+        with self.transaction() as connection:
+            sales, _ = (
+                connection.execute(table.delete().where(*wanted.of_sales(table))).rowcount
+                for table in (SALES, WITHDRAWN_SALES)
+            )
+        with suppress(sa.exc.SQLAlchemyError):
+            checkpoint(self._engine)
+        return valuations, sales
 
     def _select(
         self, *conditions: sa.ColumnElement[bool], limit: int | None = None
     ) -> list[dict[str, Any]]:
         query = (
-            sa.select(VALUATIONS, SALES.c.value, SALES.c.day, SALES.c.received)
+            sa.select(VALUATIONS, SALES.c.value, SALES.c.day, SALES.c.date_doubt, SALES.c.received)
             .outerjoin(SALES, SALES.c.valuation_id == VALUATIONS.c.id)
             .where(*conditions)
             .order_by(VALUATIONS.c.id.desc())
@@ -177,10 +180,15 @@ class ValuationLog:
             return list(map(_published, connection.execute(query)))
 
 
+def sale_date(day: int, doubt: str) -> str | None:
+    """A stored sale's date in ISO form, or None if it is unknown."""
+    return None if doubt == UNKNOWN_DATE else date.fromordinal(day).isoformat()
+
+
 def _published(row: Any) -> dict[str, Any]:
     sale = row.value and {
         "value": from_json(row.value),
-        "date": date.fromordinal(row.day).isoformat(),
+        "date": sale_date(row.day, row.date_doubt),
         "received": row.received,
     }
     return {
@@ -194,5 +202,6 @@ def _published(row: Any) -> dict[str, Any]:
     }
 
 
-def _batches(items: Sequence[Any]) -> list[Sequence[Any]]:
+def batches(items: Sequence[Any]) -> list[Sequence[Any]]:
+    """Some items in parts of BATCH_ROWS."""
     return [items[start : start + BATCH_ROWS] for start in range(0, len(items), BATCH_ROWS)]

@@ -25,11 +25,11 @@ log = logging.getLogger("valuer")
 
 
 @cache
-def open_log(url: str) -> "ValuationLog":
-    """The log at this URL."""
+def open_log(url: str, *wait_seconds: float) -> "ValuationLog":
+    """The log at this URL, which waits for its database as long as usual unless told."""
     from valuer.valuation_log.repository import ValuationLog  # SQLAlchemy is slow to import.
 
-    return ValuationLog(url)
+    return ValuationLog(url, *wait_seconds)
 
 
 @dataclass
@@ -51,20 +51,23 @@ class LogWriter:
     async def start(self) -> None:
         """Make or migrate the tables now, so that the first answers need not wait for that."""
         loop = asyncio.get_running_loop()
-        threading.Thread(target=self._write, args=(loop,), daemon=True).start()
+        self._thread = threading.Thread(target=self._write, args=(loop,), daemon=True)
+        self._thread.start()
         try:
             await asyncio.to_thread(self.log.check)
         except LogError as error:
             self._finish([], error)
 
     def close(self) -> None:
-        """Let the thread end, once it has written what is waiting."""
+        """Write what is waiting, and close the log."""
         self._queue.put(None)
+        self._thread.join(COMMIT_SECONDS)
+        self.log.close()
 
     def submit(self, entries: list[Entry], then: Callable[[bool], None]) -> None:
         """Call `then` with True once the entries are committed, or with False if they may not
         be."""
-        size = sum(len(entry.row) + len(entry.result) for entry in entries)
+        size = sum(entry.size for entry in entries)
         full = self._waiting_bytes and self._waiting_bytes + size > MAX_WAITING_BYTES
         if full or self._overdue or time.monotonic() < self._retry_at:
             return then(False)

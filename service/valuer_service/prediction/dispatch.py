@@ -2,12 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 from valuer.errors import LogError
 from valuer.inference.predictor import Predictor
-from valuer_service.monitoring.log_writer import LogWriter, open_log
+from valuer_service.monitoring.log_writer import COMMIT_SECONDS, LogWriter, open_log
 from valuer_service.monitoring.usage import Usage, UsageCounts
 from valuer_service.prediction.batching import Batcher
 from valuer_service.prediction.messages import Handler, PredictRequest, PredictResponse, score
@@ -19,6 +18,8 @@ from valuer_service.protocol.parsing import parse_json
 from valuer_service.protocol.query import Query
 from valuer_service.registry import Registry
 from valuer_service.settings import Settings
+
+LOGGED_PER_BYTE_SENT = 128  # Enough for the answers to a list of bare identifiers.
 
 
 class Dispatcher:
@@ -43,7 +44,7 @@ class Dispatcher:
             request = PredictRequest(body, reader.content_type, query, self._settings, inline=True)
             if decoded := handler(predictor, request):
                 parts, settled = score(predictor, decoded, self._settings), asyncio.Event()
-                self._on_scored(parts, settled.set)
+                self._on_scored(parts, settled.set, fits=_fits_log(parts, request))
                 await settled.wait()
                 return decoded.encode(parts)
         job = partial(_offloaded, handler)
@@ -52,15 +53,19 @@ class Dispatcher:
             self._count(predictor, usage)
         return response
 
-    def _on_scored(self, parts: list[Scored], then: Callable[[], None]) -> None:
-        """Wait for the log, if it is on; count the rows; and call `then`."""
+    def _on_scored(
+        self, parts: list[Scored], then: Callable[[], None], *, fits: bool = True
+    ) -> None:
+        """Wait for the log, if it is on and the rows `fit` it; count the rows; and call `then`."""
 
         def settle(logged: bool | None) -> None:
             for scored in parts:
                 self._count(scored.predictor, scored.settle(logged))
             then()
 
-        if self._writer:
+        if self._writer and not fits:
+            settle(False)
+        elif self._writer:
             self._writer.submit([entry for scored in parts for entry in scored.entries], settle)
         else:
             settle(None)
@@ -68,6 +73,12 @@ class Dispatcher:
     def _count(self, predictor: Predictor, usage: UsageCounts) -> None:
         active = self._registry.snapshot.predictors.get(predictor.name) is predictor
         self._usage.count(predictor, usage, active=active)
+
+
+def _fits_log(parts: list[Scored], request: PredictRequest) -> bool:
+    """Whether a request's valuations are within the limit on logged bytes."""
+    size = sum(entry.size for scored in parts for entry in scored.entries)
+    return size <= request.settings.max_logged_bytes + LOGGED_PER_BYTE_SENT * len(request.body)
 
 
 def _offloaded(
@@ -78,9 +89,11 @@ def _offloaded(
     assert decoded, "Only an inline request is too large."
     parts, logged = score(predictor, decoded, request.settings), None
     if url := request.settings.database:
-        logged = False
-        with suppress(LogError):
-            open_log(url).record([entry for scored in parts for entry in scored.entries])
-            logged = True
+        try:
+            if logged := _fits_log(parts, request):
+                entries = [entry for scored in parts for entry in scored.entries]
+                open_log(url, COMMIT_SECONDS).record(entries)
+        except LogError:
+            logged = False
     counts = [scored.settle(logged) for scored in parts]
     return decoded.encode(parts), counts

@@ -17,7 +17,8 @@ from valuer_service.monitoring.usage import UsageCounts
 NOT_LOGGED = warning(
     WarningCode.NOT_LOGGED,
     "valuation_id",
-    "The valuation log is not available, so this answer has no id and is not in it.",
+    "The valuation log is not available, or the request is too large for it, so this answer has no "
+    "id and is not in it.",
 )
 
 Rows = Callable[[], Sequence[Any]]  # Gives the rows as JSON has them. Only the log asks for them.

@@ -48,14 +48,19 @@ class RequireKey:
         await failure(scope, 401, f"Send a valid API key, {_HOW}", _CHALLENGE)(scope, receive, send)
 
 
-def require_admin(request: Request, settings: Settings) -> None:
-    """Refuse a request to the log's routes, unless it has an admin key or is plainly local."""
-    if Keys(settings.admin_keys).admit(request.scope):
-        return
+def require_admin(request: Request, settings: Settings) -> str:
+    """Refuse a request to the log's routes, unless it has an admin key or is plainly local.
+
+    Returns who sent it, in words that give no key away.
+    """
+    for number, key in enumerate(settings.admin_keys, 1):
+        if Keys([key]).admit(request.scope):
+            return f"admin key {number}"
     if settings.admin_keys and not Keys(settings.api_keys).admit(request.scope):
         raise HTTPException(401, f"Send a valid admin key, {_HOW}", _CHALLENGE)
     if settings.admin_keys or settings.api_keys or not _is_local(request):
         raise HTTPException(403, "The valuation log needs one of VALUER_ADMIN_KEYS.")
+    return "this machine"
 
 
 def _is_local(request: Request) -> bool:

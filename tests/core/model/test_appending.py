@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import valuer
-from tests.support.fixtures import records, resales, sales, seattle
+from tests.support.fixtures import records, resales, sales, seattle, with_new_sales
 from valuer.inference.predictor import Predictor
 from valuer.tables.frames import frame_table
 from valuer.tables.table import ReadOptions
@@ -19,7 +19,7 @@ NEW = sales(200, seed=7).rename(columns={"id": "parcel"}).assign(sold="2026-01-1
 def appended(predictor, table):
     spec, artifact = make_spec(predictor.manifest.spec), predictor.artifact
     new = read_labelled(frame_table(table), predictor.schema, spec, ReadOptions(decimal=".")).sales
-    artifact = artifact.with_sales(artifact.sales.append(new), predictor.schema)
+    artifact = artifact.with_sales(with_new_sales(artifact.sales, new), predictor.schema)
     return Predictor(predictor.name, 2, predictor.manifest, artifact)
 
 

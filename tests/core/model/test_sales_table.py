@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.fixtures import with_new_sales
 from valuer.model.market.identity import property_numbers, source_keys
+from valuer.model.market.matching import contains, repeats
 from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Field, Schema, Target
 
@@ -62,50 +64,53 @@ def test_a_sales_own_identifier_is_its_id_where_it_names_one_sale():
 def test_a_known_sale_adds_nothing_whatever_else_was_corrected():
     known = table(sale("7"), sale("8", lat=53))
     again = table(sale("07", area=95), sale("", lat=53), sale("7", sold=738_001))
-    assert known.contains(again).tolist() == [True, True, False]
-    assert known.append(again).days.tolist() == [738_000, 738_000, 738_001]
+    assert contains(known, again).tolist() == [True, True, False]
+    assert with_new_sales(known, again).days.tolist() == [738_000, 738_000, 738_001]
 
 
 @pytest.mark.parametrize("parcel", ["7", ""])
 def test_another_price_corrects_a_sale_and_keeps_its_id(parcel):
     known = table(sale(parcel, price=3e5))
-    corrected = known.append(table(sale(parcel)))
+    corrected = with_new_sales(known, table(sale(parcel)))
     assert corrected.prices[corrected.usable].tolist() == [1e5]
     assert corrected.sale_ids[1] == known.sale_ids[0]
-    back = corrected.append(known)
+    back = with_new_sales(corrected, known)
     assert back.prices[back.usable].tolist() == [3e5]
 
 
 @pytest.mark.parametrize("name", ["", "12 High Street"])
 def test_a_buildings_flats_are_never_repeats_or_corrections_of_each_other(name):
     flats = table(sale(name), sale(name), sale(name, area=50))
-    assert not flats.repeats().any()
+    assert not repeats(flats).any()
     assert len(set(flats.sale_ids)) == 3
-    assert len(flats.append(flats)) == 3
-    assert flats.append(table(sale(name, area=50, price=2e5))).usable.tolist() == [True] * 4
+    assert len(with_new_sales(flats, flats)) == 3
+    assert (
+        with_new_sales(flats, table(sale(name, area=50, price=2e5))).usable.tolist() == [True] * 4
+    )
     twice = source_keys(["a.csv"] * 6, [2, 3, 4] * 2)
-    assert flats.joined(flats).repeats(twice).tolist() == [False] * 3 + [True] * 3
+    assert repeats(flats.joined(flats), twice).tolist() == [False] * 3 + [True] * 3
 
 
 def test_a_house_listed_twice_is_one_sale_and_twins_with_identifiers_are_two():
-    assert table(sale(lat=53), sale(lat=53), sale("1"), sale("2")).repeats().tolist() == [
+    assert repeats(table(sale(lat=53), sale(lat=53), sale("1"), sale("2"))).tolist() == [
         0,
         1,
         0,
         0,
     ]
-    assert len(table(sale("1")).append(table(sale("2")))) == 2
+    assert len(with_new_sales(table(sale("1")), table(sale("2")))) == 2
 
 
 def test_an_excluded_sale_is_known_but_was_not_trained_on():
     known = table(sale("7", price=1)).excluding({0: "a nominal price"})
-    assert not known.contains(known).any()
-    assert len(known.append(table(sale("7", price=1)))) == 1
+    assert not contains(known, known).any()
+    assert len(with_new_sales(known, table(sale("7", price=1)))) == 1
 
 
 def test_an_appended_resale_gets_its_propertys_number():
-    sales = table(sale("7"), sale("8")).append(
-        table(*(sale(parcel, sold=739_000 + n, lat=n) for n, parcel in enumerate("899  ")))
+    sales = with_new_sales(
+        table(sale("7"), sale("8")),
+        table(*(sale(parcel, sold=739_000 + n, lat=n) for n, parcel in enumerate("899  "))),
     )
     assert sales.properties.tolist() == [0, 1, 1, 3, 3, 5, 6]
 
@@ -115,7 +120,9 @@ def test_appending_keeps_the_latest_price_of_each_sale(files):
     sales, latest = table(sale("first")), {}
     for file in files:
         prices = {(f"p{parcel}", day): price for parcel, day, price in file}
-        sales = sales.append(table(*(sale(p, sold=d, price=v) for (p, d), v in prices.items())))
+        sales = with_new_sales(
+            sales, table(*(sale(p, sold=d, price=v) for (p, d), v in prices.items()))
+        )
         latest |= prices
     kept = sales.take(np.flatnonzero(sales.usable)[1:])
     rows = zip(zip(kept.ids, kept.days, strict=True), kept.prices, strict=True)

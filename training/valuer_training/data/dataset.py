@@ -1,5 +1,6 @@
 """The rows that a model is fitted or tested on."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -67,6 +68,11 @@ class Dataset:
         if self.dates is not None:
             raw_features[:, self.schema.date_position] = self.dates
         return replace(self.sales, raw_features=raw_features).inputs(self.schema)
+
+    @property
+    def sha256(self) -> str:
+        """A digest of the rows' fields and targets."""
+        return hashlib.sha256(self.raw_features.tobytes() + self.target.tobytes()).hexdigest()
 
     def draws(self, purpose: str) -> Floats:
         """A uniform random number for each row, which depends on the sale and the purpose alone.

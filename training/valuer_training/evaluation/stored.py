@@ -12,6 +12,7 @@ from valuer.evaluation.metrics import LEVEL
 from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictor import BatchResult, Predictor
 from valuer.model.inputs import NO_PROPERTY
+from valuer.model.market.matching import contains
 from valuer.schemas.options import Options
 from valuer.schemas.results import Scores
 from valuer.tables.table import Expected, ReadOptions, Table, loose_key
@@ -35,7 +36,7 @@ def predict_labelled(predictor: Predictor, labelled: Labelled) -> tuple[Outcomes
 def trained_on(predictor: Predictor, labelled: Labelled) -> Bools:
     """Which rows are among a version's training rows, as far as it keeps them."""
     if sales := predictor.artifact.sales:
-        return sales.contains(labelled.sales)
+        return contains(sales, labelled.sales)
     return np.zeros(len(labelled.sales.prices), np.bool_)
 
 

@@ -19,6 +19,7 @@ from valuer_training.features.curves import fit_curves
 from valuer_training.features.feature_set import fit_features
 from valuer_training.features.hedonic import winsorize
 from valuer_training.features.imputation import fit_completion
+from valuer_training.features.trend_curves import log_unit
 from valuer_training.features.tuning import TUNED, Tuning
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.members import (
@@ -75,14 +76,6 @@ def configure_ensemble(data: Dataset, spec: Spec, tuning: Tuning = TUNED) -> Ens
             f"A surface is fitted on at most {MAX_KERNEL_RIDGE_ROWS:,} rows. Change `learners`."
         )
     return EnsembleConfig(_choose_transform(data, spec), learners, len(data), spec, tuning)
-
-
-def log_unit(transform: TargetTransform, target: Floats) -> float:
-    """What a change of one in log price comes to on the fitted scale, for a usual row."""
-    if not transform.power:
-        return 1.0
-    usual = float(np.median(target)) if target.min() > 0 else 2 * float(target.std())
-    return float(transform.power * usual**transform.power) or 1.0
 
 
 def blend_weights(errors: Floats, prior: Floats) -> Floats:

@@ -38,10 +38,10 @@ _TOTAL = re.compile(rf"\s*(({_BEFORE}) ?)?({_TOTALS})\b", re.IGNORECASE)
 
 
 class Exclusions:
-    """A row keeps the first reason that it is given. One `reported` before is not listed again."""
+    """A row keeps the first reason that it is given."""
 
-    def __init__(self, table: Table, reported: Iterable[int] = ()) -> None:
-        self.table, self._reported = table, set(reported)
+    def __init__(self, table: Table) -> None:
+        self.table = table
         self.reasons: dict[int, Reason] = dict.fromkeys(table.row_errors, Reason.UNREADABLE_ROW)
         self._details = dict(table.row_errors)
         self.add(totals_rows(table), Reason.TOTALS)
@@ -53,8 +53,8 @@ class Exclusions:
 
     @property
     def listed(self) -> list[int]:
-        """The numbers of the excluded rows that the user is to be told of."""
-        return sorted(self.reasons.keys() - self._reported)
+        """The numbers of the excluded rows, in order."""
+        return sorted(self.reasons)
 
     def add(
         self, rows: Iterable[int], reason: Reason, detail: Callable[[int], str] | None = None

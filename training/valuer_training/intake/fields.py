@@ -80,7 +80,7 @@ def _read_field(
     if np.isnan(values).all():
         why = "".join(note.template for note in notes)
         raise InputError(f"{name} was asked for, but has no {field.kind} in any row. {why}")
-    if len(stray := _stray_rows(values, chosen.role, spec)):
+    if len(stray := stray_rows(values, chosen.role, spec)):
         values[stray], kind = np.nan, "dates" if chosen.kind == "date" else "places"
         cited = format_bad_cells(table, position, stray, f"near the other {kind}")
         notes.append(Note(f"Read as blank: {cited}."))
@@ -122,7 +122,7 @@ def _topic(name: str, spec: Spec, of_sale: bool) -> Topic:
     return "sale" if of_sale else "area" if is_area else "property"
 
 
-def _stray_rows(values: Floats, role: Role, spec: Spec) -> list[int]:
+def stray_rows(values: Floats, role: Role, spec: Spec) -> list[int]:
     """Mistyped years and coordinates, and placeholders such as 1900-01-01 or 0, however often they
     occur. One would set the default date, or the extent of the map.
     """

@@ -7,6 +7,7 @@ import numpy as np
 
 from valuer.base.text import format_number, quote
 from valuer.errors import InputError
+from valuer.model.market import matching
 from valuer.model.market.identity import source_keys
 from valuer.model.market.roll import Roll
 from valuer.model.market.sales_table import SalesTable
@@ -66,20 +67,17 @@ def prepare(
     spec: Spec,
     options: ReadOptions,
     order: Sequence[str] = (),
-    known: SalesTable | None = None,
     roll: RollTable | None = None,
 ) -> Prepared:
     """Join the roll, read the target, choose the roles, read the fields, and screen the sales.
 
-    Tensors rely on the fields' order, so an earlier version's `order` is kept. In an update, the
-    table starts with the `known` sales, and the caller has made sure that no row repeats another.
+    Tensors rely on the fields' order, so an earlier version's `order` is kept.
     """
     table, spec, date_parts = with_joined_date(table, spec)
     asked, own_columns = spec, table.names
     if joined := roll and join_roll(table, roll, spec):
         table, spec = joined.sales, joined.spec
-    screened_before = np.flatnonzero(~known.usable).tolist() if known else []
-    spec, excluded = with_table_names(spec, table), Exclusions(table, screened_before)
+    spec, excluded = with_table_names(spec, table), Exclusions(table)
     target = infer_target(excluded, spec, options)
     spec = spec.changed(method=target.method)
     spec.check_method()
@@ -125,7 +123,7 @@ def prepare(
         schema, matrix = with_ages_at_sale(schema, matrix, joined.lent, listed.day)
     data = grouped(schema, sales_in(usable, schema, matrix, amounts, spec.show))
     if screens:
-        repeats = data.sales.repeats(source_keys(usable.files, usable.lines)) & (known is None)
+        repeats = matching.repeats(data.sales, source_keys(usable.files, usable.lines))
         notes += screen(data, np.flatnonzero(repeats), excluded, priced)
         data = data.take(np.searchsorted(kept, excluded.kept), with_texts=True)
     schema = with_directions(described(data, spec, notes), data, spec, notes)

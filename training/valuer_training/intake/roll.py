@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from valuer.base.arrays import Floats
 from valuer.base.packed import PackedTexts
+from valuer.errors import InputError
 from valuer.inference.predictor import Predictor
 from valuer.inference.table_inputs import FieldColumns, read_column
 from valuer.model.market.roll import Roll, as_of
 from valuer.schemas.fields import UNKNOWN_LEVEL, Schema
 from valuer.tables.cells import text_of
-from valuer.tables.table import ReadOptions, Table, loose_key
+from valuer.tables.table import Expected, ReadOptions, Table, loose_key
 from valuer_training.data.dataset import non_missing
 from valuer_training.data.events import Concern, Note
 from valuer_training.intake.notes import format_bad_cells
-from valuer_training.intake.sources import naming_columns
+from valuer_training.intake.sources import naming_columns, read_sources
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,14 @@ class RollTable:
     reading: ReadOptions
     day: float | None = None  # At which its ages hold, unless that is the last sale's.
     addresses: Sequence[str] | None = None  # Of each row, unless its columns are to be found.
+
+    @classmethod
+    def read(cls, sources: Any, names: Sequence[str], reading: ReadOptions) -> "RollTable":
+        """A roll from a DataFrame or files, whose header has some of the sales' column `names`."""
+        try:
+            return cls(read_sources(sources, Expected(names), reading), reading)
+        except InputError as error:
+            raise InputError(f"In the roll: {error.template}") from None
 
     @classmethod
     def of(cls, predictor: Predictor) -> "RollTable | None":

@@ -49,8 +49,7 @@ def screen(
 ) -> list[Note]:
     """Exclude these repeats, wild prices, and deeds of several parcels, of the rows still kept."""
     rows, (errors, spread), notes = excluded.kept, rough_errors(data), []
-    deed = _deeds(data, errors, spread)
-    shared = np.flatnonzero(np.bincount(np.delete(deed, repeats), minlength=len(deed))[deed] > 1)
+    shared = _sharing_a_deed(data, errors, spread, repeats)
     excluded.add(rows[repeats], Reason.REPEAT)
     if len(shared) <= MAX_PARCELS_SHARE * len(data):
         excluded.add(rows[shared], Reason.MANY_PARCELS, priced)
@@ -61,6 +60,20 @@ def screen(
         notes.append(Note(f"{many} {advice}", Concern.HIGH))
     excluded.add(rows[wild_rows(data, errors, spread)], Reason.WILD, priced)
     return notes
+
+
+def screened_rows(data: Dataset) -> dict[int, Reason]:
+    """Why each of some sales, of which none repeats another, is not at market."""
+    nominal = nominal_rows(data.target)
+    rows = np.delete(np.arange(len(data)), nominal)
+    sold = data.take(rows, with_texts=True)
+    errors, spread = rough_errors(sold)
+    reasons = dict.fromkeys(rows[wild_rows(sold, errors, spread)].tolist(), Reason.WILD)
+    if len(shared := _sharing_a_deed(sold, errors, spread, rows[:0])) <= MAX_PARCELS_SHARE * len(
+        sold
+    ):
+        reasons |= dict.fromkeys(rows[shared].tolist(), Reason.MANY_PARCELS)
+    return reasons | dict.fromkeys(nominal.tolist(), Reason.NOMINAL)
 
 
 def rough_errors(data: Dataset) -> tuple[Floats, float]:
@@ -92,6 +105,11 @@ def wild_rows(data: Dataset, errors: Floats, spread: float) -> Ints:
     from_median = np.log(data.target / np.median(data.target))
     far = np.abs(errors) > max(math.log(WILD_RATIO), WILD_ERRORS * spread)
     return np.flatnonzero(far & (from_median * np.sign(errors) > math.log(WILD_FROM_MEDIAN)))
+
+
+def _sharing_a_deed(data: Dataset, errors: Floats, spread: float, repeats: Ints) -> Ints:
+    deed = _deeds(data, errors, spread)
+    return np.flatnonzero(np.bincount(np.delete(deed, repeats), minlength=len(deed))[deed] > 1)
 
 
 def _deeds(data: Dataset, errors: Floats, spread: float) -> Ints:

@@ -161,10 +161,10 @@ def property_numbers(keys: Ints, days: Floats) -> Ints:
     for column, seeking, known in ((ADDRESS, by_address, named), (HOME, ~by_address, by_address)):
         if len(rows := np.flatnonzero(seeking & ~named & ~shared)):
             others = np.flatnonzero(named | (known & ~shared))
-            firsts = others[_first_rows(owners[others])]
+            firsts = others[first_rows(owners[others])]
             matches = look_up(*sole_owners(keys[others, column], firsts), keys[rows, column])
             owners[rows[matches >= 0]] = owners[matches[matches >= 0]]
-    return _first_rows(owners)
+    return first_rows(owners)
 
 
 def sole_owners(keys: Ints, owners: Ints) -> tuple[Ints, Ints]:
@@ -218,7 +218,7 @@ def is_row_number(texts: Collection[str | None]) -> bool:
     return len(numbers) == len(texts) and min(numbers) <= 1 and max(numbers) <= 1.02 * len(texts)
 
 
-def _first_rows(keys: Ints) -> Ints:
+def first_rows(keys: Ints) -> Ints:
     """For each key, the first row that has it."""
     _, first, slots = np.unique(keys, return_index=True, return_inverse=True)
     return first[slots]
@@ -226,14 +226,14 @@ def _first_rows(keys: Ints) -> Ints:
 
 def _distinct(groups: Ints, keys: Ints) -> Ints:
     """For each row, how many different keys the rows of its group have. NO_KEY is none."""
-    is_new = (_first_rows(combine(groups, keys)) == np.arange(len(keys))) & (keys != NO_KEY)
-    firsts = _first_rows(groups)
+    is_new = (first_rows(combine(groups, keys)) == np.arange(len(keys))) & (keys != NO_KEY)
+    firsts = first_rows(groups)
     return np.bincount(firsts[is_new], minlength=len(keys))[firsts]
 
 
 def _mostly_buildings(keys: Ints, days: Floats) -> bool:
     """Whether the sales that share an address are seldom of the same home. Repeats count once."""
     keys = keys[occurrences(combine(keys[:, ADDRESS], keys[:, HOME], np.floor(days))) == 0]
-    firsts = _first_rows(keys[:, ADDRESS])
+    firsts = first_rows(keys[:, ADDRESS])
     same_home = (keys[:, HOME] == keys[firsts, HOME])[firsts != np.arange(len(keys))]
     return len(same_home) >= MIN_RESALES and bool(same_home.mean() < MIN_SAME_HOME)

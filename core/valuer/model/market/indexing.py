@@ -74,7 +74,7 @@ def index_properties(
 
 def _entries(sales: SalesTable, listed: RollKeys, listed_count: int) -> tuple[Ints, Bools]:
     """Each sale's entry, and whether each entry is a building. A sale that names nothing, or that
-    was corrected, has none."""
+    is not on record, has none."""
     keys, blanks = sales.keys, [""] * len(sales)
     unnamed = identity.in_building(keys, sales.days) & (keys[:, IDENTIFIER] == NO_KEY)
     in_roll = listed.rows_of(sales.ids or blanks, sales.addresses or blanks)
@@ -83,9 +83,9 @@ def _entries(sales: SalesTable, listed: RollKeys, listed_count: int) -> tuple[In
     has_id = keys[:, IDENTIFIER] != NO_KEY
     if not has_id.any():  # Row numbers make no key, but a caller may still ask by them.
         has_id = identity.text_keys(sales.ids or blanks) != NO_KEY
-    rows = np.flatnonzero((in_roll < 0) & sales.current & (~unnamed | in_building | has_id))
+    rows = np.flatnonzero((in_roll < 0) & sales.on_record & (~unnamed | in_building | has_id))
     distinct, slots = np.unique(owners[rows], return_inverse=True)
-    entries = np.where(sales.current, in_roll.clip(UNKNOWN), UNKNOWN)
+    entries = np.where(sales.on_record, in_roll.clip(UNKNOWN), UNKNOWN)
     entries[rows] = listed_count + slots
     is_building = np.zeros(listed_count + len(distinct), np.bool_)
     is_building[entries[rows]] = in_building[rows]
@@ -111,9 +111,9 @@ def _place_owners(
     schema: Schema, sales: SalesTable, roll: Roll, owners: Ints, home_fields: Ints
 ) -> Owners:
     """The keys of the homes that have a place to themselves. `owners` are those of the sales."""
-    current, every = sales.current, np.arange(len(roll))
-    values = np.r_[roll.values, sales.raw_features[current, : len(schema.fields)]]
-    coordinates, owners = np.array(schema.coordinates), np.r_[every, owners[current]]
+    recorded, every = sales.on_record, np.arange(len(roll))
+    values = np.r_[roll.values, sales.raw_features[recorded, : len(schema.fields)]]
+    coordinates, owners = np.array(schema.coordinates), np.r_[every, owners[recorded]]
     places = identity.home_keys(values, coordinates)
     places[np.isnan(values[:, coordinates]).any(axis=1)] = NO_KEY
     alone = look_up(*sole_owners(places, owners), places) >= 0

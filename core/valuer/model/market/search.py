@@ -103,12 +103,15 @@ class SaleSearch:
 
     def tree(self, points: Floats, first_code: int, usable: Bools, properties: Ints) -> Tree:
         """The tree of the `usable` sales. `points` and `properties` have a row for each sale."""
-        appended = len(self.order) + np.flatnonzero(usable[len(self.order) :])
-        rows = np.r_[self.order[usable[self.order]], self.ordered(points, first_code, appended)]
-        points = points[rows]
-        centre, scale = np.median(points, axis=0), np.ptp(points, axis=0)
+        rows = self.order
+        if len(appended := len(rows) + np.flatnonzero(usable[len(rows) :])):
+            gap = np.full(-len(rows) % (LEAF_POINTS * BRANCHES), -1)  # They start a new node.
+            rows = np.r_[rows, gap, self.ordered(points, first_code, appended)]
+        centre, scale = np.median(points[self.order], axis=0), np.ptp(points[self.order], axis=0)
         exact = [DATE_AXIS, *range(first_code, len(scale))]  # These are whole numbers.
         centre[exact], scale[exact], scale[scale == 0] = centre[exact].round(), 1.0, 1.0
+        # A sale that is no longer usable leaves a gap, so that every other stays in its leaf.
+        points = np.where(((rows >= 0) & usable[rows])[:, None], points[rows], np.nan)
         leaves = _grouped(((points - centre) / scale).astype(np.float32), LEAF_POINTS)
         lows = highs = leaves
         levels: list[Singles] = []

@@ -47,7 +47,7 @@ def lift_manifest(old: Stored) -> Stored:
     schema = old["schema"] | {"address": [], "deed": None, "fields": fields}
     schema |= {"located_by_street": False, "strata": None}
     spec = old["spec"] | {"address": [], "strata": None}
-    return old | {"schema": schema, "spec": spec, "kinds": {}, "properties": 0}
+    return old | {"schema": schema, "spec": spec, "kinds": {}, "properties": 0, "update": None}
 
 
 def lift_artifact(old: Stored, manifest: Manifest) -> Stored:

@@ -1,0 +1,1 @@
+"""The monthly cycle. `cycle.update` is its entry."""

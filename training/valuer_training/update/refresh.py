@@ -1,0 +1,191 @@
+"""A refresh: new sales become evidence, and the trend, the index and the intervals follow them.
+
+The learners and the hedonic curves stay, so no value moves by the noise of a new fit.
+"""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from valuer.base.arrays import Floats, Ints
+from valuer.base.text import iso_date, quote
+from valuer.evaluation.metrics import LEVEL
+from valuer.evaluation.segments import Outcomes
+from valuer.inference.predictions import RegressionPredictions
+from valuer.inference.predictor import Predictor
+from valuer.model.artifact import Artifact
+from valuer.model.blocks.hedonic import NO_TREND, Hedonic
+from valuer.model.inputs import kind_slots
+from valuer.model.intervals import Intervals
+from valuer.model.market.sales_table import SalesTable
+from valuer.model.transform import TargetTransform
+from valuer.schemas.fields import Schema
+from valuer.schemas.manifest import Manifest
+from valuer_training.data.dataset import Dataset
+from valuer_training.features.consistency import fit_consistency
+from valuer_training.features.encoding import horizon
+from valuer_training.features.price_index import fit_price_index
+from valuer_training.features.search import MAX_LAG_DAYS
+from valuer_training.features.trend import Trend
+from valuer_training.features.trend_curves import fit_trend_curves, log_unit
+from valuer_training.intake.register import make_register
+from valuer_training.update.levels import with_fields, with_levels
+from valuer_training.update.merge import Merged
+from valuer_training.update.outcomes import outcomes_by, outcomes_by_active
+
+MAX_AGE_DAYS = 365
+MAX_GROWTH = 0.25
+MAX_LOST_SHARE = 0.05  # Of the fitted sales, which may be corrected or taken out without a refit.
+MIN_OLD_SCORES = 500  # The old errors weigh as a year's sales do, and at least as so many.
+
+
+def fitted_at(manifest: Manifest) -> str:
+    """When a version's learners were fitted."""
+    return manifest.update.fitted_at if manifest.update else manifest.trained_at
+
+
+def why_refit(active: Predictor, merged: Merged) -> str | None:
+    """Why a refresh will not do, or None if it will."""
+    artifact, sales, schema = active.artifact, merged.sales, merged.schema
+    market, prices = artifact.market, sales.prices[sales.usable]
+    if active.manifest.method != "auto" or schema.target.is_class:
+        return f"the method {active.manifest.method} learns from new sales only by a fit"
+    if not (artifact.typical and market.search):
+        return "the active version was stored by an earlier release"
+    fitted = len(market.search.order)
+    if further := schema.kinds[len(active.schema.kinds) :]:
+        return f"{quote(further[0])} is a new kind of property"
+    if {"positive": prices <= 0, "non_negative": prices < 0}.get(
+        schema.target.sign, prices[:0]
+    ).any():
+        return f"{quote(schema.target.name)} was never as low as {prices.min():g}"
+    age = datetime.now(UTC) - datetime.fromisoformat(fitted_at(active.manifest))
+    later = sales.days[sales.usable] >= market.days[:fitted].max() + MAX_AGE_DAYS
+    if age >= timedelta(MAX_AGE_DAYS) or later.any():
+        return "the learners are a year old"
+    if len(prices) >= (1 + MAX_GROWTH) * fitted:
+        return f"the sales have grown by a quarter, from {fitted:,} to {len(prices):,}"
+    if (lost := int((~sales.usable[:fitted]).sum())) > MAX_LOST_SHARE * fitted:
+        return f"{lost:,} of the sales that the learners were fitted on have changed or gone"
+    return None
+
+
+def refreshed(active: Predictor, merged: Merged) -> Predictor:
+    """The active version with the merged sales. It is not stored yet."""
+    sales, rows = merged.sales, np.flatnonzero(merged.sales.usable)
+    schema = _with_dates(merged.schema, sales.days[rows])
+    artifact = _with_evidence(active, schema, sales)
+    data = Dataset(schema, sales.take(rows, with_texts=False), sales.properties[rows])
+    assert artifact.register
+    properties, register = make_register(schema, sales, artifact.register.roll, private=False)
+    intervals = artifact.intervals
+    if intervals and len(merged.added):
+        unseen = outcomes_by_active(active, merged.schema, sales, merged.added)
+        recent = active.artifact.market.days > active.artifact.market.last_day - 365
+        intervals = _recalibrated(
+            intervals, unseen, artifact.estimator.transform, int(recent.sum())
+        )
+    artifact = replace(
+        artifact, properties=properties, register=register, intervals=intervals,
+        price_index=fit_price_index(data, private=False), consistency=fit_consistency(data),
+    )  # fmt: skip
+    changes = {
+        "trained_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "schema_": schema,
+        "data_sha256": data.sha256,
+        "rows": len(data),
+        "properties": len(register.is_building),
+    }
+    return Predictor(active.name, 0, active.manifest.model_copy(update=changes), artifact)
+
+
+def on_unseen_sales(active: Predictor, merged: Merged, tested: Ints) -> Outcomes:
+    """What a refresh without the `tested` rows makes of them."""
+    sales = merged.sales.excluding(dict.fromkeys(tested.tolist(), "tested"))
+    artifact = _with_evidence(active, merged.schema, sales)
+    return outcomes_by(artifact, merged.schema, sales.take(tested, with_texts=False))
+
+
+def _with_dates(schema: Schema, days: Floats) -> Schema:
+    """The schema with the range of these sale dates, whose end is the default valuation date."""
+    if (position := schema.date_position) is None:
+        return schema
+    low, high = float(np.nanmin(days)), float(np.nanmax(days))
+    return with_fields(schema, {position: {"low": low, "high": high, "example": iso_date(high)}})
+
+
+def _with_evidence(active: Predictor, schema: Schema, sales: SalesTable) -> Artifact:
+    """The model with further sales, and a new trend of which every sale's value is net.
+
+    Its register is not brought up to date.
+    """
+    artifact = with_levels(active.artifact, active.schema, schema)
+    artifact = replace(
+        replace(artifact, register=None).with_sales(sales, schema), register=artifact.register
+    )
+    features, market = artifact.estimator.features, artifact.market
+    hedonic, rows = features.hedonic, np.flatnonzero(sales.usable)
+    assert hedonic
+    assert market.search
+    days, slots = market.days[rows], kind_slots(sales.raw_features[rows], schema.strata_position)
+    values, estimates = market.transform.forward(sales.prices[rows]), market.records[rows, 1]
+    limit = np.abs(market.premiums[: len(market.search.order)]).max()
+    trend = _trend_at(hedonic, days, slots)
+    if (column := hedonic.trend_column) != NO_TREND and (first := days.min()) < (
+        last := days.max()
+    ):
+        data = Dataset(schema, sales.take(rows, with_texts=False), rows)
+        end, unit = last + horizon(first, last), log_unit(market.transform, data.target)
+        residuals = np.clip(values - estimates, trend - limit, trend + limit)
+        hedonic = _with_trend(hedonic, fit_trend_curves(data, days, residuals, trend, end, unit))
+        trend = _trend_at(hedonic, days, slots)
+        ends = {name: getattr(features.encoding, name).copy() for name in ("low", "fill", "high")}
+        ends["low"][column], ends["fill"][column], ends["high"][column] = first, last, end
+        columns = replace(features.blocks[0], encoding=replace(features.encoding, **ends))  # type: ignore[call-arg]
+        features = replace(features, blocks=(columns, hedonic, *features.blocks[2:]))
+    records = market.records.copy()
+    records[rows, 0] = np.clip(values - trend, estimates - limit, estimates + limit)
+    features = replace(features, market=replace(market, records=records))
+    return replace(artifact, estimator=replace(artifact.estimator, features=features))
+
+
+def _trend_at(hedonic: Hedonic, days: Floats, slots: Ints) -> Floats:
+    trend = np.zeros(len(days))
+    if hedonic.trend_column != NO_TREND:
+        span = slice(*hedonic.starts[hedonic.trend_column :][:2])
+        for slot, heights in enumerate(hedonic.heights[:, span]):
+            trend[slots == slot] = np.interp(days[slots == slot], hedonic.knots[span], heights)
+    return trend
+
+
+def _with_trend(hedonic: Hedonic, trend: Trend) -> Hedonic:
+    column, starts = hedonic.trend_column, hedonic.starts.copy()
+    start, end = starts[column], starts[column + 1]
+    starts[column + 1 :] += len(trend.days) - (end - start)
+    knots = np.r_[hedonic.knots[:start], trend.days, hedonic.knots[end:]]
+    heights = np.c_[hedonic.heights[:, :start], trend.levels, hedonic.heights[:, end:]]
+    return replace(hedonic, starts=starts, knots=knots, heights=np.ascontiguousarray(heights))
+
+
+def _recalibrated(
+    intervals: Intervals, unseen: Outcomes, transform: TargetTransform, yearly_sales: int
+) -> Intervals:
+    """The intervals with the errors that the active version made on sales that it had not seen."""
+    predictions, old = unseen.predictions, intervals.conformity_scores
+    assert isinstance(predictions, RegressionPredictions)
+    if unseen.days is not None:
+        until = max(intervals.calibrated_until, float(unseen.days.max()) + MAX_LAG_DAYS)
+        intervals = replace(intervals, calibrated_until=until)
+    if predictions.high is None or not (quantile := intervals.quantile(LEVEL)):
+        return intervals
+    truth, estimate, high = map(
+        transform.forward, (unseen.y_true, predictions.estimate, predictions.high)
+    )
+    uncapped = predictions.high < transform.cap
+    new = quantile * np.abs(truth - estimate)[uncapped] / (high - estimate)[uncapped]
+    weight = min(max(yearly_sales, MIN_OLD_SCORES) / len(old), 1.0)
+    count, weights = len(old) + len(new), np.r_[np.full(len(old), weight), np.ones(len(new))]
+    levels = (np.arange(count) + 0.5) / count
+    scores = np.quantile(np.r_[old, new], levels, weights=weights, method="inverted_cdf")
+    return replace(intervals, conformity_scores=scores)

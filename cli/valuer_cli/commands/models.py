@@ -64,7 +64,7 @@ def show_model(
     ]
     header = "Field", "Kind", "Required", "Meaning"
     parts = [aligned([header, *fields]), *_coefficients(manifest.fit)]
-    parts += [scorecard(name, manifest), *(f"Note: {note}" for note in manifest.notes)]
+    parts += [scorecard(name, manifest), *(f"Note: {note}" for note in manifest.shown_notes)]
     print_out("\n" + "\n\n".join(parts))
 
 

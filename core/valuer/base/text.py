@@ -48,6 +48,16 @@ def format_rows(count: int) -> str:
     return "1 row" if count == 1 else f"{count:,} rows"
 
 
+def counts_only(note: str) -> str:
+    """A note without the rows that it cites after a colon, but with their number."""
+    if not (cited := re.findall(r"\b(?:line|row) \d", note)):
+        return note
+    head = note[: note.index(cited[0])].partition(": ")[0]
+    more = re.search(r" and ([\d,]+) more", note)
+    count = len(cited) + (int(more[1].replace(",", "")) if more else 0)
+    return f"{head}." if re.search(r"\d", head) else f"{head}: {format_rows(count)}."
+
+
 def nearest_name(name: str, names: Iterable[str], cutoff: float = 0.75) -> str | None:
     """The one of `names` that `name` is most likely a misspelling of, or None."""
     folded = {other[:MAX_QUOTE_LENGTH].casefold(): other for other in names}

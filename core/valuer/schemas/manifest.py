@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from valuer.base.text import counts_only
 from valuer.schemas.fields import Frozen, Schema
 
 FORMAT = 3
@@ -57,3 +58,8 @@ class Manifest(Frozen):
     kinds: dict[str, Metrics]  # Scores on the test rows of each kind of property, commonest first.
     properties: int  # In the register, with buildings. Zero if the model has none.
     update: Update | None = None
+
+    @property
+    def shown_notes(self) -> tuple[str, ...]:
+        """The notes. An earlier release stored a private model's with the rows that they cite."""
+        return tuple(map(counts_only, self.notes)) if self.spec["private"] else self.notes

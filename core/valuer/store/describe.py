@@ -38,7 +38,7 @@ def describe(name: str, version: int, manifest: Manifest) -> dict[str, Any]:
         "target": schema.target.model_dump(exclude={"decimal", "day_first", "words"}),
         "roles": schema.model_dump(include={"id", "date", "latitude", "longitude", "xy_unit"}),
         "fields": [_describe_field(field) for field in schema.fields],
-        "notes": manifest.notes,
+        "notes": manifest.shown_notes,
         **manifest.fit,
     }
 

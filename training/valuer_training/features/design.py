@@ -92,7 +92,7 @@ def _market(data: Dataset, spec: Spec) -> tuple[FeaturePipeline, Floats]:
     tuning = Tuning(
         frozenset(["block_holdout", "quick_resale"]),
         max_learned_rows=max(len(data), TUNED.max_learned_rows),
-    )
+    ).for_model(private=spec.private)
     fitted = fit_features(data, scale, float(unit) or 1.0, tuning=tuning)
     return fitted.features, fitted.matrix
 

@@ -1,6 +1,6 @@
 """The settings of the `auto` regression that differ between fits, or in an ablation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,14 @@ class Tuning:
     # This share of the rows is fitted again, at this weight, as if their district had no sales.
     block_holdout_share: float = 0.4
     block_holdout_weight: float = 1.0
+
+    def for_model(self, *, private: bool) -> "Tuning":
+        """A private model uses no own sale, whose date its answers would give away."""
+        return (
+            replace(self, left_out=self.left_out | {"own_sales", "quick_resale"})
+            if private
+            else self
+        )
 
 
 TUNED = Tuning()

@@ -7,7 +7,7 @@ from importlib.metadata import version as installed_version
 
 import numpy as np
 
-from valuer.base.text import spell_options
+from valuer.base.text import counts_only, spell_options
 from valuer.errors import StoreError
 from valuer.inference.directory import Directory
 from valuer.inference.predictor import Predictor
@@ -100,13 +100,15 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
         holdout = evaluate(data, test, spec, emit)
         final = holdout.final
         market, sizes = final.estimator.features.market, size_fields(data)
-        index, (selection, market), drift, consistency, typical = in_parallel(
+        index, (selection, market), fitted, consistency, typical = in_parallel(
             lambda: fit_price_index(data, private=spec.private),
             lambda: (None, market) if spec.private else fit_selection(data, market, sizes),
-            lambda: make_drift_baseline(final.data, final.fitted().monitored),
+            lambda: final.fitted().monitored,
             lambda: fit_consistency(data),
             lambda: fit_typical(final.estimator, data),
         )
+        fitted = index.deflated(fitted, final.data.inputs.days) if index else fitted
+        drift = make_drift_baseline(final.data, fitted)
         parts = drift, final.intervals, selection, None, None, None, index, consistency, typical
         artifact = Artifact(final.estimator, *parts).with_market(market)
         if keeps_screened:
@@ -186,7 +188,7 @@ def _manifest(
     notes: list[Note],
     register: Register | None,
 ) -> Manifest:
-    data = prepared.data
+    data, texts = prepared.data, (spell_options(note.template, "flag") for note in notes)
     return Manifest(
         trained_at=datetime.now(UTC).isoformat(timespec="seconds"),
         method=prepared.spec.method,
@@ -199,7 +201,7 @@ def _manifest(
         test=holdout.outcomes.metrics(bootstrap=True),
         baselines=holdout.baselines,
         fit=holdout.final.details,
-        notes=tuple(spell_options(note.template, "flag") for note in notes),
+        notes=tuple(map(counts_only, texts) if prepared.spec.private else texts),
         data_sha256=data.sha256,
         libraries={library: installed_version(library) for library in LIBRARIES},
         rows=len(data),

@@ -159,10 +159,12 @@ class Predictor:
         return list(map(iso_date, batch.forward.inputs.days.tolist()))
 
     def drift_counts(self, batch: BatchResult) -> Ints:
-        """A batch's rows, counted in the bins of the drift baseline."""
-        return self.artifact.drift_baseline.bins(
-            batch.forward.inputs.raw_features, batch.predictions.monitored
-        )
+        """A batch's rows, counted in the bins of the drift baseline. The market's own rise or fall
+        is no drift, so it is taken out of the answers."""
+        inputs, answers = batch.forward.inputs, batch.predictions.monitored
+        if index := self.artifact.price_index:
+            answers = index.deflated(answers, inputs.days)
+        return self.artifact.drift_baseline.bins(inputs.raw_features, answers)
 
     def index(self, by: str | None = None) -> PriceIndex:
         """The price index, with the groups of the field `by`; or an error that says why not."""

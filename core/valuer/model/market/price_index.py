@@ -55,6 +55,14 @@ class IndexSeries:
         """Each grouping by the position of its field."""
         return {each.position: each for each in self.moves.groupings} if self.moves else {}
 
+    def deflated(self, prices: Floats, days: Floats) -> Floats:
+        """Prices on some days, at the market's first level. Format 2 leaves them as they are."""
+        if not (moves := self.moves):
+            return prices
+        return np.asarray(
+            prices * np.exp(moves.levels[0] - np.interp(days, moves.days, moves.levels))
+        )
+
     def published(self, by: tuple[Field, Grouping] | None = None) -> PriceIndex:
         """The index as an answer gives it, perhaps with the groups of one field."""
         groups = []

@@ -15,12 +15,12 @@ export class Refusal extends Error {
   }
 }
 
-/** GET a path, or POST `body`: a FormData, or anything else as JSON. */
-export async function call(path, { query = {}, body, onProgress, raw = false } = {}) {
+/** GET a path, or POST `body`: a FormData, or anything else as JSON. Or use another `method`. */
+export async function call(path, { query = {}, body, method, onProgress, raw = false } = {}) {
   const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
   const url = `${settings.root}/${path}?${new URLSearchParams(given)}`;
   for (;;) {
-    const answer = await send(url, body, onProgress);
+    const answer = await send(method ?? (body ? "POST" : "GET"), url, body, onProgress);
     if (answer.status === 200) return raw ? answer.responseText : JSON.parse(answer.responseText);
     if (answer.status !== 401) throw new Refusal(answer.status, detailOf(answer));
     await askForKey();
@@ -28,10 +28,10 @@ export async function call(path, { query = {}, body, onProgress, raw = false } =
 }
 
 // XMLHttpRequest, since fetch does not report an upload's progress.
-function send(url, body, onProgress) {
+function send(method, url, body, onProgress) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    request.open(body ? "POST" : "GET", url);
+    request.open(method, url);
     const key = sessionStorage.getItem(KEY);
     if (key) request.setRequestHeader("X-API-Key", key);
     if (onProgress) request.upload.onprogress = (event) => onProgress(event.loaded / event.total);

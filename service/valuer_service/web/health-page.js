@@ -1,9 +1,10 @@
-// A model's health: its index, its accuracy on closed sales, its drift and its versions.
-import { askForKey, call, settings } from "./api.js";
+// A model's health: its index, its accuracy on closed sales, its drift, its versions and its sales.
+import { call, settings } from "./api.js";
 import { LINE_COLOURS, lineChart, linesChart } from "./charts.js";
-import { card, el, figures, fill, notice, quiet, sentences, table } from "./dom.js";
+import { closedSales } from "./closed-sales.js";
+import { card, el, figures, notice, quiet, table } from "./dom.js";
 import { count, day, month, percent, title } from "./format.js";
-import { uploadForm } from "./upload.js";
+import { loaded } from "./loaded.js";
 
 const MIN_CHARTED_SALES = 10;
 const SCORES = [
@@ -14,30 +15,13 @@ const SCORES = [
   ["accuracy", "Right class"],
 ];
 
-/** An element that fills itself from `load`, and says so if that fails. `reload` does it again. */
-export function loaded(load) {
-  const box = el("div.stack", {}, quiet("Loading…"));
-  const withKey = el(
-    "div",
-    {},
-    el("button", { onclick: () => askForKey().then(box.reload, () => {}) }, "Enter an admin key"),
-  );
-  box.reload = () =>
-    load().then(
-      (content) => fill(box, content),
-      (error) =>
-        fill(box, notice("error", error.message), [401, 403].includes(error.status) && withKey),
-    );
-  box.reload();
-  return box;
-}
-
 export function healthPage(model) {
   const live = settings.log
     ? loaded(() => accuracy(model))
     : quiet(
         "Live accuracy needs the valuation log. Ask whoever runs the service to start it with --log.",
       );
+  const sales = settings.log ? closedSales(model, live.reload) : null;
   return el(
     "div.stack",
     {},
@@ -75,9 +59,10 @@ export function healthPage(model) {
           "Versions",
           loaded(() => versions(model)),
         ),
-        settings.log && closedSales(model, live),
+        sales?.upload,
       ),
     ),
+    sales?.list,
   );
 }
 
@@ -148,7 +133,7 @@ async function index(model) {
 
 async function accuracy(model) {
   const scored = (by) => call(`models/${model.name}/accuracy`, { query: { by } });
-  const { rows, scores, groups, alerts } = await scored("month");
+  const { rows, scores, groups, alerts, notes } = await scored("month");
   if (!rows)
     return quiet(
       "No closed sale has been scored yet. Upload sales as they close, and the model's real error shows here.",
@@ -159,9 +144,11 @@ async function accuracy(model) {
     .reverse()
     .map((each) => ({ ...each, group: month(`${each.group}-01`) }));
   return [
-    alerts.length
-      ? alerts.map((alert) => notice("warning", alert))
-      : notice("info", "No alert: the latest sales are within what chance explains."),
+    alerts.map((alert) => notice("warning", alert)),
+    notes.filter((note) => !alerts.includes(note)).map((note) => notice("info", note)),
+    !alerts.length &&
+      !notes.some((note) => note.startsWith("Too few")) &&
+      notice("info", "No alert: the latest sales are within what chance explains."),
     figures([
       ["Sales", count(rows)],
       ...known.map(([key, name]) => [name, percent(scores[key], 1)]),
@@ -205,29 +192,4 @@ async function versions(model) {
     percent(each.test[key], 1),
   ]);
   return table("Versions", ["Version", "Trained", "Rows", name], rows);
-}
-
-function closedSales(model, live) {
-  const show = ({ accepted, duplicates, errors }) => {
-    live.reload();
-    return [
-      notice(
-        errors.length ? "warning" : "info",
-        `${count(accepted)} added, ${count(duplicates)} known already, ${count(errors.length)} refused.`,
-      ),
-      errors.length > 0 && sentences(errors.slice(0, 20)),
-    ];
-  };
-  return card(
-    "Upload closed sales",
-    quiet(
-      `Each row needs ${model.target.name}, and either a valuation_id or the property's details.`,
-    ),
-    uploadForm(model, {
-      path: `models/${model.name}/sales`,
-      label: "Drop a file of closed sales here, or choose one",
-      action: "Upload",
-      show,
-    }),
-  );
 }

@@ -2,7 +2,7 @@
 import { call } from "./api.js";
 import { card, el, labelled, quiet, table } from "./dom.js";
 import { amount, day } from "./format.js";
-import { loaded } from "./health-page.js";
+import { loaded } from "./loaded.js";
 
 export function logPage(model) {
   const inputs = {

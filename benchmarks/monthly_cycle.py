@@ -15,8 +15,9 @@ from benchmarks.harness import VALUER
 from valuer.store.versions import Store
 from valuer.tables.frames import frame_table
 from valuer.tables.table import ReadOptions
-from valuer.valuation_log.closed_sales import record_sales, table_sales
+from valuer.valuation_log.closed_sales import record_sales
 from valuer.valuation_log.live_error import live_accuracy
+from valuer.valuation_log.posted_sales import table_sales
 from valuer.valuation_log.repository import ValuationLog
 
 MONTHS = [str(month) for month in pd.period_range("2019-01", "2022-12", freq="M")]

@@ -19,7 +19,7 @@ from tests.support.running import Workspace, serving
 from valuer.schemas.manifest import FORMAT
 from valuer.store.versions import Store
 
-LOG_SCHEMA = 1
+LOG_SCHEMA = 2
 SPECS = {
     "blend": """target = "price"
         show = ["zip"]

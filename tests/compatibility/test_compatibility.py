@@ -108,6 +108,19 @@ def test_the_first_log_opens_whole(tmp_path, folder):
             assert_holds(server.get(path).json(), answer, path)
 
 
+def test_a_sale_of_the_first_log_is_known_and_can_be_corrected_and_withdrawn(tmp_path):
+    shutil.copy(HERE / "log-1" / "valuer.db", tmp_path)
+    with serving(HERE / "format-2", "--log", cwd=tmp_path) as server:
+        path = "/models/blend/sales"
+        old = server.get(path).json()["items"]
+        again = server.post(path, json=[sale["row"] for sale in old]).json()
+        assert (again["duplicates"], again["sale_ids"]) == (2, [sale["sale_id"] for sale in old])
+        correction = {"sale_id": old[0]["sale_id"], "price": 123_000}
+        assert server.post(f"{path}?replace=true", json=correction).json()["replaced"] == 1
+        server.delete(f"{path}/{old[1]['sale_id']}").raise_for_status()
+        assert [sale["value"] for sale in server.get(path).json()["items"]] == [123_000]
+
+
 def test_the_first_releases_client_reads_every_result_column_of_a_frame_as_a_number(server):
     table = sales(2).rename_axis("(line)").to_csv()
     scored = server.post("/predict/sales", content=table, headers={"Content-Type": "text/csv"})

@@ -64,6 +64,12 @@ def sales(rows=300, seed=0):
     )
 
 
+# The town until October 2023, and its next two months.
+_TOWN = sales(2_000).rename(columns={"id": "parcel"}).assign(parcel=lambda rows: "P-" + rows.parcel)
+EARLIER = _TOWN[_TOWN.sold < "2023-11"]
+NOVEMBER, DECEMBER = (_TOWN[_TOWN.sold.str.startswith(month)] for month in ("2023-11", "2023-12"))
+
+
 def resales(homes=500):
     """The town, where each home has a lasting premium that no field shows, and is sold twice."""
     random, first = np.random.default_rng(1), sales(homes)

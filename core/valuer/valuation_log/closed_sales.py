@@ -207,10 +207,11 @@ class _Intake:
         is_posted = numbers >= self._first_posted
         known, new = (table.take(np.flatnonzero(rows)) for rows in (~is_posted, is_posted))
         logged, posted = numbers[~is_posted], numbers[is_posted]
-        firsts = match(known, new).first_of_sale
+        others = self._predictor.artifact.sales
+        firsts = match(known, new, others=others).first_of_sale
         same = dict(zip(posted.tolist(), posted[firsts].tolist(), strict=True))
         firsts = np.flatnonzero(firsts == np.arange(len(new)))
-        matched = match(known, new.take(firsts))
+        matched = match(known, new.take(firsts), others=others)
         pairs = [*enumerate(matched.known_rows), *((b, a) for a, b in matched.corrected.items())]
         return same | {int(posted[firsts[b]]): int(logged[a]) for b, a in pairs if a != NO_SALE}
 

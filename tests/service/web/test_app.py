@@ -177,6 +177,25 @@ def test_a_file_asks_its_question_and_comes_back_in_its_format(app, tmp_path):
         assert pd.read_excel(download.value.path(), engine="calamine").as_of[0] == "2023-12-01"
 
 
+def test_health_corrects_and_withdraws_a_sale(app, site):
+    sale = records(sales(1, seed=5).assign(sold="2024-01-05"))[0]
+    site.post(
+        "/models/placeless/sales", json=sale | {"price": 3 * sale["price"]}
+    ).raise_for_status()
+    with app("models/placeless/health") as page:
+        expect(page.locator("main")).to_contain_text("Too few sales to judge")
+        expect(page.locator("main")).not_to_contain_text("No alert")
+        press(page, f"Correct {sale['id']}")
+        page.get_by_role("dialog").get_by_label("Price").fill(str(sale["price"]))
+        assert_accessible(page)
+        press(page, "Save")
+        expect(page.locator('[aria-label="Closed sales"]')).to_contain_text(f"{sale['price']:,}")
+        press(page, f"Withdraw {sale['id']}")
+        page.get_by_role("dialog").get_by_role("button", name="Withdraw").click()
+        expect(page.locator("main")).to_contain_text("No closed sale has been scored yet")
+    assert len(site.get("/models/placeless/sales?withdrawn=true").json()["items"]) == 2
+
+
 def test_health_from_empty_to_an_alert(app):
     with app("models/sales/health") as page:
         expect(page.locator("main")).to_contain_text("No closed sale has been scored yet")

@@ -64,17 +64,23 @@ def repeats(sales: SalesTable, sources: Ints | None = None) -> Bools:
 
 def contains(known: SalesTable, new: SalesTable) -> Bools:
     """Whether each new sale is a usable known one, at its price, by identifier or by fields."""
-    shared = in_buildings(known, new)
+    shared = _in_buildings(known, new)
     by_property, by_home = _find(*_with_dates_agreed(known, new, shared), None, *shared)
     return np.asarray(np.r_[known.usable, False][np.where(by_property < 0, by_home, by_property)])
 
 
-def match(known: SalesTable, new: SalesTable, sources: Ints | None = None) -> Match:
-    """Set `new` against `known`. `sources` is as in `repeats`.
+def match(
+    known: SalesTable,
+    new: SalesTable,
+    sources: Ints | None = None,
+    others: SalesTable | None = None,
+) -> Match:
+    """Set `new` against `known`. `sources` is as in `repeats`. `others` are further sales of the
+    market, which only help to tell what is a building.
 
     Two rows that are alike but for their identifiers, or their addresses, are different sales.
     """
-    known_shared, new_shared = shared = in_buildings(known, new)
+    known_shared, new_shared = shared = _in_buildings(known, new, others)
     known, new = _with_dates_agreed(known, new, shared)
     by_property, by_home = _find(known, new, sources, *shared)
     for column in (IDENTIFIER, ADDRESS):
@@ -116,11 +122,15 @@ def unused_ids(sales: SalesTable, taken: Callable[[set[str]], Collection[str]]) 
     return ids
 
 
-def in_buildings(known: SalesTable, new: SalesTable) -> list[Bools]:
-    """`identity.in_building` for each table's rows, by what the two show together."""
-    # The half day keeps a row whose fields were corrected from looking like a second home.
-    keys, days = np.r_[known.keys, new.keys], np.r_[known.days, new.days + 0.5]
-    return np.split(identity.in_building(keys, days), [len(known)])
+def _in_buildings(
+    known: SalesTable, new: SalesTable, others: SalesTable | None = None
+) -> list[Bools]:
+    """`identity.in_building` for the first two tables' rows, by what all show together."""
+    tables = [known, new] if others is None else [known, new, others]
+    # The part of a day keeps a row whose fields were corrected from looking like a second home.
+    days = np.concatenate([table.days + number / 4 for number, table in enumerate(tables)])
+    shared = identity.in_building(np.concatenate([table.keys for table in tables]), days)
+    return np.split(shared, [len(known), len(known) + len(new)])[:2]
 
 
 def _with_dates_agreed(

@@ -43,7 +43,9 @@ def test_prices_in_thousands_are_held_back_unless_forced(town):
 
 
 def test_only_the_prices_in_another_unit_are_said_to_be(town):
-    month = NEW[:60].assign(price=NEW.price[:60] * ([0.001] * 25 + [1] * 34 + [10]))
+    month = NEW[:60].assign(
+        sold="2023-10-15", price=NEW.price[:60] * ([0.001] * 25 + [1] * 34 + [10])
+    )
     assert "25 of 60 new prices are about 0.00" in updated(town, month).out
 
 
@@ -54,10 +56,13 @@ def test_prices_far_too_high_and_far_too_low_count_together(town):
 
 
 def test_a_worse_candidate_is_held_back(workspace):
-    workspace.train(OLD[:100], "--method", "linear")
+    def signed(rows):  # The gate knows little of a target that is no price.
+        return rows.assign(price=rows.price - 300_000)
+
+    workspace.train(signed(OLD[:100]), "--method", "linear")
     noise = sales(600, seed=1).assign(sold="2023-10-01", price=sales(600, seed=2).price)
     true = sales(600, seed=3).assign(sold="2023-10-02")
-    done = updated(workspace, pd.concat([noise, true]))
+    done = updated(workspace, signed(pd.concat([noise, true])))
     assert (done.status, "clearly worse" in done.out) == (3, True)
 
 

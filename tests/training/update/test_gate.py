@@ -1,0 +1,52 @@
+"""Which months an update holds back, and the cause that it gives."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support.fixtures import DECEMBER, NOVEMBER
+
+PRICES, PLACES = NOVEMBER.price.to_numpy(), np.arange(len(NOVEMBER))
+SPOILED = {
+    "1.3 times their estimates, which is further than a market moves": {"price": PRICES * 1.3},
+    "times their estimates, which is further than a market moves": {"price": PRICES * 0.7},
+    "1.9 times their estimates, where chance": {
+        "price": np.where(PLACES % 3, PRICES, PRICES * 1.9)
+    },
+    f"15 of {len(NOVEMBER)} new prices": {"price": np.where(PLACES < 15, PRICES * 3, PRICES)},
+    '"area" is about 1': {"area": NOVEMBER.area * 10.76},
+    '"area" is about 0.09': {"area": NOVEMBER.area / 10.76},
+    "shuffled among the rows": {"price": np.random.default_rng(0).permutation(PRICES)},
+    "0.001 times their estimates, as if in another unit": {"price": PRICES / 1_000},
+}
+
+
+@pytest.mark.parametrize("cause", SPOILED)
+def test_a_spoiled_month_is_held_back_each_time(cycle, cause):
+    for _ in range(2):
+        done = cycle.update(NOVEMBER.assign(**SPOILED[cause]))
+        assert (done["version"], done["activated"], cycle.active.version) == (2, False, 1)
+        assert cause in done["reasons"][0]
+    assert cycle.update(NOVEMBER)["activated"]
+
+
+@pytest.mark.parametrize("nominal", [1, 750, PRICES / 4])
+def test_a_sixth_of_nominal_sales_holds_nothing_back(cycle, nominal):
+    assert cycle.update(NOVEMBER.assign(price=np.where(PLACES % 6, PRICES, nominal)))["activated"]
+
+
+def test_a_spoiled_month_cannot_hide_in_a_longer_file(cycle):
+    done = cycle.update(pd.concat([NOVEMBER, DECEMBER.assign(price=DECEMBER.price * 1.3)]))
+    assert [reason[:10] for reason in done["reasons"]] == ["in 2023-12"]
+
+
+def test_corrections_are_judged_like_new_sales(cycle):
+    cycle.update(NOVEMBER)
+    done = cycle.update(NOVEMBER.assign(price=PRICES * 1.9))
+    assert (done["corrected"] > 50, done["activated"]) == (True, False)
+
+
+def test_a_lone_odd_price_is_only_pointed_out(cycle):
+    file = cycle.workspace.save(NOVEMBER.assign(price=np.where(PLACES, PRICES, PRICES * 3)))
+    done = cycle.workspace.run("update", "sales", file, "--no-report")
+    assert (done.status, f"line 2 ({3 * PRICES[0]:,})" in done.err) == (0, True)

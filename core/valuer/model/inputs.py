@@ -42,6 +42,12 @@ def valuation_days(values: Floats, schema: Schema, as_of: date | None = None) ->
     return np.where(np.isnan(dates), schema.fields[position].high or 0.0, dates)
 
 
+def months_of(days: Floats) -> Ints:
+    """The calendar month of each ordinal day, counted from January 1970."""
+    since = (days - date(1970, 1, 1).toordinal()).astype("datetime64[D]")
+    return since.astype("datetime64[M]").astype(np.int64)
+
+
 @kernel
 def kind_slots(raw_features: Floats, strata_position: int) -> Ints:
     """Each row's place in an array that has the whole market first, and then each kind of property.

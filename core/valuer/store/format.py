@@ -29,6 +29,7 @@ from valuer.base.records import (
 from valuer.model import blocks
 from valuer.model.artifact import Artifact
 from valuer.model.blanks import BlankErrors
+from valuer.model.components.bias_curves import BiasCurves
 from valuer.model.components.kernel_ridge import KernelRidgeComponent
 from valuer.model.components.linear import Linear
 from valuer.model.components.trees import TreeEnsemble
@@ -77,6 +78,10 @@ COMPONENTS = Tagged(
     trees=Record(
         TreeEnsemble, depth=INT, features=Value(np.uint32), thresholds=FLOATS, leaves=FLOATS,
         cover=FLOATS,
+    ),
+    bias_curves=Record(
+        BiasCurves, date_feature=INT, days=FLOATS, bases=FLOATS, starts=INTS, features=INTS,
+        lows=FLOATS, highs=FLOATS, weights=FLOATS,
     ),
     kernel_ridge=Record(
         KernelRidgeComponent, features=INTS, scales=FLOATS, centres=FLOATS, weights=FLOATS

@@ -141,7 +141,7 @@ def test_a_classifiers_outcome_is_its_label(site):
 
 
 def test_a_sale_is_listed_corrected_and_withdrawn(site):
-    path, rows = "/models/placeless/sales", records(sales(5, seed=9).assign(sold="2024-02-01"))
+    path, rows = "/models/sales/sales", records(sales(5, seed=9).assign(sold="2024-02-01"))
     ids = site.one.post(path, json=[*rows, 7]).json()["sale_ids"]
     wrong = rows[0] | {"price": 3 * rows[0]["price"]}
     refused = site.two.post(path, json=wrong).json()
@@ -160,7 +160,8 @@ def test_a_sale_is_listed_corrected_and_withdrawn(site):
         listed |= {sale["sale_id"]: sale["value"] for sale in page["items"]}
         query["cursor"] = page["next"]
     assert listed == {ids[0]: wrong["price"]} | {ids[n]: rows[n]["price"] for n in (2, 3, 4)}
-    assert site.one.get("/models/placeless/accuracy").json()["rows"] == 4
+    months = site.one.get("/models/sales/accuracy?by=month").json()["groups"]
+    assert {month["group"]: month["rows"] for month in months}["2024-02"] == 4
     gone = site.one.get(f"{path}?withdrawn=true").json()["items"]
     assert {s["withdrawn"]["reason"]: s["value"] for s in gone} == {
         "replaced": rows[0]["price"],

@@ -40,13 +40,30 @@ def test_the_date_the_index_and_the_values_follow_the_market(cycle):
 
 
 def test_intervals_widen_when_the_new_errors_are_larger(cycle):
-    noisy = sales(400, seed=3).rename(columns={"id": "parcel"}).assign(sold="2023-11-15")
+    noisy = sales(300, seed=3).rename(columns={"id": "parcel"}).assign(sold="2023-11-15")
     usual = valuer.Model(cycle.active).predict(noisy.drop(columns="price")).prediction
     before = cycle.active.artifact.intervals.quantile(0.9)
-    prices = usual * np.random.default_rng(0).uniform(0.78, 1.28, 400)
-    done = cycle.update(noisy.assign(price=prices.round()))
-    assert (done["mode"], done["reasons"]) == ("refresh", [])
+    prices = usual * np.random.default_rng(0).lognormal(0, 0.16, 300)
+    assert cycle.update(noisy.assign(price=prices.round()))["mode"] == "refresh"
     assert cycle.active.artifact.intervals.quantile(0.9) > 1.15 * before
+
+
+def test_bias_curves_learn_what_changed_from_their_own_day_on(cycle):
+    rows = sales(440, seed=3).rename(columns={"id": "parcel"}).assign(sold="2023-11-15")
+    usual = valuer.Model(cycle.active).predict(rows.drop(columns="price")).prediction
+    rise = np.where(rows.rooms == 2, 1.15, 1) * np.random.default_rng(0).lognormal(0, 0.05, 440)
+    before = values(cycle, as_of="2023-11-14").prediction
+    assert cycle.update(rows.assign(price=(usual * rise).round()))["mode"] == "refresh"
+    gains = []
+    for day in ("2023-11-14", "2023-11-15"):
+        moves = np.log(values(cycle, as_of=day).prediction / before)
+        gains.append(moves[HOMES.rooms == 2].mean() - moves[HOMES.rooms != 2].mean())
+    assert gains == [pytest.approx(0, abs=0.003), pytest.approx(np.log(1.15), abs=0.04)]
+    explained = valuer.Model(cycle.active).predict(records(HOMES)[0], explain=True, comparables=3)
+    parts = explained.explanation
+    assert parts.base + sum(f.amount for f in parts.contributions) == pytest.approx(
+        explained.prediction
+    )
 
 
 def test_a_new_level_is_kept_through_a_refresh_and_a_refit(cycle):

@@ -17,7 +17,7 @@ from valuer_training.data.spec import Penalty, Spec
 from valuer_training.data.splits import random_folds
 from valuer_training.features.design import make_design
 from valuer_training.features.feature_set import fit_features
-from valuer_training.features.trend_curves import log_unit
+from valuer_training.features.trend import log_unit
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.linear import fit_linear
 from valuer_training.fitting.members import fit_learners

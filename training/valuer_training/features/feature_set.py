@@ -74,7 +74,7 @@ def fit_features(
         matrix = np.r_[matrix, without_own_cell(features, batch.inputs.take(held), estimates)]
         rows = np.r_[rows, rows[held]]
         weights = np.r_[weights, tuning.block_holdout_weight * weights[held]]
-    constraints = _constraints(features, directions)
+    constraints = feature_constraints(features, directions)
     learned = data.take(context.rows)
     return FeatureSet(features, curves, learned, matrix, curves.y[rows], weights, *constraints)
 
@@ -95,7 +95,9 @@ def _fitter(name: str) -> BlockFitter:
     return fit
 
 
-def _constraints(features: FeaturePipeline, directions: Mapping[int, int]) -> tuple[Ints, Ints]:
+def feature_constraints(
+    features: FeaturePipeline, directions: Mapping[int, int]
+) -> tuple[Ints, Ints]:
     """Each feature's required direction, and the features that learners may use."""
     signs, encoding = np.zeros(len(features.names), np.int64), features.encoding
     barred = [features.position(TREND), features.position(QUICK_RESALE)]

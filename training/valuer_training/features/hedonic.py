@@ -11,9 +11,10 @@ from valuer.base.arrays import Bools, Floats
 from valuer.model.blocks.hedonic import NAMES, NO_TREND, Hedonic
 from valuer.model.features.encoding import IS_BLANK, LOOKUP, Encoding
 from valuer_training.data.dataset import Dataset, median, safe_std, sample_rows
-from valuer_training.features.encoding import MAX_LEVELS, MIN_BLANKS
+from valuer_training.features.encoding import LEVEL_PRIOR, MAX_LEVELS, MIN_BLANKS
+from valuer_training.features.group_trends import fit_group_trends
 from valuer_training.features.ridge import ridge
-from valuer_training.features.trend_curves import fit_trend_curves
+from valuer_training.features.trend import fit_trend
 from valuer_training.features.tuning import Tuning
 
 KNOTS = (0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1)  # As quantiles.
@@ -83,11 +84,12 @@ def fit_hedonic(
         days, (knots, heights) = columns[:, trend], curves[trend]
         estimates, rough_trend = hedonic.estimate(columns, data.inputs).T
         residuals = winsorize(y, estimates + rough_trend) - estimates
+        residuals -= level_effects(data, residuals - rough_trend)
         bases += np.interp(days, knots, heights[0]).mean()  # The residuals are net of it.
-        knots, heights, drift = fit_trend_curves(
-            data, days, residuals, rough_trend, encoding.high[trend], unit
-        )
-        curves[trend] = knots, heights
+        knots, levels, drift = fit_trend(days, residuals, encoding.high[trend], unit)
+        residuals -= np.interp(days, knots, levels)
+        departures, _ = fit_group_trends(days, residuals, kinds, len(by_kind), knots, unit)
+        curves[trend] = knots, np.r_[[levels], levels + departures]
         hedonic = _export(curves, columns, bases, trend, data)
     estimates = hedonic.estimate(columns, data.inputs)
     estimates[rows, 0] += shortfall
@@ -215,6 +217,18 @@ def _collinear_with_date(data: Dataset) -> set[int]:
         is_year = np.abs(np.median(values, axis=0) - 1950) < 150
         unused.add(numbers.pop(int((np.abs(slopes) * (1 + 2 * is_year)).argmax())))
     return unused
+
+
+def level_effects(data: Dataset, residuals: Floats) -> Floats:
+    """What categories still explain, so that a change in their mix is not taken for a trend."""
+    effects = np.zeros(len(residuals))
+    for position, field in enumerate(data.schema.fields):
+        if len(field.levels) > MAX_LEVELS:
+            codes = np.nan_to_num(data.raw_features[:, position], nan=-1).astype(np.int64) + 1
+            totals = np.bincount(codes, residuals - effects)[codes]
+            counts = np.bincount(codes)[codes]
+            effects += (totals - (residuals - effects)) / (counts - 1 + LEVEL_PRIOR)
+    return np.asarray(effects - effects.mean())
 
 
 def _export(

@@ -5,6 +5,7 @@ from datetime import date
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
+from valuer.model.inputs import months_of
 from valuer.model.market.price_index import Grouping, IndexSeries, MarketMoves
 from valuer.schemas.results import Period
 from valuer_training.data.dataset import Dataset, non_missing
@@ -35,7 +36,7 @@ def fit_price_index(data: Dataset, *, private: bool) -> IndexSeries | None:
     span = slice(*hedonic.starts[hedonic.trend_column :][:2])
     trend = hedonic.knots[span], hedonic.heights[0, span]
     days = data.inputs.days
-    months = (days - _EPOCH).astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+    months = months_of(days)
     for period, length in MONTHS.items():  # noqa: B007
         counts = np.bincount(months // length - months.min() // length)
         if np.median(counts) >= MIN_PERIOD_SALES or (len(counts) <= 9 and length > 1):

@@ -12,6 +12,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 
 from valuer.base.arrays import Floats
+from valuer.model.transform import TargetTransform
 
 YEAR, MONTH = 365.25, 365.25 / 12
 MAX_STEPS = 240  # Over more than twenty years, steps are longer than a month.
@@ -62,6 +63,14 @@ def fit_trend(days: Floats, residuals: Floats, end: float, unit: float) -> Trend
     levels = across @ cho_solve(factorised(best), means)
     walk, slope = np.exp(best[:2])
     return Trend(knots, unit * levels + residuals.mean(), unit * math.hypot(walk, 0.8 * slope))
+
+
+def log_unit(transform: TargetTransform, target: Floats) -> float:
+    """What a change of one in log price comes to on the fitted scale, for a usual row."""
+    if not transform.power:
+        return 1.0
+    usual = float(np.median(target)) if target.min() > 0 else 2 * float(target.std())
+    return float(transform.power * usual**transform.power) or 1.0
 
 
 def _covariances(one: Floats, other: Floats) -> Floats:

@@ -19,7 +19,7 @@ from valuer_training.features.curves import fit_curves
 from valuer_training.features.feature_set import fit_features
 from valuer_training.features.hedonic import winsorize
 from valuer_training.features.imputation import fit_completion
-from valuer_training.features.trend_curves import log_unit
+from valuer_training.features.trend import log_unit
 from valuer_training.features.tuning import TUNED, Tuning
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.members import (

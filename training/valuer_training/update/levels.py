@@ -52,12 +52,10 @@ def with_used_levels(old: Schema, wide: Schema, sales: SalesTable) -> Schema:
 def with_levels(artifact: Artifact, old: Schema, new: Schema) -> Artifact:
     """The model for a schema with further levels, to which it gives no effect of their own."""
     features, market, register = artifact.estimator.features, artifact.market, artifact.register
-    columns = replace(features.blocks[0], encoding=_padded(features.encoding, old, new))  # type: ignore[call-arg]
     embedding = replace(market.embedding, encoding=_padded(market.embedding.encoding, old, new))
-    blocks, market = (columns, *features.blocks[1:]), replace(market, embedding=embedding)
-    estimator = replace(
-        artifact.estimator, features=replace(features, blocks=blocks, market=market)
-    )
+    features = features.with_encoding(_padded(features.encoding, old, new))
+    features = replace(features, market=replace(market, embedding=embedding))
+    estimator = replace(artifact.estimator, features=features)
     register = register and replace(register, roll=_with_seen_levels(register.roll, new))
     return replace(artifact, estimator=estimator, register=register)
 

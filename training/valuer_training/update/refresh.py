@@ -1,6 +1,7 @@
 """A refresh: new sales become evidence, and the trend, the index and the intervals follow them.
 
-The learners and the hedonic curves stay, so no value moves by the noise of a new fit.
+The learners and the hedonic curves stay, so no value moves by the noise of a new fit. What they
+have begun to miss is made up by the bias curves.
 """
 
 from dataclasses import replace
@@ -15,8 +16,6 @@ from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import RegressionPredictions
 from valuer.inference.predictor import Predictor
 from valuer.model.artifact import Artifact
-from valuer.model.blocks.hedonic import NO_TREND, Hedonic
-from valuer.model.inputs import kind_slots
 from valuer.model.intervals import Intervals
 from valuer.model.market.sales_table import SalesTable
 from valuer.model.transform import TargetTransform
@@ -24,15 +23,14 @@ from valuer.schemas.fields import Schema
 from valuer.schemas.manifest import Manifest
 from valuer_training.data.dataset import Dataset
 from valuer_training.features.consistency import fit_consistency
-from valuer_training.features.encoding import horizon
 from valuer_training.features.price_index import fit_price_index
 from valuer_training.features.search import MAX_LAG_DAYS
-from valuer_training.features.trend import Trend
-from valuer_training.features.trend_curves import fit_trend_curves, log_unit
 from valuer_training.intake.register import make_register
+from valuer_training.update.bias import with_bias_curves
 from valuer_training.update.levels import with_fields, with_levels
 from valuer_training.update.merge import Merged
 from valuer_training.update.outcomes import outcomes_by, outcomes_by_active
+from valuer_training.update.trend import with_new_trend
 
 MAX_AGE_DAYS = 365
 MAX_GROWTH = 0.25
@@ -116,56 +114,15 @@ def _with_dates(schema: Schema, days: Floats) -> Schema:
 
 
 def _with_evidence(active: Predictor, schema: Schema, sales: SalesTable) -> Artifact:
-    """The model with further sales, and a new trend of which every sale's value is net.
-
-    Its register is not brought up to date.
-    """
-    artifact = with_levels(active.artifact, active.schema, schema)
-    artifact = replace(
-        replace(artifact, register=None).with_sales(sales, schema), register=artifact.register
+    """The model with further sales, a new trend and new bias curves, but with its old register."""
+    artifact, known = (
+        with_levels(active.artifact, active.schema, schema),
+        active.artifact.market.sales,
     )
-    features, market = artifact.estimator.features, artifact.market
-    hedonic, rows = features.hedonic, np.flatnonzero(sales.usable)
-    assert hedonic
-    assert market.search
-    days, slots = market.days[rows], kind_slots(sales.raw_features[rows], schema.strata_position)
-    values, estimates = market.transform.forward(sales.prices[rows]), market.records[rows, 1]
-    limit = np.abs(market.premiums[: len(market.search.order)]).max()
-    trend = _trend_at(hedonic, days, slots)
-    if (column := hedonic.trend_column) != NO_TREND and (first := days.min()) < (
-        last := days.max()
-    ):
-        data = Dataset(schema, sales.take(rows, with_texts=False), rows)
-        end, unit = last + horizon(first, last), log_unit(market.transform, data.target)
-        residuals = np.clip(values - estimates, trend - limit, trend + limit)
-        hedonic = _with_trend(hedonic, fit_trend_curves(data, days, residuals, trend, end, unit))
-        trend = _trend_at(hedonic, days, slots)
-        ends = {name: getattr(features.encoding, name).copy() for name in ("low", "fill", "high")}
-        ends["low"][column], ends["fill"][column], ends["high"][column] = first, last, end
-        columns = replace(features.blocks[0], encoding=replace(features.encoding, **ends))  # type: ignore[call-arg]
-        features = replace(features, blocks=(columns, hedonic, *features.blocks[2:]))
-    records = market.records.copy()
-    records[rows, 0] = np.clip(values - trend, estimates - limit, estimates + limit)
-    features = replace(features, market=replace(market, records=records))
-    return replace(artifact, estimator=replace(artifact.estimator, features=features))
-
-
-def _trend_at(hedonic: Hedonic, days: Floats, slots: Ints) -> Floats:
-    trend = np.zeros(len(days))
-    if hedonic.trend_column != NO_TREND:
-        span = slice(*hedonic.starts[hedonic.trend_column :][:2])
-        for slot, heights in enumerate(hedonic.heights[:, span]):
-            trend[slots == slot] = np.interp(days[slots == slot], hedonic.knots[span], heights)
-    return trend
-
-
-def _with_trend(hedonic: Hedonic, trend: Trend) -> Hedonic:
-    column, starts = hedonic.trend_column, hedonic.starts.copy()
-    start, end = starts[column], starts[column + 1]
-    starts[column + 1 :] += len(trend.days) - (end - start)
-    knots = np.r_[hedonic.knots[:start], trend.days, hedonic.knots[end:]]
-    heights = np.c_[hedonic.heights[:, :start], trend.levels, hedonic.heights[:, end:]]
-    return replace(hedonic, starts=starts, knots=knots, heights=np.ascontiguousarray(heights))
+    estimator = replace(artifact, register=None).with_sales(sales, schema).estimator
+    new_rows = np.setdiff1d(np.flatnonzero(sales.usable), np.flatnonzero(known.usable))
+    estimator = replace(estimator, features=with_new_trend(estimator.features, schema, new_rows))
+    return replace(artifact, estimator=with_bias_curves(estimator, schema))
 
 
 def _recalibrated(

@@ -1,6 +1,6 @@
 """A model's feature blocks together with the sales that they draw on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
@@ -59,6 +59,11 @@ class FeaturePipeline:
     def hedonic(self) -> Hedonic | None:
         """The hedonic block, if there is one."""
         return next((block for block in self.blocks if isinstance(block, Hedonic)), None)
+
+    def with_encoding(self, encoding: Encoding) -> "FeaturePipeline":
+        """The pipeline whose first block makes its columns in another way."""
+        assert isinstance(self.blocks[0], Columns)
+        return replace(self, blocks=(replace(self.blocks[0], encoding=encoding), *self.blocks[1:]))
 
     def position(self, name: str) -> int:
         """Where a feature stands, or ABSENT. A user's column of the same name is passed over."""

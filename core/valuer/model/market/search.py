@@ -15,7 +15,7 @@ from valuer.base.arrays import Bools, Floats, Ints, Singles
 from valuer.base.jit import kernel
 from valuer.base.records import FLOAT, FLOATS, INT, INTS, Record
 from valuer.model.features.encoding import Encoding
-from valuer.model.inputs import ModelInputs
+from valuer.model.inputs import ModelInputs, months_of
 from valuer.model.market.kd_tree import tree_order
 from valuer.model.market.spatial_index import Coordinates
 from valuer.model.market.streets import STREET_CODES
@@ -104,9 +104,13 @@ class SaleSearch:
     def tree(self, points: Floats, first_code: int, usable: Bools, properties: Ints) -> Tree:
         """The tree of the `usable` sales. `points` and `properties` have a row for each sale."""
         rows = self.order
-        if len(appended := len(rows) + np.flatnonzero(usable[len(rows) :])):
-            gap = np.full(-len(rows) % (LEAF_POINTS * BRANCHES), -1)  # They start a new node.
-            rows = np.r_[rows, gap, self.ordered(points, first_code, appended)]
+        # Each quarter's appended sales start a new node. The search is approximate, so mixing later
+        # sales in with all earlier ones would change the neighbours that it finds for a past date.
+        appended = len(rows) + np.flatnonzero(usable[len(rows) :])
+        quarters = months_of(points[appended, DATE_AXIS]) // 3
+        for quarter in np.unique(quarters):
+            gap = np.full(-len(rows) % (LEAF_POINTS * BRANCHES), -1)
+            rows = np.r_[rows, gap, self.ordered(points, first_code, appended[quarters == quarter])]
         centre, scale = np.median(points[self.order], axis=0), np.ptp(points[self.order], axis=0)
         exact = [DATE_AXIS, *range(first_code, len(scale))]  # These are whole numbers.
         centre[exact], scale[exact], scale[scale == 0] = centre[exact].round(), 1.0, 1.0

@@ -31,7 +31,8 @@ bench-accuracy: .venv/.bench
 	$(BIN)/python -m benchmarks.small_tables
 	$(BIN)/python -m benchmarks.common_sense
 	$(BIN)/python -m benchmarks.california
-	$(BIN)/python -m benchmarks.monthly_cycle
+	$(BIN)/python -m benchmarks.alerts
+	$(BIN)/python -m benchmarks.replay
 
 bench-ablation: .venv/.bench
 	$(BIN)/python -m benchmarks.ablation $(ARGS)

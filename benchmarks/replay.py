@@ -3,6 +3,7 @@
 Each month is also given to the gate in spoiled forms. Name markets to replay only those.
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -78,19 +79,30 @@ def by_refit(market: Market, month: str) -> pd.DataFrame:
 
 
 def seconds(folder: Path, *options: str) -> float:
-    command = [*VALUER, "update", "homes", "new.csv", "--no-activate", "--no-report", *options]
-    started = time.perf_counter()
-    subprocess.run([*command, "--models", "."], cwd=folder, capture_output=True, check=True)
-    return time.perf_counter() - started
+    """The time that the whole command takes, on a copy of the store."""
+    with tempfile.TemporaryDirectory() as copy:
+        shutil.copytree(folder, copy, dirs_exist_ok=True)
+        command = [*VALUER, "update", "homes", "new.csv", "--no-report", "--models", ".", *options]
+        started = time.perf_counter()
+        subprocess.run(command, cwd=copy, capture_output=True, check=True)
+        return time.perf_counter() - started
+
+
+def print_times(folder: Path, sales: pd.DataFrame) -> None:
+    sales.to_csv(folder / "new.csv", index=False)
+    refresh, refit = np.min([(seconds(folder), seconds(folder, "--refit")) for _ in range(2)], 0)
+    print(f"  In the first month a refresh takes {refresh:.1f} s, and a refit {refit:.1f} s.")
+    figure("time of a refresh over that of a refit", refresh / refit, most=1 / 3)
 
 
 def replay(name: str, folder: Path) -> None:
     heading(name)
     market, (first, *area), store = MARKETS[name], REPLAYS[name], Store(folder)
-    months, target = pd.period_range(first, periods=MONTHS + 1, freq="M"), market.target
+    months, target = pd.period_range(first, periods=MONTHS, freq="M"), market.target
     valuer.train(market.around(first)[0], target=target, name="homes", models=folder, report=False)
+    print_times(folder, market.around(first, 1)[1])
     ours, refits, moves, counts = [], [], [], Counter[str]()
-    for month in months[:-1]:
+    for month in months:
         active, (earlier, sales) = store.load("homes"), market.around(str(month), 1)
         ours.append(scored(valuer.Model(active), sales))
         refits.append(by_refit(market, str(month)))
@@ -109,12 +121,6 @@ def replay(name: str, folder: Path) -> None:
             days = (month - 1).end_time, month.end_time
             moves.append([shifts(active, store.load("homes"), homes, day) for day in days])
     print_figures(pd.concat(ours), pd.concat(refits), target, np.array(moves), counts)
-    for month in months[-1], months[-1] + 1:  # The first of these may be due for a refit.
-        market.around(str(month), 1)[1].to_csv(folder / "new.csv", index=False)
-        refresh, refit = seconds(folder), seconds(folder, "--refit")
-        store.activate("homes", store.versions("homes")[-1], "timed")
-    print(f"  A refresh takes {refresh:.1f} s, and a refit {refit:.1f} s.")
-    figure("time of a refresh over that of a refit", refresh / refit, most=1 / 3)
 
 
 def print_figures(

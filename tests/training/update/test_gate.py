@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.fixtures import DECEMBER, NOVEMBER
+from tests.support.fixtures import DECEMBER, EARLIER, NOVEMBER
 
 PRICES, PLACES = NOVEMBER.price.to_numpy(), np.arange(len(NOVEMBER))
 SPOILED = {
@@ -50,3 +50,14 @@ def test_a_lone_odd_price_is_only_pointed_out(cycle):
     file = cycle.workspace.save(NOVEMBER.assign(price=np.where(PLACES, PRICES, PRICES * 3)))
     done = cycle.workspace.run("update", "sales", file, "--no-report")
     assert (done.status, f"line 2 ({3 * PRICES[0]:,})" in done.err) == (0, True)
+
+
+@pytest.mark.parametrize(("times", "status"), [(1, 0), (1.4, 3)])
+def test_a_field_that_begins_to_be_recorded_brings_a_refit_and_hides_no_fault(
+    workspace, times, status
+):
+    rare = EARLIER.index % 40 == 0  # Only for these dear homes were the baths once counted.
+    workspace.train(EARLIER.assign(baths=rare * 2, price=EARLIER.price * (1 + rare)))
+    file = workspace.save(NOVEMBER.assign(baths=2, price=PRICES * times))
+    done = workspace.run("update", "sales", file, "--no-report")
+    assert (done.status, '"baths" was all but constant' in done.out) == (status, True)

@@ -85,7 +85,7 @@ def update(store: Store, request: UpdateRequest, emit: Listener) -> Updated:
     new = read_new_sales(base, spec, request.files, request.logged, request.reading, notes)
     merged = merge(base, spec, new, request.remove, notes)
     notes += new.excluded.notes() if new else []
-    faults = Gate(base, merged, notes).faults()
+    faults = (gate := Gate(base, merged, notes)).faults()
     was_refreshed = active.manifest.update and active.manifest.update.mode == "refresh"
     if not (merged.is_changed or faults or base is not active or (request.refit and was_refreshed)):
         return Updated(merged, notes)
@@ -95,7 +95,8 @@ def update(store: Store, request: UpdateRequest, emit: Listener) -> Updated:
         emit(Note(f"Version {earlier.version} is this same update, so no other is made."))
         version, manifest, moved = earlier.version, earlier.manifest, movement(active, earlier)
     else:
-        candidate = _candidate(store, base, spec, merged, request, emit, compares=not faults)
+        why = "it was asked for" if request.refit else refresh.why_refit(base, merged, gate.recoded)
+        candidate = _candidate(store, base, spec, merged, why, emit, compares=not faults)
         moved = movement(active, candidate.predictor)
         faults += _faults_of_result(candidate.comparison, moved, has_new_roll=base is not active)
         fitted_at = (
@@ -134,12 +135,12 @@ def _candidate(
     active: Predictor,
     spec: Spec,
     merged: Merged,
-    request: UpdateRequest,
+    why: str | None,
     emit: Listener,
     *,
     compares: bool,
 ) -> _Candidate:
-    """A refresh if that will do, and else a refit. Suspect sales cannot tell versions apart."""
+    """A refresh, unless there is a reason `why` to refit. Suspect sales cannot compare versions."""
     tested = tested_rows(merged.sales, merged.added if compares else merged.added[:0])
 
     def compared(on_unseen_sales: Callable[[Ints], Outcomes]) -> Comparison | None:
@@ -149,7 +150,6 @@ def _candidate(
         before = outcomes_by_active(active, merged.schema, merged.sales, tested)
         return compare(before, on_unseen_sales(tested), errors=CLEAR_ERRORS)
 
-    why = "it was asked for" if request.refit else refresh.why_refit(active, merged)
     if not why:
         with single_threaded():
             comparison = compared(partial(refresh.on_unseen_sales, active, merged))

@@ -17,6 +17,7 @@ from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import RegressionPredictions
 from valuer.inference.predictor import Predictor
 from valuer.model.features.ratios import ratio_positions, with_ratios
+from valuer.model.market.sales_table import SalesTable
 from valuer_training.data.dataset import non_missing
 from valuer_training.data.events import Concern, Note
 from valuer_training.intake.screening import NOMINAL_RATIO
@@ -38,6 +39,8 @@ NOMINAL_SHARE = 1 / 6  # Of an honest month's sales, so many may be far too chea
 # Prices or a field so many times off, in such a share of the rows, are in another unit; unless
 # nominal sales explain that many prices with this chance.
 OTHER_UNIT, OTHER_UNIT_SHARE, OTHER_UNIT_CHANCE = 3.0, 0.3, 0.005
+BETTER_FIT = 0.8  # A field fits better in another form if the loss is then at most this share.
+CONSTANT_SHARE = 0.9
 
 
 class _Errors(NamedTuple):
@@ -46,7 +49,10 @@ class _Errors(NamedTuple):
 
 
 class Gate:
-    """`faults` says in words what is wrong with the new sales, if anything is."""
+    """`faults` says in words what is wrong with the new sales, if anything is.
+
+    `recoded` names the fields that the new sales fill in as the earlier ones did not.
+    """
 
     def __init__(self, active: Predictor, merged: Merged, notes: list[Note]) -> None:
         self._active, self._merged, self._notes = active, merged, notes
@@ -61,6 +67,8 @@ class Gate:
         self._at_market = sales.usable.copy()
         if active.schema.target.is_price:  # A model that keeps all sales has screened none.
             self._at_market &= NOMINAL_RATIO * sales.prices > np.median(self._known.prices)
+        self._sales, self.recoded = sales, list[str]()
+        self._find_recoded(self._given[self._at_market[self._given]])
 
     def faults(self) -> list[str]:
         """A cause for each month that has one; or one for all, unless the months differ."""
@@ -75,6 +83,31 @@ class Gate:
         if not causes:
             self._note_odd_prices()
         return [f"in {name}, {cause}" if name else cause for name, cause in causes.items()]
+
+    def _find_recoded(self, rows: Ints) -> None:
+        """Find the fields that were all but constant, now vary, and mislead the active version.
+
+        A count of rooms that used to be left at 0 is one. Sales are judged as if it still were.
+        """
+        for position, field in enumerate(
+            self._merged.schema.fields if len(rows) >= MIN_ROWS else ()
+        ):
+            known, new = (t.raw_features[:, position] for t in (self._known, self._sales))
+            usual = np.sort(known)[len(known) // 2]
+            shares = [np.isclose(v, usual, 0, 0, equal_nan=True).mean() for v in (known, new[rows])]
+            if shares[0] >= CONSTANT_SHARE and shares[1] < 0.5:
+                as_given, before = self._sales, _loss(self._outcomes(rows))
+                self._sales = self._with_field(position, np.full(len(new), usual))
+                if _loss(self._outcomes(rows)) < BETTER_FIT * before:
+                    self.recoded.append(field.name)
+                else:
+                    self._sales = as_given
+
+    def _with_field(self, position: int, values: Floats) -> SalesTable:
+        schema = self._merged.schema
+        fields = self._sales.raw_features[:, : len(schema.fields)].copy()
+        fields[:, position] = values
+        return replace(self._sales, raw_features=with_ratios(fields, ratio_positions(schema)))
 
     def _months(self) -> dict[str, Ints]:
         rows = self._given
@@ -96,7 +129,7 @@ class Gate:
         return next((cause for each in causes for cause in each), None)
 
     def _outcomes(self, rows: Ints) -> Outcomes:
-        return outcomes_by_active(self._active, self._merged.schema, self._merged.sales, rows)
+        return outcomes_by_active(self._active, self._merged.schema, self._sales, rows)
 
     def _screened_unit(self, given: Ints) -> str | None:
         """So many prices are screened out that they must be in another unit. A token such as 1 or
@@ -118,7 +151,7 @@ class Gate:
 
     def _field_units(self, rows: Ints, new: Outcomes) -> Iterator[str]:
         """A field is far from its usual size, and is out of range or fits better rescaled."""
-        schema, sales = self._merged.schema, self._merged.sales.take(rows, with_texts=False)
+        schema, sales = self._merged.schema, self._sales.take(rows, with_texts=False)
         for position, field in enumerate(schema.fields):
             values, known = sales.raw_features[:, position], self._known.raw_features[:, position]
             if field.kind != "number" or min((values > 0).sum(), (known > 0).sum()) < MIN_ROWS:
@@ -126,12 +159,10 @@ class Gate:
             ratio = float(np.median(values[values > 0]) / np.median(known[known > 0]))
             if max(ratio, 1 / ratio) <= OTHER_UNIT:
                 continue
-            fields = sales.raw_features[:, : len(schema.fields)].copy()
-            fields[:, position] /= ratio
-            rescaled = replace(sales, raw_features=with_ratios(fields, ratio_positions(schema)))
-            fit = outcomes_by_active(self._active, schema, rescaled, np.arange(len(rows)))
+            rescaled = self._with_field(position, self._sales.raw_features[:, position] / ratio)
+            fit = outcomes_by_active(self._active, schema, rescaled, rows)
             outside = non_missing(values) != np.clip(non_missing(values), field.low, field.high)
-            if outside.mean() >= OTHER_UNIT_SHARE or _loss(fit) < 0.8 * _loss(new):
+            if outside.mean() >= OTHER_UNIT_SHARE or _loss(fit) < BETTER_FIT * _loss(new):
                 size = f"about {ratio:.2g} times its usual size"
                 yield f"{quote(field.name)} is {size}, as if in another unit"
 

@@ -4,6 +4,7 @@ The learners and the hedonic curves stay, so no value moves by the noise of a ne
 have begun to miss is made up by the bias curves.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -43,14 +44,18 @@ def fitted_at(manifest: Manifest) -> str:
     return manifest.update.fitted_at if manifest.update else manifest.trained_at
 
 
-def why_refit(active: Predictor, merged: Merged) -> str | None:
-    """Why a refresh will not do, or None if it will."""
+def why_refit(active: Predictor, merged: Merged, recoded: Sequence[str]) -> str | None:
+    """Why a refresh will not do, or None if it will. `recoded` is as the gate has it."""
     artifact, sales, schema = active.artifact, merged.sales, merged.schema
     market, prices = artifact.market, sales.prices[sales.usable]
     if active.manifest.method != "auto" or schema.target.is_class:
         return f"the method {active.manifest.method} learns from new sales only by a fit"
     if not (artifact.typical and market.search):
         return "the active version was stored by an earlier release"
+    if recoded:
+        return (
+            f"{quote(recoded[0])} was all but constant, and now has values that mislead the model"
+        )
     fitted = len(market.search.order)
     if further := schema.kinds[len(active.schema.kinds) :]:
         return f"{quote(further[0])} is a new kind of property"

@@ -51,19 +51,39 @@ def test_intervals_widen_when_the_new_errors_are_larger(cycle):
 def test_bias_curves_learn_what_changed_from_their_own_day_on(cycle):
     rows = sales(440, seed=3).rename(columns={"id": "parcel"}).assign(sold="2023-11-15")
     usual = valuer.Model(cycle.active).predict(rows.drop(columns="price")).prediction
-    rise = np.where(rows.rooms == 2, 1.15, 1) * np.random.default_rng(0).lognormal(0, 0.05, 440)
+    rise = np.where(rows.lon > 13.075, 1.1, 1) * np.random.default_rng(0).lognormal(0, 0.05, 440)
     before = values(cycle, as_of="2023-11-14").prediction
     assert cycle.update(rows.assign(price=(usual * rise).round()))["mode"] == "refresh"
     gains = []
     for day in ("2023-11-14", "2023-11-15"):
         moves = np.log(values(cycle, as_of=day).prediction / before)
-        gains.append(moves[HOMES.rooms == 2].mean() - moves[HOMES.rooms != 2].mean())
-    assert gains == [pytest.approx(0, abs=0.003), pytest.approx(np.log(1.15), abs=0.04)]
+        gains.append(moves[HOMES.lon > 13.1].mean() - moves[HOMES.lon < 13.05].mean())
+    assert gains == [pytest.approx(0, abs=0.003), pytest.approx(np.log(1.1), abs=0.04)]
+    *_, curves = cycle.active.artifact.estimator.components
+    east = curves.features == cycle.active.artifact.estimator.features.names.index("lon")
+    assert curves.weights[east].sum() > 0.005
     explained = valuer.Model(cycle.active).predict(records(HOMES)[0], explain=True, comparables=3)
     parts = explained.explanation
     assert parts.base + sum(f.amount for f in parts.contributions) == pytest.approx(
         explained.prediction
     )
+
+
+def test_this_years_homes_are_not_valued_as_the_lots_that_they_were_last_year(workspace):
+    built = np.random.default_rng(0).choice([1990, 2010, 2023, 2024], len(EARLIER))
+    workspace.train(
+        EARLIER.assign(built=built, price=EARLIER.price * np.where(built > 2023, 0.5, 1))
+    )
+    cycle = Cycle(workspace)
+    cycle.update(NOVEMBER.assign(built=1990))
+
+    def worth(built, day):
+        rows = [HOMES.assign(built=year) for year in (built, 1990)]
+        new, old = (workspace.load().predict(each, as_of=day).prediction for each in rows)
+        return (new / old).median()
+
+    ratios = [worth(2024, "2023-12-15"), worth(2024, "2024-01-15"), worth(2025, "2024-01-15")]
+    assert ratios == pytest.approx([0.5, 1, 0.5], abs=0.08)
 
 
 def test_a_new_level_is_kept_through_a_refresh_and_a_refit(cycle):

@@ -137,6 +137,12 @@ def stray_rows(values: Floats, role: Role, spec: Spec) -> list[int]:
     return np.flatnonzero((values < first - reach) | (values > last + reach)).tolist()
 
 
+def holds_years(values: Floats) -> bool:
+    """Whether a number field's values, apart from zeros, look like calendar years."""
+    others = non_missing(np.where(values == 0, np.nan, values))
+    return bool(1500 < np.median(others) < 2100 and np.ptp(others) < 500)
+
+
 def _usual_range(values: Floats, role: Role) -> tuple[float, float]:
     """The range, less a few values that are further from the rest than the rest are wide."""
     ordered = np.sort(non_missing(values))
@@ -162,9 +168,8 @@ def _range_notes(
             f"Fitted, but left out of the accepted range: {cited}. Correct it, or declare bounds "
             "in [[spec]]."
         )
-    others, zeros = non_missing(np.where(values == 0, np.nan, values)), int((values == 0).sum())
-    is_year = 1500 < np.median(others) < 2100 and np.ptp(others) < 500
-    if chosen.role == Role.NUMBER and zeros and is_year:
+    zeros = int((values == 0).sum())
+    if chosen.role == Role.NUMBER and zeros and holds_years(values):
         text = f"{quote(chosen.column)} is 0 in {format_rows(zeros)}, and else a year."
         yield Note(f'{text} The 0 is fitted as a value of its own, such as "never".', Concern.NONE)
     future = np.flatnonzero(values > date.today().toordinal() + 366)

@@ -1,6 +1,6 @@
 """Fits the bias curves: cautious curves through the errors on the sales since the learners' fit.
 
-Without them, a year of refreshes errs about 2% more than monthly refits do. The settings were
+Without them, a year of refreshes errs about 1% more. The settings were
 chosen on other years than those of benchmarks/replay.py.
 """
 
@@ -22,9 +22,6 @@ LAG_DAYS = 15  # A sale is valued without those of so many days before it, as be
 MAX_ERRORS = 3.0  # An error is clipped to so many robust standard errors.
 KNOTS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)  # As quantiles.
 PRIOR_ROWS = 800.0  # Rows' worth of belief that a curve is flat.
-# One value of a field, such as this year as the year built, gets a term of its own if so many sales
-# have it and their mean error is so many standard errors. At most so many values do.
-MIN_VALUE_ROWS, VALUE_ERRORS, MAX_VALUES = 5, 3.5, 10
 
 Term = tuple[int, float, float, float]  # The feature, low, high and weight.
 
@@ -51,37 +48,10 @@ def with_bias_curves(estimator: Estimator, schema: Schema) -> Estimator:
     directions = {p: field.direction for p, field in enumerate(schema.fields) if field.direction}
     signs, learnable = feature_constraints(features, directions)
     free = learnable[(signs[learnable] == 0) & (learnable != date)]
-    terms = _value_terms(forward.features, free[free < len(features.blocks[0].names)], errors)
-    base, curves = _curve_terms(forward.features, free, errors)
+    base, terms = _curve_terms(forward.features, free, errors)
     earlier = next((each for each in estimator.components if isinstance(each, BiasCurves)), None)
-    added = _extended(earlier, date, market.last_day, base, terms + curves)
+    added = _extended(earlier, date, market.last_day, base, terms)
     return replace(estimator, components=(*learners, added))
-
-
-def _value_terms(matrix: Floats, columns: Ints, errors: Floats) -> list[Term]:
-    """Terms for single values, the clearest first. Each is taken out of `errors`, in place."""
-    groups = {
-        c: np.unique(matrix[:, c], return_inverse=True, return_counts=True)
-        for c in columns.tolist()
-    }
-    terms, least_variance = list[Term](), errors.var() + 1e-300
-    for _ in range(MAX_VALUES if groups else 0):
-        clearest = []
-        for column, (values, of_row, counts) in groups.items():
-            means = np.bincount(of_row, errors) / counts
-            variances = np.maximum(
-                np.bincount(of_row, errors**2) / counts - means**2, least_variance
-            )
-            scores = np.abs(means) * np.sqrt(counts / variances) * (counts >= MIN_VALUE_ROWS)
-            best = int(scores.argmax())
-            clearest.append((scores[best], column, values[best], means[best]))
-        score, column, value, mean = max(clearest)
-        if score < VALUE_ERRORS:
-            break
-        weight = mean * (1 - (VALUE_ERRORS / score) ** 2 / 2)
-        errors[matrix[:, column] == value] -= weight
-        terms.append((column, value, value, weight))
-    return terms
 
 
 def _curve_terms(matrix: Floats, features: Ints, errors: Floats) -> tuple[float, list[Term]]:

@@ -51,11 +51,8 @@ def with_used_levels(old: Schema, wide: Schema, sales: SalesTable) -> Schema:
 
 def with_levels(artifact: Artifact, old: Schema, new: Schema) -> Artifact:
     """The model for a schema with further levels, to which it gives no effect of their own."""
-    features, market, register = artifact.estimator.features, artifact.market, artifact.register
-    embedding = replace(market.embedding, encoding=_padded(market.embedding.encoding, old, new))
-    features = features.with_encoding(_padded(features.encoding, old, new))
-    features = replace(features, market=replace(market, embedding=embedding))
-    estimator = replace(artifact.estimator, features=features)
+    features = artifact.estimator.features.with_encodings(lambda each: _padded(each, old, new))
+    estimator, register = replace(artifact.estimator, features=features), artifact.register
     register = register and replace(register, roll=_with_seen_levels(register.roll, new))
     return replace(artifact, estimator=estimator, register=register)
 

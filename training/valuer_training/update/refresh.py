@@ -6,7 +6,8 @@ have begun to miss is made up by the bias curves.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import RegressionPredictions
 from valuer.inference.predictor import Predictor
 from valuer.model.artifact import Artifact
+from valuer.model.features.encoding import YearShift
 from valuer.model.intervals import Intervals
+from valuer.model.market.market import Market
 from valuer.model.market.sales_table import SalesTable
 from valuer.model.transform import TargetTransform
 from valuer.schemas.fields import Schema
@@ -26,6 +29,7 @@ from valuer_training.data.dataset import Dataset
 from valuer_training.features.consistency import fit_consistency
 from valuer_training.features.price_index import fit_price_index
 from valuer_training.features.search import MAX_LAG_DAYS
+from valuer_training.intake.fields import holds_years
 from valuer_training.intake.register import make_register
 from valuer_training.update.bias import with_bias_curves
 from valuer_training.update.levels import with_fields, with_levels
@@ -124,10 +128,32 @@ def _with_evidence(active: Predictor, schema: Schema, sales: SalesTable) -> Arti
         with_levels(active.artifact, active.schema, schema),
         active.artifact.market.sales,
     )
-    estimator = replace(artifact, register=None).with_sales(sales, schema).estimator
+    shift = _year_shift(artifact.market, schema)
+    features = artifact.estimator.features.with_encodings(partial(replace, year_shift=shift))
+    bare = replace(
+        artifact, estimator=replace(artifact.estimator, features=features), register=None
+    )
+    estimator = bare.with_sales(sales, schema).estimator
     new_rows = np.setdiff1d(np.flatnonzero(sales.usable), np.flatnonzero(known.usable))
     estimator = replace(estimator, features=with_new_trend(estimator.features, schema, new_rows))
     return replace(artifact, estimator=with_bias_curves(estimator, schema))
+
+
+def _year_shift(market: Market, schema: Schema) -> YearShift | None:
+    """For the fields in which the learners saw years after their last sale's, if there are any."""
+    assert market.search
+    if (date_position := schema.date_position) is None:
+        return None
+    fitted, positions = slice(len(market.search.order)), []
+    last_year = date.fromordinal(int(market.days[fitted].max())).year
+    for position, field in enumerate(schema.fields):
+        values = market.sales.raw_features[fitted, position]
+        if field.kind == "number" and holds_years(values) and (values > last_year).any():
+            positions.append(position)
+    day = schema.fields[date_position].high or 0.0
+    return (
+        YearShift(np.array(positions), float(last_year), date_position, day) if positions else None
+    )
 
 
 def _recalibrated(

@@ -14,8 +14,7 @@ class BiasCurves:
     """Each refresh has a base and some terms, which hold from its day until the next one's. So no
     refresh changes what an earlier one added on an earlier day.
 
-    A term rises from 0 to its weight as its feature goes from `low` to `high`. If those are equal,
-    it counts only at that very value.
+    A term rises from 0 to its weight as its feature goes from `low` to `high`.
     """
 
     date_feature: int
@@ -67,8 +66,5 @@ def _add_terms(
         total = bases[refresh]
         for term in range(starts[refresh], starts[refresh + 1]):
             value, low, high = matrix[row, features[term]], lows[term], highs[term]
-            if low < high:
-                total += weights[term] * min(max((value - low) / (high - low), 0.0), 1.0)
-            elif value == low:
-                total += weights[term]
+            total += weights[term] * min(max((value - low) / (high - low), 0.0), 1.0)
         totals[row, 0] += total

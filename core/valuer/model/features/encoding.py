@@ -7,7 +7,8 @@ import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.jit import kernel
-from valuer.base.records import FLOATS, INTS, Nullable, Record
+from valuer.base.records import FLOAT, FLOATS, INT, INTS, Nullable, Record
+from valuer.model.inputs import months_of
 
 # What a column does with its field or ratio x.
 PLAIN = 0  # x
@@ -17,6 +18,30 @@ IS_BLANK = 3  # 1 if x is blank, else 0
 LOOKUP = 4  # tables[partner + 1 + x]; the entry before the first level is for unknown ones
 
 SWEEPS = 3  # Blanks help to estimate each other, so each is estimated this many times.
+
+
+@dataclass(frozen=True)
+class YearShift:
+    """Reads a year after the last fitted one as the year that stood alike to the sale date then.
+
+    A table of today's fields has lots that were sold before they were built on. So a fit learns
+    that next year, as the year built, is worth little. That is wrong once next year has come.
+    """
+
+    positions: Ints  # Of the fields that hold years.
+    last_year: float  # Of the fitted sales.
+    date_position: int
+    default_day: float
+
+    def shifted(self, raw_features: Floats) -> Floats:
+        """Some rows with their later years moved back by the time since `last_year`."""
+        days = np.nan_to_num(raw_features[:, self.date_position], nan=self.default_day)
+        passed = np.maximum(1970 + months_of(days) // 12 - self.last_year, 0)
+        shifted, years = raw_features.copy(), raw_features[:, self.positions]
+        shifted[:, self.positions] = np.minimum(
+            years, np.maximum(years - passed[:, None], self.last_year)
+        )
+        return shifted
 
 
 @dataclass(frozen=True)
@@ -36,9 +61,12 @@ class Encoding:
     high: Floats
     tables: Floats
     imputation: Floats | None = None
+    year_shift: YearShift | None = None  # Only a refresh adds one.
 
     def columns(self, raw_features: Floats) -> Floats:
         """A row of columns for each row of raw features."""
+        if self.year_shift:
+            raw_features = self.year_shift.shifted(raw_features)
         columns = _encode(
             raw_features, self.operation, self.source, self.partner, self.parameter, self.fill,
             self.low, self.high, self.tables,
@@ -56,9 +84,12 @@ class Encoding:
         return columns
 
 
+YEAR_SHIFT = Record(
+    YearShift, positions=INTS, last_year=FLOAT, date_position=INT, default_day=FLOAT
+)
 ENCODING = Record(
     Encoding, operation=INTS, source=INTS, partner=INTS, parameter=FLOATS, fill=FLOATS, low=FLOATS,
-    high=FLOATS, tables=FLOATS, imputation=Nullable(FLOATS),
+    high=FLOATS, tables=FLOATS, imputation=Nullable(FLOATS), year_shift=Nullable(YEAR_SHIFT),
 )  # fmt: skip
 
 

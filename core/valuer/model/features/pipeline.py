@@ -1,5 +1,6 @@
 """A model's feature blocks together with the sales that they draw on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -59,6 +60,12 @@ class FeaturePipeline:
     def hedonic(self) -> Hedonic | None:
         """The hedonic block, if there is one."""
         return next((block for block in self.blocks if isinstance(block, Hedonic)), None)
+
+    def with_encodings(self, change: Callable[[Encoding], Encoding]) -> "FeaturePipeline":
+        """The pipeline with a change to the encoding of its columns, and to that of its search."""
+        embedding = replace(self.market.embedding, encoding=change(self.market.embedding.encoding))
+        market = replace(self.market, embedding=embedding)
+        return replace(self.with_encoding(change(self.encoding)), market=market)
 
     def with_encoding(self, encoding: Encoding) -> "FeaturePipeline":
         """The pipeline whose first block makes its columns in another way."""

@@ -104,13 +104,13 @@ class SaleSearch:
     def tree(self, points: Floats, first_code: int, usable: Bools, properties: Ints) -> Tree:
         """The tree of the `usable` sales. `points` and `properties` have a row for each sale."""
         rows = self.order
-        # Each quarter's appended sales start a new node. The search is approximate, so mixing later
-        # sales in with all earlier ones would change the neighbours that it finds for a past date.
+        # Each month's appended sales start a new node. The search is approximate, so mixing later
+        # sales in with earlier ones would change the neighbours that it finds for a past date.
         appended = len(rows) + np.flatnonzero(usable[len(rows) :])
-        quarters = months_of(points[appended, DATE_AXIS]) // 3
-        for quarter in np.unique(quarters):
+        months = months_of(points[appended, DATE_AXIS])
+        for month in np.unique(months):
             gap = np.full(-len(rows) % (LEAF_POINTS * BRANCHES), -1)
-            rows = np.r_[rows, gap, self.ordered(points, first_code, appended[quarters == quarter])]
+            rows = np.r_[rows, gap, self.ordered(points, first_code, appended[months == month])]
         centre, scale = np.median(points[self.order], axis=0), np.ptp(points[self.order], axis=0)
         exact = [DATE_AXIS, *range(first_code, len(scale))]  # These are whole numbers.
         centre[exact], scale[exact], scale[scale == 0] = centre[exact].round(), 1.0, 1.0

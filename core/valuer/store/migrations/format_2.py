@@ -101,7 +101,7 @@ def _by_property(points: Floats, properties: Ints) -> Ints:
 
 def _blocks(old: Stored, by_property: Ints) -> Iterator[tuple[str, Stored]]:
     """Takes the copies of sales out of `old`. Its features were in the order of these blocks."""
-    encoding = old["encoding"] | {"imputation": None}
+    encoding = old["encoding"] | {"imputation": None, "year_shift": None}
     blocks = [("columns", len(encoding["source"]), {"encoding": encoding})]
     if stored := old["hedonic"]:
         stored |= {"bases": np.array([stored.pop("base")]), "heights": stored["heights"][None]}
@@ -147,7 +147,7 @@ def _market(estimator: Stored, sales: Stored | None, manifest: Manifest) -> Stor
         if comparables:
             records[index["rows"]], scaled = np.split(comparables["records"], [2], axis=1)
             points[index["rows"], FIRST_COLUMN:] = scaled / comparables["similarity_scales"]
-    embedding["encoding"] = embedding["encoding"] | {"imputation": None}
+    embedding["encoding"] = embedding["encoding"] | {"imputation": None, "year_shift": None}
     if old["kriging"]:
         records[old["search"]["rows"]] = old["kriging"]["records"]
     table = _table(sales, manifest, old["past_sales"], _by_property(points, properties))

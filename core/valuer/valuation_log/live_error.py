@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from valuer.base.text import format_rows, quote
 from valuer.errors import InputError, Problem
-from valuer.evaluation.segments import MIN_JUDGED_ROWS, Outcomes
+from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import ClassPredictions, RegressionPredictions
 from valuer.schemas.fields import Schema, Target
 from valuer.schemas.results import Scores
@@ -56,8 +56,6 @@ def live_accuracy(
     latest = np.arange(min(max(recent, MIN_ALERT_ROWS), len(sales)))
     since, advice = date.fromordinal(sales[latest[-1]].day), f"valuer update {name} --from-log"
     alerts += [f"Since {since}, {f}. Consider `{advice}`." for f in outcomes.take(latest).faults()]
-    if len(sales) < MIN_JUDGED_ROWS:
-        notes.append(f"Too few sales to judge: alerts need {MIN_JUDGED_ROWS}.")
     scores = outcomes.metrics(bootstrap=bool(by))
     return Scores(
         rows=len(sales), scores=scores, groups=groups, alerts=alerts, notes=notes + faults

@@ -180,15 +180,11 @@ class ValuationLog:
             return list(map(_published, connection.execute(query)))
 
 
-def sale_date(day: int, doubt: str) -> str | None:
-    """A stored sale's date in ISO form, or None if it is unknown."""
-    return None if doubt == UNKNOWN_DATE else date.fromordinal(day).isoformat()
-
-
 def _published(row: Any) -> dict[str, Any]:
     sale = row.value and {
         "value": from_json(row.value),
-        "date": sale_date(row.day, row.date_doubt),
+        "date": date.fromordinal(row.day).isoformat(),
+        "date_known": row.date_doubt != UNKNOWN_DATE,
         "received": row.received,
     }
     return {

@@ -10,9 +10,10 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic_core import from_json
 
-from valuer.model.market.sales_table import GUESSED_DATE
+from valuer.base.text import iso_date
+from valuer.model.market.sales_table import GUESSED_DATE, UNKNOWN_DATE
 from valuer.valuation_log.db import SALES, SALES_LOCK, WITHDRAWN_SALES, take_turn
-from valuer.valuation_log.repository import LogFilter, ValuationLog, batches, sale_date
+from valuer.valuation_log.repository import LogFilter, ValuationLog, batches
 
 CURSOR = re.compile(r"\d{1,7}-[0-9a-f]{32}")  # The day and the key of a page's last sale.
 MAX_SALE_ID_LENGTH = 200
@@ -126,7 +127,7 @@ def _published(sale: Mapping[str, Any]) -> dict[str, Any]:
     shown = ("sale_id", "property", "received", "valuation_id", "version", "estimate")
     return {name: sale[name] for name in shown} | {
         "value": from_json(sale["value"]),
-        "date": sale_date(sale["day"], sale["date_doubt"]),
+        "date": None if sale["date_doubt"] == UNKNOWN_DATE else iso_date(sale["day"]),
         "date_guessed": sale["date_doubt"] == GUESSED_DATE,
         "row": from_json(sale["row"]),
         "withdrawn": withdrawn,

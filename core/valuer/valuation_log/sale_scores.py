@@ -42,7 +42,7 @@ def with_earlier_valuations(
     )  # Flats share an address.
 
     def is_of(sale: PostedSale, valuation: dict[str, Any]) -> bool:
-        if valuation["sale"] and valuation["sale"]["date"]:
+        if valuation["sale"] and valuation["sale"]["date_known"]:
             return False
         if schema.date and (day := valuation["result"].get("as_of")):
             gap = date.fromisoformat(sale.row[schema.date]) - date.fromisoformat(day)

@@ -24,8 +24,11 @@ MAX_PAGE = 500
 
 
 class ClosedSale(BaseModel):
+    """Unless `date_known`, its `date` is only the day on which it was received."""
+
     value: float | str
-    date: str | None
+    date: str
+    date_known: bool
     received: str
 
 

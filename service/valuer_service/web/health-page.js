@@ -7,6 +7,7 @@ import { count, day, month, percent, title } from "./format.js";
 import { loaded } from "./loaded.js";
 
 const MIN_CHARTED_SALES = 10;
+const MIN_JUDGED_SALES = 30; // As MIN_JUDGED_ROWS, in the service.
 const SCORES = [
   ["median_ape", "Median error"],
   ["within_10", "Within 10%"],
@@ -147,8 +148,12 @@ async function accuracy(model) {
     alerts.map((alert) => notice("warning", alert)),
     notes.filter((note) => !alerts.includes(note)).map((note) => notice("info", note)),
     !alerts.length &&
-      !notes.some((note) => note.startsWith("Too few")) &&
-      notice("info", "No alert: the latest sales are within what chance explains."),
+      notice(
+        "info",
+        rows < MIN_JUDGED_SALES
+          ? `Too few sales to judge: an alert needs ${MIN_JUDGED_SALES}.`
+          : "No alert: the latest sales are within what chance explains.",
+      ),
     figures([
       ["Sales", count(rows)],
       ...known.map(([key, name]) => [name, percent(scores[key], 1)]),

@@ -126,7 +126,7 @@ def test_an_undated_sale_has_no_date_and_a_nominal_one_is_not_scored(site):
     sent = [sale | {"valuation_id": each} for sale, each in zip(sold, ids, strict=True)]
     assert "year ahead" in site.one.post("/models/resales/sales", json=sent).json()["errors"][0]
     sale = site.one.get(f"/valuations/{ids[0]}").json()["sale"]
-    assert (sale["value"], sale["date"]) == (300_000, None)
+    assert (sale["date"], sale["date_known"]) == (sale["received"][:10], False)
     live = site.one.get("/models/resales/accuracy").json()
     assert (live["rows"], "nominal" in live["notes"][0]) == (1, True)
     assert site.one.get("/valuations?to=9999-12-31").json()["items"]

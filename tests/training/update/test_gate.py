@@ -52,12 +52,14 @@ def test_a_lone_odd_price_is_only_pointed_out(cycle):
     assert (done.status, f"line 2 ({3 * PRICES[0]:,})" in done.err) == (0, True)
 
 
-@pytest.mark.parametrize(("times", "status"), [(1, 0), (1.4, 3)])
+@pytest.mark.parametrize(
+    ("times", "status", "cause"), [(1, 0, '"baths" was mostly one value'), (1.3, 3, "1.3 times")]
+)
 def test_a_field_that_begins_to_be_recorded_brings_a_refit_and_hides_no_fault(
-    workspace, times, status
+    workspace, times, status, cause
 ):
     rare = EARLIER.index % 40 == 0  # Only for these dear homes were the baths once counted.
     workspace.train(EARLIER.assign(baths=rare * 2, price=EARLIER.price * (1 + rare)))
     file = workspace.save(NOVEMBER.assign(baths=2, price=PRICES * times))
     done = workspace.run("update", "sales", file, "--no-report")
-    assert (done.status, '"baths" was all but constant' in done.out) == (status, True)
+    assert (done.status, cause in done.out) == (status, True)

@@ -40,7 +40,7 @@ NOMINAL_SHARE = 1 / 6  # Of an honest month's sales, so many may be far too chea
 # nominal sales explain that many prices with this chance.
 OTHER_UNIT, OTHER_UNIT_SHARE, OTHER_UNIT_CHANCE = 3.0, 0.3, 0.005
 BETTER_FIT = 0.8  # A field fits better in another form if the loss is then at most this share.
-CONSTANT_SHARE = 0.9
+MOSTLY, SELDOM = 2 / 3, 1 / 4  # As shares of the rows.
 
 
 class _Errors(NamedTuple):
@@ -85,7 +85,7 @@ class Gate:
         return [f"in {name}, {cause}" if name else cause for name, cause in causes.items()]
 
     def _find_recoded(self, rows: Ints) -> None:
-        """Find the fields that were all but constant, now vary, and mislead the active version.
+        """Find the numbers that mostly had one value, now seldom have it, and mislead the model.
 
         A count of rooms that used to be left at 0 is one. Sales are judged as if it still were.
         """
@@ -95,7 +95,7 @@ class Gate:
             known, new = (t.raw_features[:, position] for t in (self._known, self._sales))
             usual = np.sort(known)[len(known) // 2]
             shares = [np.isclose(v, usual, 0, 0, equal_nan=True).mean() for v in (known, new[rows])]
-            if shares[0] >= CONSTANT_SHARE and shares[1] < 0.5:
+            if field.kind == "number" and shares[0] >= MOSTLY and shares[1] <= SELDOM:
                 as_given, before = self._sales, _loss(self._outcomes(rows))
                 self._sales = self._with_field(position, np.full(len(new), usual))
                 if _loss(self._outcomes(rows)) < BETTER_FIT * before:

@@ -58,7 +58,7 @@ def why_refit(active: Predictor, merged: Merged, recoded: Sequence[str]) -> str 
         return "the active version was stored by an earlier release"
     if recoded:
         return (
-            f"{quote(recoded[0])} was all but constant, and now has values that mislead the model"
+            f"{quote(recoded[0])} was mostly one value, and now has others that mislead the model"
         )
     fitted = len(market.search.order)
     if further := schema.kinds[len(active.schema.kinds) :]:

@@ -65,8 +65,8 @@ class Exclusions:
                 self.reasons[row] = reason
                 self._details[row] = detail(row) if detail else self.table.line(row)
 
-    def notes(self) -> Iterator[Note]:
-        """A note for each reason, with its count and some examples."""
+    def notes(self, *, advising: bool = True) -> Iterator[Note]:
+        """A note for each reason, with its count, some examples, and perhaps advice on training."""
         listed = self.listed
         for reason in Reason:
             if rows := [row for row in listed if self.reasons[row] == reason]:
@@ -74,7 +74,7 @@ class Exclusions:
                 text = f"Left out {format_rows(len(rows))} with {reason}: {examples}."
                 share, asked = len(rows) / len(self.table), reason == Reason.BEYOND_LIMITS
                 concern = Concern.NONE if asked else Concern.of_share(share)
-                yield Note(f"{text} {_ADVICE.get(reason, '')}".rstrip(), concern)
+                yield Note(f"{text} {_ADVICE.get(reason, '') * advising}".rstrip(), concern)
 
     def as_csv(self, shown: Collection[str]) -> str:
         """Each row's file, line and reason, and then its cells in the `shown` columns."""

@@ -84,7 +84,7 @@ def update(store: Store, request: UpdateRequest, emit: Listener) -> Updated:
         base = with_roll(active, spec, request.roll, notes)
     new = read_new_sales(base, spec, request.files, request.logged, request.reading, notes)
     merged = merge(base, spec, new, request.remove, notes)
-    notes += new.excluded.notes() if new else []
+    notes += new.excluded.notes(advising=False) if new else []
     faults = (gate := Gate(base, merged, notes)).faults()
     was_refreshed = active.manifest.update and active.manifest.update.mode == "refresh"
     if not (merged.is_changed or faults or base is not active or (request.refit and was_refreshed)):

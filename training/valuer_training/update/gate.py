@@ -27,7 +27,7 @@ from valuer_training.update.outcomes import outcomes_by, outcomes_by_active
 REFERENCE_ROWS = 4_000
 MIN_ROWS = 5  # Fewer new sales, or fewer odd ones, hold nothing back.
 # Any market may move this far in logs, plus so much a year; or so many times its greatest move.
-LEAST_MOVE, YEARLY_MOVE, MOVE_MARGIN = 0.06, 0.2, 1.25
+LEAST_MOVE, YEARLY_MOVE, MOVE_MARGIN = 0.08, 0.2, 1.25
 UNDATED_DAYS = 183  # The time that is taken to have passed, where sales have no dates.
 ODD_RATIO = 1.5  # A price nearer to its estimate than this is never odd.
 ERROR_MARGIN, RATE_MARGIN = (

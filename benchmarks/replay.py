@@ -29,6 +29,7 @@ from valuer_training.update.cycle import UpdateRequest, update
 from valuer_training.update.gate import Gate
 from valuer_training.update.merge import merge
 from valuer_training.update.reading import read_new_sales
+from valuer_training.update.row_checks import row_faults
 
 # Each market's first month, and its floor area with the factor to the other unit.
 REPLAYS = {
@@ -61,7 +62,9 @@ def spoiled(sales: pd.DataFrame, target: str, area: str, factor: float) -> dict[
 def faults(active: Predictor, sales: pd.DataFrame) -> list[str]:
     spec = make_spec(active.manifest.spec)
     new = read_new_sales(active, spec, frame_table(sales), None, READING, [])
-    return Gate(active, merge(active, spec, new, (), []), []).faults()
+    assert new
+    merged = merge(active, spec, new, (), [])
+    return [*row_faults(new, merged, []), *Gate(active, merged, []).faults()]
 
 
 def shifts(before: Predictor, after: Predictor, homes: pd.DataFrame, day: pd.Timestamp) -> Floats:

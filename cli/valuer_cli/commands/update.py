@@ -102,14 +102,8 @@ def _print_outcome(name: str, done: "Updated") -> None:
     if not (stored and moved and (record := stored.manifest.update)):
         print_out(f"There is no new sale, so {name} stays as it is.")
         return
-    counts = {
-        "corrected": merged.corrected,
-        "screened out": merged.screened,
-        "took out": merged.dropped,
-    }
-    others = "".join(f", {what} {len(rows):,}" for what, rows in counts.items() if len(rows))
     repeats = f"passed over {merged.repeated:,} that it had already or that repeat"
-    print_out(f"\nAdded {format_rows(len(merged.added))}{others}, and {repeats}.")
+    print_out(f"\nAdded {format_rows(len(merged.added))}{merged.other_changes}, and {repeats}.")
     if record.mode == "refresh":
         print_out(f"This is a refresh: the learners are those of {record.fitted_at[:10]}.")
     else:

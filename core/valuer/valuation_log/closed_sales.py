@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic_core import from_json, to_json
 
-from valuer.base.text import format_rows, spell_options
+from valuer.base.text import format_rows, iso_date, spell_options
 from valuer.errors import InputError, StoreError
 from valuer.inference.predictor import Predictor
 from valuer.model.market.matching import match, unused_ids
@@ -216,21 +216,22 @@ class _Intake:
         return same | {int(posted[firsts[b]]): int(logged[a]) for b, a in pairs if a != NO_SALE}
 
     def _revise(self, number: int, new: StoredSale, *, replace: bool) -> str | None:
-        """Give a sale another row's price or true date, or say why it cannot take that price."""
+        """Give a sale another row's price or date, or say why it cannot take them."""
         old, schema = self.revised.get(number, self._sales[number]), self._predictor.schema
         row, given, changes = from_json(old["row"]), from_json(new["row"]), dict[str, Any]()
-        if is_corrected := from_json(old["value"]) != from_json(new["value"]):
+        is_dated = bool(schema.date) and not new["date_doubt"]
+        is_moved = is_dated and not old["date_doubt"] and old["day"] != new["day"]
+        if is_corrected := is_moved or from_json(old["value"]) != from_json(new["value"]):
+            known = f"at {old['value']}" + f" on {iso_date(old['day'])}" * is_moved
             if number >= self._first_posted or number in self._met:
-                return f"an earlier row gives this sale too, at {old['value']}"
+                return f"an earlier row gives this sale too, {known}"
             if not replace:
-                return (
-                    f"the log has a sale already for this property and date, {old['sale_id']}, at "
-                    f"{old['value']}. To correct it, send this row again with ?replace=true"
-                )
+                advice = "To correct it, send this row again with ?replace=true"
+                return f"the log has a sale already, {old['sale_id']}, {known}. {advice}"
             row[schema.target.name] = given[schema.target.name]
             changes |= {"value": new["value"], "received": new["received"]}
-        if schema.date and old["date_doubt"] and not new["date_doubt"]:
-            self.counts["dated"] += 1
+        if is_moved or (is_dated and old["date_doubt"]):
+            self.counts["dated"] += not is_moved
             row |= {name: cell for name, cell in given.items() if cell is not None}
             changes |= {"day": new["day"], "date_doubt": ""}
         self.counts["replaced" if is_corrected else "duplicates"] += 1

@@ -66,9 +66,10 @@ export function closedSales(model, onChange) {
       required: true,
       inputmode: isNumber && "decimal",
     });
+    const sold = el("input", { type: "date", value: !sale.date_guessed && sale.date });
     ask(
       `Correct the sale of ${nameOf(sale)}`,
-      labelled(title(model.target), input),
+      [labelled(title(model.target), input), model.roles.date && labelled("Sold on", sold)],
       "Save",
       async () => {
         const read = isNumber ? parseNumber(input.value, {}) : { value: input.value };
@@ -77,6 +78,7 @@ export function closedSales(model, onChange) {
           return false;
         }
         const body = { sale_id: sale.sale_id, [model.target.name]: read.value };
+        if (model.roles.date && sold.value) body[model.roles.date] = sold.value;
         const { errors } = await call(path, { body, query: { replace: true } });
         if (errors.length) throw new Error(errors[0].replace(/^row 0: /, ""));
         changed(
@@ -105,7 +107,7 @@ export function closedSales(model, onChange) {
   const form = el(
     "form.row.search",
     { onsubmit: submit },
-    labelled("Identifier or address", property),
+    labelled("Identifier or whole address", property),
     el("button", {}, "Search"),
   );
   return { upload: upload(model, path, changed), list: card("Closed sales", form, status, found) };

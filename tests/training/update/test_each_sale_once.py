@@ -61,6 +61,18 @@ def test_a_wrong_price_by_id_is_corrected_by_a_whole_row(cycle, as_of):
     assert [(s["date"], s["value"]) for s in cycle.listed()] == [triples(ROWS[:1])[0][1:]]
 
 
+def test_a_mistyped_date_is_corrected_by_the_sales_id(cycle):
+    (sale_id,) = cycle.post([ROWS[0] | {"sold": "2023-10-02"}]).sale_ids
+    cycle.update(log=True)
+    correction = [{"sale_id": sale_id, "price": ROWS[0]["price"], "sold": ROWS[0]["sold"]}]
+    assert "on 2023-10-02" in cycle.post(correction).errors[0]
+    assert (cycle.post(correction, replace=True).replaced, cycle.update(log=True)["corrected"]) == (
+        1,
+        1,
+    )
+    assert cycle.sales() == triples([*records(EARLIER), ROWS[0]])
+
+
 def test_two_prices_for_one_sale_in_one_post_are_refused(cycle):
     receipt = cycle.post([ROWS[0], ROWS[0] | {"price": 999_000}, ROWS[0]], replace=True)
     assert (receipt.accepted, receipt.duplicates, receipt.errors[0][:21]) == (

@@ -1,5 +1,7 @@
 """Which months an update holds back, and the cause that it gives."""
 
+from datetime import date, timedelta
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,3 +65,29 @@ def test_a_field_that_begins_to_be_recorded_brings_a_refit_and_hides_no_fault(
     file = workspace.save(NOVEMBER.assign(baths=2, price=PRICES * times))
     done = workspace.run("update", "sales", file, "--no-report")
     assert (done.status, cause in done.out) == (status, True)
+
+
+BROKEN = {
+    "rows cannot be used": NOVEMBER.assign(price=NOVEMBER.price.where(PLACES % 4 == 0)),
+    '"area" is blank in 100%': NOVEMBER.assign(area=np.nan),
+    "dated in the future": NOVEMBER.assign(sold=str(date.today() + timedelta(200))),
+    "the price of a known sale of the same home": EARLIER[:50].assign(sold="2023-11-05"),
+    "another date, identifier or field": EARLIER[:50].assign(parcel="1.2E+09"),
+}
+
+
+@pytest.mark.parametrize("cause", BROKEN)
+def test_a_broken_export_is_held_back(cycle, cause):
+    assert cause in cycle.update(BROKEN[cause])["reasons"][0]
+
+
+@pytest.mark.parametrize(
+    ("row", "note"),
+    [
+        (EARLIER[:1].assign(sold="2023-11-05"), "the identifier and the price of a known sale"),
+        (EARLIER[:1].assign(rooms=9), "though some field differs: line 2"),
+    ],
+)
+def test_a_row_that_is_nearly_a_known_sale_is_pointed_out(cycle, row, note):
+    done = cycle.workspace.run("update", "sales", cycle.workspace.save(row), "--no-report")
+    assert (done.status, note in done.err) == (0, True)

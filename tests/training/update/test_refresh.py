@@ -145,6 +145,22 @@ def test_the_same_update_twice_makes_one_version(cycle):
     assert cycle.workspace.store.versions("sales") == [1, 2]
 
 
+def test_an_update_says_that_it_passes_over_a_waiting_version(cycle):
+    cycle.update(NOVEMBER, options=["--no-activate"])
+    done = cycle.workspace.run("update", "sales", cycle.workspace.save(DECEMBER), "--no-report")
+    assert "Version 2 is not active" in done.err
+
+
+def test_a_screened_sale_with_a_level_of_its_own_can_become_evidence(workspace):
+    deeds = EARLIER.assign(sale_id=[f"D-{number}" for number in range(len(EARLIER))])
+    pair = deeds[:2].assign(sale_id="D-X", price=300_000, zip=["02134", "99999"])
+    workspace.train(pd.concat([pair, deeds[2:]]))
+    file = workspace.save(pair[:1].assign(price=deeds.price.iloc[0]))
+    done = workspace.run("update", "sales", file, "--no-report")
+    assert (done.status, "(now evidence)" in done.err) == (0, True)
+    assert workspace.manifest().rows == len(deeds)
+
+
 def test_a_removed_sale_never_comes_back(cycle):
     row = records(EARLIER)[0] | {"sold": "2023-12-01"}
     (sale,) = cycle.history(row)
@@ -201,6 +217,8 @@ def test_a_new_roll_replaces_the_old_unless_it_is_spoiled(workspace):
 
     assert replaced(roll())["version"] is None
     assert "new roll moves" in replaced(roll().assign(area=roll().area * 10.76))["reasons"][0]
+    for broken in (roll()[:700], roll().drop(columns="area")):
+        assert "have no value" in replaced(broken)["reasons"][-1]
     before = workspace.load().predict({"id": home}).prediction
     built = roll()[-1:].assign(id="NEW-1", area=2 * roll().area.iloc[-1])
     assert replaced(pd.concat([roll(), built]))["mode"] == "refresh"

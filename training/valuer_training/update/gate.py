@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from valuer.base.arrays import Floats, Ints
-from valuer.base.text import format_number, iso_date, join_truncated, quote
+from valuer.base.text import format_number, format_rows, iso_date, join_truncated, quote
 from valuer.evaluation.metrics import row_losses
 from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import RegressionPredictions
@@ -235,7 +235,7 @@ class Gate:
             if len(odd):
                 listed = self._listed(rows[odd[np.argsort(-np.abs(errors.scores[odd]))]])
                 far = (
-                    f"Of the new prices, {len(odd):,} are over twice or under half their estimates"
+                    f"The price is over twice or under half its estimate in {format_rows(len(odd))}"
                 )
                 self._notes.append(
                     Note(f"{far}: {listed}. Correct any that is wrong.", Concern.MEDIUM)

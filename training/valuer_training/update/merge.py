@@ -13,14 +13,13 @@ from valuer.inference.predictor import Predictor
 from valuer.model.market.matching import match, newly_dated, unused_ids
 from valuer.model.market.sales_table import NO_SALE, REMOVED, SUPERSEDED, SalesTable
 from valuer.schemas.fields import Schema
-from valuer_training.data.dataset import Dataset
 from valuer_training.data.events import Concern, Note
 from valuer_training.data.spec import Spec
 from valuer_training.intake.exclusions import Reason
-from valuer_training.intake.screening import is_sale_price, screened_rows
 from valuer_training.intake.sources import kept_sales
 from valuer_training.update.levels import recoded, with_used_levels
 from valuer_training.update.reading import NewSales
+from valuer_training.update.screening import is_screened, screened
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,16 @@ class Merged:
         """Whether the evidence is another than before."""
         return bool(len(self.added) + len(self.corrected) + len(self.dropped))
 
+    @property
+    def other_changes(self) -> str:
+        """The counts besides that of the added rows, as the rest of a sentence."""
+        rows = {
+            "corrected": self.corrected,
+            "screened out": self.screened,
+            "took out": self.dropped,
+        }
+        return "".join(f", {what} {len(some):,}" for what, some in rows.items() if len(some))
+
 
 def merge(
     active: Predictor, spec: Spec, new: NewSales | None, remove: Sequence[str], notes: list[Note]
@@ -60,8 +69,8 @@ def merge(
     replaced = {row: before[sale_id] for sale_id, row in further.items() if sale_id in before}
     fresh = np.array([row for row in further.values() if row not in replaced], np.int64)
     dropped = np.array([row for sale_id, row in before.items() if sale_id not in after], np.int64)
-    if further and _screens(spec, wide, known):
-        sales = _screened(sales, wide)
+    if further and is_screened(spec, wide, known):
+        sales = screened(sales, wide, known, notes)
     lines = {row: new.line(origin) for row, origin in merger.origins.items()} if new else {}
     if new:
         for row in (row for row in further.values() if not sales.usable[row]):
@@ -122,6 +131,11 @@ class _Merger:
         self.origins |= dict(enumerate(rows[taken].tolist(), len(known)))
         self.sales = known.joined(given.take(np.array(taken, np.int64)))
         if not logged_at[0]:
+            self._note(
+                new, rows[_with_other_numbers(new.schema, known, given, matched.known_rows)],
+                "that a known sale matches, though some field differs", "Passed over",
+                " An update corrects only prices and dates.",
+            )  # fmt: skip
             confirmed = [
                 *matched.known_rows[matched.known_rows != NO_SALE],
                 *range(len(known), len(self.sales)),
@@ -177,21 +191,21 @@ def _with_history(active: Predictor) -> SalesTable:
     return replace(known, fixed_ids=known.sale_ids, given_at=given_at)
 
 
+def _with_other_numbers(
+    schema: Schema, known: SalesTable, new: SalesTable, known_rows: Ints
+) -> Ints:
+    """The new rows that give a number field another value than their known sale has."""
+    numbers = [p for p in schema.lasting if schema.fields[p].kind == "number"]
+    rows = np.flatnonzero(np.r_[known.usable, False][known_rows])
+    ours, theirs = (
+        known.raw_features[known_rows[rows]][:, numbers],
+        new.raw_features[rows][:, numbers],
+    )
+    return np.asarray(rows[(~np.isnan(theirs) & ~np.isclose(ours, theirs)).any(axis=1)])
+
+
 def _rows_by_id(sales: SalesTable) -> dict[str, int]:
     return {sales.sale_ids[row]: row for row in np.flatnonzero(sales.on_record).tolist()}
-
-
-def _screens(spec: Spec, schema: Schema, known: SalesTable) -> bool:
-    if spec.keep_all_sales or schema.target.is_class:
-        return False
-    return is_sale_price(schema.target.name, known.prices[known.usable])
-
-
-def _screened(sales: SalesTable, schema: Schema) -> SalesTable:
-    """The table with all its sales screened together, so that their order does not matter."""
-    rows = np.flatnonzero(sales.on_record)
-    reasons = screened_rows(Dataset(schema, sales.take(rows), rows))
-    return sales.excluding({row: reasons.get(n, "") for n, row in enumerate(rows.tolist())})
 
 
 def _change_notes(
@@ -205,7 +219,7 @@ def _change_notes(
     def sold(table: SalesTable, row: int) -> str:
         sale = table.describe(row, schema)
         price = format_number(sale["value"]) if schema.target.has_amounts else sale["value"]
-        return f"{price} on {sale['date']}" if sale["date"] else price
+        return f"{price} on {sale['date'] or 'an unknown date'}" if schema.date else price
 
     notes = []
     if replaced:

@@ -11,7 +11,7 @@ from valuer.inference.table_inputs import read_inputs
 from valuer.schemas.fields import ColumnFormat
 from valuer.schemas.options import Options
 from valuer.tables.table import Table
-from valuer_training.data.dataset import sample_rows
+from valuer_training.data.dataset import non_missing, sample_rows
 from valuer_training.intake.sources import kept_sales, naming_columns, training_table
 
 SAMPLE_ROWS = 2_000
@@ -25,19 +25,22 @@ class Movement(NamedTuple):
     p95: float
     shared: float  # The median of the moves with their signs.
     as_of: str | None  # The date of the active version's last sale.
+    lost: float  # The share of the properties that only the active version can value.
 
 
 def movement(active: Predictor, candidate: Predictor) -> Movement:
     """Over a sample of the active version's roll, or else of the properties that it saw sold."""
     schema, table = active.schema, _properties(active)
     as_of = iso_date(active.artifact.market.last_day) if schema.date else None
-    options = Options.model_validate({"allow_missing": True, "as_of": as_of})
+    has_roll = active.artifact.register and active.artifact.register.roll
+    options = Options.model_validate({"allow_missing": not has_roll, "as_of": as_of})
     before, after = (_values(predictor, table, options) for predictor in (active, candidate))
-    scale = 1.0 if schema.target.is_class else float(np.nanstd(before)) or 1.0
+    scale = 1.0 if schema.target.is_class else float(non_missing(before).std()) or 1.0
+    lost = np.isnan(after) & ~np.isnan(before)
     moves = (after - before) / (before if schema.target.is_price else scale)
-    moves = moves[~np.isnan(moves)] if not np.isnan(moves).all() else np.zeros(1)
+    moves = non_missing(moves)
     median, p95 = np.quantile(np.abs(moves), [0.5, 0.95]).tolist()
-    return Movement(median, p95, float(np.median(moves)), as_of)
+    return Movement(median, p95, float(np.median(moves)), as_of, float(lost.mean()))
 
 
 def _properties(active: Predictor) -> Table:

@@ -47,6 +47,7 @@ class NewSales:
     sources: Ints  # A key of each row's file.
     logged_at: list[str]  # When the log took the row in, or withdrew it. Empty for a file's row.
     is_withdrawn: Bools
+    file_rows: int  # So many of the given rows came from files.
 
     def line(self, row: int) -> str:
         """Where a row came from, for a message."""
@@ -91,7 +92,9 @@ def read_new_sales(
             logged_at[row], is_withdrawn[row] = state.changed_at, state.is_withdrawn
     sales = sales.with_texts("date_doubts", dict.fromkeys(undated.tolist(), UNKNOWN_DATE))
     sources = source_keys(read.files, read.lines)
-    return NewSales(schema, sales, labelled.excluded, rows, sources, logged_at, is_withdrawn)
+    return NewSales(
+        schema, sales, labelled.excluded, rows, sources, logged_at, is_withdrawn, first_logged
+    )
 
 
 def with_roll(active: Predictor, spec: Spec, given: RollTable, notes: list[Note]) -> Predictor:
@@ -174,7 +177,9 @@ def _mend_strays(
     days[undated] = latest = max(non_missing(days).max(), known_days.max())
     if len(undated):
         count = format_rows(len(undated))
-        notes.append(Note(f"{count} with no date stand at the latest sale's, {iso_date(latest)}."))
+        notes.append(
+            Note(f"Gave {count} with no date that of the latest sale, {iso_date(latest)}.")
+        )
     return undated
 
 

@@ -4,6 +4,7 @@ and by how far this market has ever moved. docs/monthly-cycle.md gives the rules
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,13 @@ from scipy.special import bdtrc
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.text import format_number, format_rows, iso_date, join_truncated, quote
-from valuer.evaluation.metrics import row_losses
+from valuer.evaluation.metrics import LEVEL, row_losses
 from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import RegressionPredictions
 from valuer.inference.predictor import Predictor
 from valuer.model.features.ratios import ratio_positions, with_ratios
+from valuer.model.market.addresses import without_unit
+from valuer.model.market.identity import NO_KEY, PLACE, address_keys, combine, occurrences
 from valuer.model.market.sales_table import SalesTable
 from valuer_training.data.dataset import non_missing
 from valuer_training.data.events import Concern, Note
@@ -42,6 +45,11 @@ OTHER_UNIT, OTHER_UNIT_SHARE, OTHER_UNIT_CHANCE = 3.0, 0.3, 0.005
 BETTER_FIT = 0.8  # A field fits better in another form if the loss is then at most this share.
 MOSTLY, SELDOM = 2 / 3, 1 / 4  # As shares of the rows.
 
+_SIDES = (
+    (1, 0.0),
+    (-1, NOMINAL_SHARE),
+)  # Too dear and too cheap, each with the share that is allowed.
+
 
 class _Errors(NamedTuple):
     logs: Floats  # Of price over estimate.
@@ -59,8 +67,7 @@ class Gate:
         market, sales = active.artifact.market, merged.sales
         usable = np.flatnonzero(market.sales.usable)
         self._known = market.sales.take(
-            usable[np.argsort(market.days[usable], kind="stable")[-REFERENCE_ROWS:]],
-            with_texts=False,
+            usable[np.argsort(market.days[usable], kind="stable")[-REFERENCE_ROWS:]]
         )
         self._usual = outcomes_by(active.artifact, active.schema, self._known)
         self._given = np.r_[merged.added, merged.screened, merged.corrected]
@@ -204,19 +211,19 @@ class Gate:
         return float(np.abs(np.interp(index.starts + days, index.starts, levels) - levels).max())
 
     def _odd_prices(self, rows: Ints, new: Outcomes) -> Iterator[str]:
-        """More prices lie far from their estimates, on one side, than chance explains."""
-        sales, errors, usual = self._merged.sales, _errors(new), _errors(self._usual).scores
-        # The model was fitted on its own sales, so their errors are stretched to its intervals.
-        usual = usual * ERROR_MARGIN * max(1, 1 / max(np.quantile(np.abs(usual), 0.9), 0.1))
-        # One price on one day may be one deed's, so it counts once.
-        distinct = np.unique(
-            np.c_[np.nan_to_num(sales.days[rows]), sales.prices[rows]], axis=0, return_index=True
-        )[1]
-        for sign, allowed in ((1, 0.0), (-1, NOMINAL_SHARE)):
-            odd = distinct[sign * errors.logs[distinct] > math.log(ODD_RATIO)]
-            odd = odd[np.argsort(-sign * errors.scores[odd])]
-            further = (sign * usual >= sign * errors.scores[odd, None]).sum(axis=1)
-            rates = np.minimum(RATE_MARGIN * (further + 1) / len(usual) + allowed, 1)
+        """More prices lie far from their estimates, on one side, than chance explains. Distances
+        are taken both in logs and against each row's interval."""
+        errors, usual, sales = _errors(new), _errors(self._usual), self._sales.take(rows)
+        most_stretch = 1 / max(np.quantile(np.abs(usual.scores), LEVEL), 1e-9)
+        for (sign, allowed), (ours, theirs) in product(_SIDES, zip(errors, usual, strict=True)):
+            # The model was fitted on its own sales, so their errors are too small. They are
+            # stretched to the usual new error, but no further than to fill the intervals.
+            stretch = np.median(np.abs(ours)) / max(np.median(np.abs(theirs)), 1e-9)
+            odd, known = _odd(sales, sign * errors.logs), _odd(self._known, sign * theirs, 0)
+            odd = odd[np.argsort(-sign * ours[odd])]
+            reach = ERROR_MARGIN * max(min(stretch, most_stretch), 1) * sign * theirs[known]
+            further = (reach >= sign * ours[odd, None]).sum(axis=1)
+            rates = np.minimum(RATE_MARGIN * (further + 1) / len(theirs) + allowed, 1)
             chances = bdtrc(np.arange(len(odd)), len(rows), rates)
             chances[: MIN_ROWS - 1] = 1
             if len(odd) and chances.min() < CHANCE:
@@ -256,6 +263,18 @@ def _errors(outcomes: Outcomes) -> _Errors:
     if predictions.high is None:
         return _Errors(logs, logs / math.log(ODD_RATIO))
     return _Errors(logs, logs / np.log(predictions.high.clip(1e-9) / estimates).clip(0.01))
+
+
+def _odd(sales: SalesTable, errors: Floats, least: float = math.log(ODD_RATIO)) -> Ints:
+    """The rows whose errors are over `least`, greatest first. Those of one price and date may be
+    one deed's, and those of one building are off together, so only the first of them counts."""
+    rows = np.argsort(-errors, kind="stable")[: (errors > least).sum()]
+    rows = rows[occurrences(combine(sales.days, sales.prices)[rows]) == 0]
+    sites = sales.keys[rows, PLACE]
+    if sales.addresses:
+        buildings = address_keys([without_unit(sales.addresses[row]) for row in rows.tolist()])
+        sites = np.where(buildings == NO_KEY, sites, buildings)
+    return np.asarray(rows[(sites == NO_KEY) | (occurrences(sites) == 0)])
 
 
 def _times(logs: Floats) -> str:

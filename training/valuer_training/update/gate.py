@@ -33,11 +33,10 @@ MIN_ROWS = 5  # Fewer new sales, or fewer odd ones, hold nothing back.
 LEAST_MOVE, YEARLY_MOVE, MOVE_MARGIN = 0.08, 0.2, 1.25
 UNDATED_DAYS = 183  # The time that is taken to have passed, where sales have no dates.
 ODD_RATIO = 1.5  # A price nearer to its estimate than this is never odd.
-ERROR_MARGIN, RATE_MARGIN = (
-    1.15,
-    2.0,
-)  # An honest month's errors may be so much larger, and commoner.
-CHANCE = 1e-5  # An honest month has so many odd prices less often than this.
+# An honest month's errors may be so many times as large as usual, and as common. These and CHANCE
+# were chosen on other years and markets than those of benchmarks/replay.py.
+ERROR_MARGIN, RATE_MARGIN = 1.1, 1.5
+CHANCE = 1e-4  # An honest month has so many odd prices less often than this.
 NOMINAL_SHARE = 1 / 6  # Of an honest month's sales, so many may be far too cheap.
 # Prices or a field so many times off, in such a share of the rows, are in another unit; unless
 # nominal sales explain that many prices with this chance.
@@ -45,10 +44,8 @@ OTHER_UNIT, OTHER_UNIT_SHARE, OTHER_UNIT_CHANCE = 3.0, 0.3, 0.005
 BETTER_FIT = 0.8  # A field fits better in another form if the loss is then at most this share.
 MOSTLY, SELDOM = 2 / 3, 1 / 4  # As shares of the rows.
 
-_SIDES = (
-    (1, 0.0),
-    (-1, NOMINAL_SHARE),
-)  # Too dear and too cheap, each with the share that is allowed.
+# Too dear and too cheap, each with the share that is allowed.
+_SIDES = (1, 0.0), (-1, NOMINAL_SHARE)
 
 
 class _Errors(NamedTuple):

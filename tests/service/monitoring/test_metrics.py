@@ -2,9 +2,10 @@ import json
 import re
 
 import httpx
+import pandas as pd
 import pytest
 
-from tests.support.fixtures import ROOT, ROW, districts, program, records
+from tests.support.fixtures import ROOT, ROW, districts, program, records, sales
 from tests.support.running import eventually, free_port, serving, started, succeeds
 
 
@@ -52,6 +53,17 @@ def test_drift(copied):
         assert series(server)['valuer_drift_psi{field="median_income",model="price"}'] > 0.25
         drift_after(districts())
         assert set(drift_after(districts()).values()) == {False}
+
+
+def test_a_markets_own_rise_is_no_drift(workspace):
+    town = sales(600)
+    years = (pd.to_datetime(town.sold) - pd.Timestamp("2022-01-01")).dt.days / 365
+    workspace.train(town.assign(price=(town.price * 1.5**years).round()))
+    homes = records(sales(1_000, seed=1).drop(columns=["sold", "price"]))
+    with serving(workspace.models) as server:
+        server.post("/predict/sales", json=homes).raise_for_status()
+        drift = server.get("/metrics").json()["models"]["sales"]["drift"]
+    assert drift["prediction"]["drifted"] is False
 
 
 def test_every_worker_is_counted_and_a_killed_one_is_replaced(copied):

@@ -83,7 +83,8 @@ def test_a_format_2_model_knows_its_sales_and_takes_more(workspace):
     shutil.copytree(HERE / "format-2-other/public-linear", workspace.models / "town")
     done = workspace.run("update", "town", workspace.save(homes(60)), "--no-report")
     assert "no new sale" in done.out
-    later = pd.concat([homes(60)[60:], homes(60)[-5:].assign(sold="2026-01-05")])
+    resold = homes(60)[-5:].assign(sold="2026-01-05", price=lambda rows: rows.price + 5_000)
+    later = pd.concat([homes(60)[60:], resold])
     done = workspace.run("update", "town", workspace.save(later), "--no-report")
     assert "Added 5 rows, and passed over 60" in done.out
     assert (workspace.manifest("town").format, workspace.manifest("town").rows) == (FORMAT, 125)

@@ -101,11 +101,9 @@ def test_the_log_files_a_valuation_under_its_property_and_takes_a_sale_by_name(
         valued = server.post("/predict/listed", json={"address": ADDRESSES[1]}).json()
         closed = [{"address": ADDRESSES[1], "sold": "2024-01-05", "price": 250_000}]
         closed.append(closed[0] | {"id": "P601", "address": None})
-        assert server.post("/models/listed/sales", json=closed).json() == {
-            "accepted": 1,
-            "duplicates": 1,
-            "errors": [],
-        }
+        posted = server.post("/models/listed/sales", json=closed).json()
+        assert (posted["accepted"], posted["duplicates"], posted["errors"]) == (1, 1, [])
+        assert len(set(posted["sale_ids"])) == 1
         [logged] = server.get("/valuations?property=P601").json()["items"]
         assert (logged["result"]["subject"], logged["sale"]["value"]) == (
             valued["subject"],

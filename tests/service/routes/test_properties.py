@@ -102,8 +102,15 @@ def test_the_log_files_a_valuation_under_its_property_and_takes_a_sale_by_name(
         closed = [{"address": ADDRESSES[1], "sold": "2024-01-05", "price": 250_000}]
         closed.append(closed[0] | {"id": "P601", "address": None})
         posted = server.post("/models/listed/sales", json=closed).json()
-        assert (posted["accepted"], posted["duplicates"], posted["errors"]) == (1, 1, [])
-        assert len(set(posted["sale_ids"])) == 1
+        [sale] = server.get("/models/listed/sales").json()["items"]
+        assert posted == {
+            "accepted": 1,
+            "duplicates": 1,
+            "replaced": 0,
+            "errors": [],
+            "notes": [],
+            "sale_ids": [sale["sale_id"]] * 2,
+        }
         [logged] = server.get("/valuations?property=P601").json()["items"]
         assert (logged["result"]["subject"], logged["sale"]["value"]) == (
             valued["subject"],

@@ -14,6 +14,7 @@ from valuer_cli.commands import (
     backtest,
     evaluate,
     index,
+    keys,
     log,
     models,
     predict,
@@ -36,6 +37,7 @@ for command in (*COMMANDS, backtest.backtest, index.index, report.report):
     app.command()(command)
 app.add_typer(models.app, name="models")
 app.add_typer(log.app, name="log")
+app.add_typer(keys.app, name="keys")
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -17,10 +17,20 @@ from starlette.routing import Mount
 from starlette.types import ASGIApp
 
 from valuer_service.monitoring.traffic import CountTraffic
-from valuer_service.protocol.auth import DOCS_FILES, Keys, RequireKey
+from valuer_service.protocol.auth import DOCS_FILES, Authenticate
 from valuer_service.protocol.errors import ANSWERED, error_response
 from valuer_service.protocol.http import Forgiving
-from valuer_service.routes import health, inference, market, metrics, models, openapi, predict, web
+from valuer_service.routes import (
+    caller,
+    health,
+    inference,
+    market,
+    metrics,
+    models,
+    openapi,
+    predict,
+    web,
+)
 from valuer_service.settings import Settings
 from valuer_service.state import AppState
 
@@ -50,7 +60,7 @@ def create_app(
         lifespan=partial(_lifespan, state),
     )
     app.router.routes += predict.ROUTES.values()
-    for routes in (models, market, metrics, health, inference, web):
+    for routes in (models, market, metrics, caller, health, inference, web):
         routes.add_routes(app, state)
     if state.writer:
         from valuer_service.routes import sales, valuations
@@ -69,9 +79,7 @@ def _with_middleware(app: ASGIApp, state: AppState) -> ASGIApp:
 
     They go around the app and not into it, so that a prediction passes none of FastAPI's layers.
     """
-    app = predict.Predict(app, state)
-    if keys := state.settings.api_keys:
-        app = RequireKey(app, keys=Keys([*keys, *state.settings.admin_keys]))
+    app = Authenticate(predict.Predict(app, state), state.keyring)
     if origins := state.settings.cors_origins:
         app = CORSMiddleware(
             app,
@@ -90,11 +98,12 @@ async def _lifespan(state: AppState, _: FastAPI) -> AsyncIterator[None]:
         await state.writer.start()
     gc.freeze()  # numba leaves many objects, which every full collection would pause to visit.
     gc.set_threshold(GC_OBJECTS)
-    polling = asyncio.create_task(state.registry.poll())
+    polling = [asyncio.create_task(each.poll()) for each in (state.registry, state.keyring)]
     try:
         yield
     finally:
-        polling.cancel()
+        for task in polling:
+            task.cancel()
         state.dispatcher.offload.close()
         if state.writer:
             state.writer.close()

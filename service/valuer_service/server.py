@@ -14,9 +14,11 @@ from uvicorn.config import LOGGING_CONFIG
 from uvicorn.supervisors import Multiprocess
 
 from valuer.errors import ValuerError
+from valuer.store.keys import KEY, KeyFile
 from valuer_service.app import create_app
 from valuer_service.monitoring.log_writer import open_log
 from valuer_service.protocol.http import HttpProtocol
+from valuer_service.protocol.keyring import Keyring
 from valuer_service.settings import Settings
 
 IDLE_SECONDS = 75  # Longer than proxies keep a connection, so that they never reuse a closed one.
@@ -30,6 +32,12 @@ class _Supervisor(Multiprocess):
         """Replace dead workers at once. Waiting on one's ping would take SILENT_SECONDS."""
         if not all(worker.process.is_alive() for worker in self.processes):
             super().keep_subprocess_alive()
+
+
+def _hide_keys(record: logging.LogRecord) -> bool:
+    """Keep a key out of the access log, even if a caller put it in a URL by mistake."""
+    record.args = tuple(KEY.sub("KEY", a) if isinstance(a, str) else a for a in record.args or ())
+    return True
 
 
 def bind(settings: Settings) -> socket.socket:
@@ -50,6 +58,7 @@ def bind(settings: Settings) -> socket.socket:
 
 def serve(settings: Settings, bound: socket.socket) -> None:
     """Serve until told to stop."""
+    KeyFile(settings.models).read()  # A damaged file is an error now, and not a 401 for everyone.
     if settings.database:
         open_log(settings.database)  # So that a bad URL is an error now, and not in each worker.
     if settings.workers == 1:
@@ -62,6 +71,7 @@ def serve(settings: Settings, bound: socket.socket) -> None:
 
 def _configure(settings: Settings, bound: socket.socket, shared: Path | None) -> uvicorn.Config:
     loggers = LOGGING_CONFIG["loggers"] | {"valuer": LOGGING_CONFIG["loggers"]["uvicorn"]}
+    loggers["uvicorn.access"] = loggers["uvicorn.access"] | {"filters": [_hide_keys]}
     config = uvicorn.Config(
         partial(create_app, settings, shared, time.time()),
         factory=True,
@@ -87,6 +97,7 @@ def _configure(settings: Settings, bound: socket.socket, shared: Path | None) ->
 
 def exposure(address: str, settings: Settings) -> str | None:
     """A warning if other machines can reach this address and no key is asked for."""
-    if settings.api_keys or ipaddress.ip_address(address).is_loopback:
+    if Keyring(settings).required or ipaddress.ip_address(address).is_loopback:
         return None
-    return f"Anyone who can reach {address} may use the models. Set VALUER_API_KEYS."
+    advice = "Run `valuer keys add`, or set VALUER_API_KEYS."
+    return f"Anyone who can reach {address} may use the models. {advice}"

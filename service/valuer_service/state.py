@@ -9,6 +9,7 @@ from valuer_service.monitoring.shared_counters import SharedCounters
 from valuer_service.monitoring.traffic import Traffic
 from valuer_service.monitoring.usage import Usage
 from valuer_service.prediction.dispatch import Dispatcher
+from valuer_service.protocol.keyring import Keyring
 from valuer_service.registry import Registry
 from valuer_service.settings import Settings
 
@@ -20,6 +21,7 @@ class AppState:
         counters = SharedCounters(shared)
         self.settings, self.started = settings, started
         self.registry = Registry(Store(settings.models), settings.max_old_version_bytes)
+        self.keyring = Keyring(settings)
         self.traffic, self.usage = Traffic(counters), Usage(counters)
         self.writer = LogWriter(settings.database) if settings.database else None
         self.live = LiveAccuracy(self.writer)

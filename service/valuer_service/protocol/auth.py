@@ -1,18 +1,16 @@
-"""API keys for every route but health and the pages, and admin keys for the log's routes."""
+"""Finds who sent a request, and refuses what their role does not allow."""
 
-import hashlib
-import hmac
 import ipaddress
 import re
-from collections.abc import Iterable, Iterator
+from typing import get_args
 
-from pydantic import SecretStr
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from valuer.store.keys import THIS_MACHINE, Role
 from valuer_service.protocol.errors import failure, route_path
-from valuer_service.settings import Settings
+from valuer_service.protocol.keyring import Caller, Keyring
 
 DOCS_FILES, APP = "/docs/files", "/app"
 OPEN_PATHS = frozenset(
@@ -20,47 +18,68 @@ OPEN_PATHS = frozenset(
     + [f"{prefix}/health/{probe}" for prefix in ("", "/v2") for probe in ("live", "ready")]
 )
 
-_HOW = "as `Authorization: Bearer KEY` or `X-API-Key: KEY`."
+_CALLER = "valuer.caller"  # A key of the scope.
+_NOBODY = Caller(None, None)
+_RANKS: dict[Role | None, int] = {role: n for n, role in enumerate([None, *get_args(Role)])}
+_NO_KEY = "Send a valid API key, as `Authorization: Bearer KEY` or `X-API-Key: KEY`."
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
 
-class Keys:
-    def __init__(self, keys: Iterable[SecretStr]) -> None:
-        self._digests = [_digest(key.get_secret_value().encode()) for key in keys]
+class Authenticate:
+    """Notes each request's caller. While keys are required, only open paths pass without one."""
 
-    def admit(self, scope: Scope) -> bool:
-        """Whether a request offers one of the keys. The comparison takes constant time."""
-        offered = [_digest(key) for key in _offered_keys(scope)]
-        return (
-            sum(hmac.compare_digest(one, digest) for one in offered for digest in self._digests) > 0
-        )
-
-
-class RequireKey:
-    def __init__(self, app: ASGIApp, keys: Keys) -> None:
-        self._app, self._keys = app, keys
+    def __init__(self, app: ASGIApp, keyring: Keyring) -> None:
+        self._app, self._keyring = app, keyring
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Pass a request on if it is open or has a key. Else answer 401."""
-        if scope["type"] != "http" or _is_open(route_path(scope)) or self._keys.admit(scope):
-            await self._app(scope, receive, send)
-            return
-        await failure(scope, 401, f"Send a valid API key, {_HOW}", _CHALLENGE)(scope, receive, send)
+        """Pass a request on, or answer 401."""
+        if scope["type"] == "http" and self._keyring.in_use:
+            if caller := self._caller(scope):
+                scope[_CALLER] = caller
+            elif self._keyring.required and not _is_open(route_path(scope)):
+                return await failure(scope, 401, _NO_KEY, _CHALLENGE)(scope, receive, send)
+        return await self._app(scope, receive, send)
+
+    def _caller(self, scope: Scope) -> Caller | None:
+        """Of two valid keys in one request, that of the higher role counts."""
+        best = None
+        for name, value in scope["headers"]:
+            if name == b"authorization" and value[:7].lower() == b"bearer ":
+                value = value[7:]
+            elif name != b"x-api-key":
+                continue
+            caller = self._keyring.caller_of(value.strip())
+            if caller and (not best or _RANKS[caller.role] > _RANKS[best.role]):
+                best = caller
+        return best
 
 
-def require_admin(request: Request, settings: Settings) -> str:
-    """Refuse a request to the log's routes, unless it has an admin key or is plainly local.
+def key_name(scope: Scope) -> str | None:
+    """The name of the key that a request came with, if it came with a valid one."""
+    caller: Caller = scope.get(_CALLER, _NOBODY)
+    return caller.name
 
-    Returns who sent it, in words that give no key away.
-    """
-    for number, key in enumerate(settings.admin_keys, 1):
-        if Keys([key]).admit(request.scope):
-            return f"admin key {number}"
-    if settings.admin_keys and not Keys(settings.api_keys).admit(request.scope):
-        raise HTTPException(401, f"Send a valid admin key, {_HOW}", _CHALLENGE)
-    if settings.admin_keys or settings.api_keys or not _is_local(request):
-        raise HTTPException(403, "The valuation log needs one of VALUER_ADMIN_KEYS.")
-    return "this machine"
+
+def caller_of(request: Request, keyring: Keyring) -> Caller:
+    """Who sent a request. While no key is in use, whoever is plainly local is an admin."""
+    if not keyring.in_use and _is_local(request):
+        return Caller(THIS_MACHINE, "admin")
+    caller: Caller = request.scope.get(_CALLER, _NOBODY)
+    return caller
+
+
+def require_role(request: Request, keyring: Keyring, role: Role) -> Caller:
+    """The caller, if they have this role or a higher one. Else a 401 or a 403."""
+    caller = caller_of(request, keyring)
+    if _RANKS[caller.role] >= _RANKS[role]:
+        return caller
+    if keyring.in_use and not caller.name:
+        raise HTTPException(401, _NO_KEY, _CHALLENGE)
+    enough = " or ".join(get_args(Role)[_RANKS[role] - 1 :])
+    if caller.role:
+        raise HTTPException(403, f"This needs the role {enough}, and your key has {caller.role}.")
+    message = f"The valuation log needs a key of the role {enough}, or one of VALUER_ADMIN_KEYS."
+    raise HTTPException(403, message)
 
 
 def _is_local(request: Request) -> bool:
@@ -88,16 +107,3 @@ def _is_loopback(host: str) -> bool:
 
 def _is_open(path: str) -> bool:
     return path in OPEN_PATHS or path.startswith((f"{DOCS_FILES}/", f"{APP}/"))
-
-
-def _offered_keys(scope: Scope) -> Iterator[bytes]:
-    for name, value in scope["headers"]:
-        if name == b"x-api-key":
-            yield value.strip()
-        elif name == b"authorization" and value[:7].lower() == b"bearer ":
-            yield value[7:].strip()
-
-
-def _digest(key: bytes) -> bytes:
-    """Digests have one length, so that comparing them does not even show a key's."""
-    return hashlib.sha256(key).digest()

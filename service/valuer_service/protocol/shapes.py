@@ -7,7 +7,7 @@ from pydantic import BaseModel
 MEANINGS = {
     400: "The request cannot be used.",
     401: "No valid key was sent.",
-    403: "The valuation log needs an admin key.",
+    403: "The key's role does not allow this.",
     404: "There is no such model, version or item.",
     408: "The body stalled.",
     413: "The request is past a limit.",

@@ -58,8 +58,8 @@ def document(app: FastAPI, state: AppState) -> Node:
     rows = {f"{name}.row": _row(predictor) for name, predictor in predictors.items()}
     spec["components"]["schemas"] |= shapes["$defs"] | rows
     spec["tags"] = [{"name": name} for name in ("Predict", "Models", "Market", BULK)]
-    if state.settings.api_keys or state.settings.admin_keys:
-        _ask_for_keys(spec, everywhere=bool(state.settings.api_keys))
+    if state.keyring.in_use:
+        _ask_for_keys(spec, everywhere=state.keyring.required)
     return spec
 
 

@@ -26,12 +26,12 @@ from valuer.valuation_log.sale_repository import CURSOR, sales_page, withdraw_sa
 from valuer_service.monitoring.log_writer import open_log
 from valuer_service.prediction.messages import PredictRequest, check_size
 from valuer_service.prediction.uploads import read_upload
-from valuer_service.protocol.auth import require_admin
+from valuer_service.protocol.auth import caller_of
 from valuer_service.protocol.body import INLINE_MAX_TABLE_BYTES, BodyReader
 from valuer_service.protocol.parsing import TABLE_TYPES, parse_json
 from valuer_service.protocol.query import parse_query
 from valuer_service.routes.models import Name
-from valuer_service.routes.valuations import Paging, for_admins
+from valuer_service.routes.valuations import Paging, for_role
 from valuer_service.state import AppState
 
 INLINE_MAX_SALES = 2_000  # The accuracy of more is worked out in the second process.
@@ -74,10 +74,12 @@ class SalesQuery(Paging):
 
 def add_routes(app: FastAPI, state: AppState, log: ValuationLog) -> None:
     """Add the routes that take, list and withdraw closed sales, and that of accuracy."""
-    listed, offload = partial(for_admins, state), state.dispatcher.offload
+    listed, offload = partial(for_role, state), state.dispatcher.offload
 
     @app.post(
-        "/models/{name}/sales", **listed(404, 408, 413, 415), openapi_extra={"requestBody": _SALES}
+        "/models/{name}/sales",
+        **listed("admin", 404, 408, 413, 415),
+        openapi_extra={"requestBody": _SALES},
     )
     async def report_sales(
         name: Name,
@@ -91,7 +93,7 @@ def add_routes(app: FastAPI, state: AppState, log: ValuationLog) -> None:
             p for p in request.scope["query_string"].split(b"&") if p.split(b"=")[0] != b"replace"
         )
         query = parse_query(b"&".join(others))
-        job = partial(_record, replace=replace, by=require_admin(request, state.settings))
+        job = partial(_record, replace=replace, by=caller_of(request, state.keyring).name or "")
         reader = BodyReader(request.scope, request.receive, state.settings)
         body = await reader.read_if_small()
         if body is not None and len(body) <= INLINE_MAX_TABLE_BYTES and not reader.is_table:
@@ -99,22 +101,22 @@ def add_routes(app: FastAPI, state: AppState, log: ValuationLog) -> None:
             return await asyncio.to_thread(job, predictor, sent)
         return await offload.run(job, predictor, reader, query)
 
-    @app.get("/models/{name}/sales", **listed(404))
+    @app.get("/models/{name}/sales", **listed("review", 404))
     def list_sales(name: Name, asked: Annotated[SalesQuery, Query()]) -> SalePage:
         """Closed sales, newest first. `from` and `to` bound their dates."""
         wanted = asked.wanted(state.registry.get(name).name)
         page = sales_page(log, wanted, asked.limit, asked.cursor, withdrawn=asked.withdrawn)
         return SalePage.model_validate(page)
 
-    @app.delete("/models/{name}/sales/{sale_id:path}", **listed(404))
+    @app.delete("/models/{name}/sales/{sale_id:path}", **listed("admin", 404))
     def withdraw(name: Name, sale_id: str, request: Request) -> LoggedSale:
         """Withdraw a sale: from live accuracy now, and from the model at its next update."""
-        by = require_admin(request, state.settings)
+        by = caller_of(request, state.keyring).name or ""
         if not (sale := withdraw_sale(log, state.registry.get(name).name, sale_id, by)):
             raise HTTPException(404, f"The log has no sale {quote(sale_id)} of {name}.")
         return LoggedSale.model_validate(sale)
 
-    @app.get("/models/{name}/accuracy", **listed(404))
+    @app.get("/models/{name}/accuracy", **listed("review", 404))
     async def accuracy(
         name: Name,
         request: Request,

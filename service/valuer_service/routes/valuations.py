@@ -13,10 +13,11 @@ from starlette.exceptions import HTTPException
 
 from valuer.base.text import quote
 from valuer.schemas.results import ModelVersion
+from valuer.store.keys import Role
 from valuer.store.versions import NAME
 from valuer.valuation_log.entries import MAX_PROPERTY_LENGTH, VALUATION_ID, moment
 from valuer.valuation_log.repository import LogFilter, ValuationLog
-from valuer_service.protocol.auth import require_admin
+from valuer_service.protocol.auth import require_role
 from valuer_service.protocol.shapes import Failure, Refusal, documented
 from valuer_service.state import AppState
 
@@ -72,20 +73,21 @@ class PageQuery(Paging):
     cursor: str = pydantic.Field("", pattern=f"^({VALUATION_ID.pattern})?$")
 
 
-def for_admins(state: AppState, *statuses: int, refuses: bool = True) -> dict[str, Any]:
-    """The arguments that make a route one of the log's. `statuses` are its further failures."""
+def for_role(state: AppState, role: Role, *statuses: int, refuses: bool = True) -> dict[str, Any]:
+    """The arguments that make a route one of the log's, for this role and the higher ones.
+    `statuses` are its further failures."""
 
-    async def admin(request: Request) -> None:
-        require_admin(request, state.settings)
+    async def allowed(request: Request) -> None:
+        require_role(request, state.keyring, role)
 
     responses = documented(Failure, 401, 403, 503, *statuses)
     responses |= documented(Refusal, 422) if refuses else {}
-    return {"tags": ["Valuation log"], "dependencies": [Depends(admin)], "responses": responses}
+    return {"tags": ["Valuation log"], "dependencies": [Depends(allowed)], "responses": responses}
 
 
 def add_routes(app: FastAPI, state: AppState, log: ValuationLog) -> None:
     """Add the routes that list and show past valuations."""
-    listed = partial(for_admins, state)
+    listed = partial(for_role, state, "review")
 
     @app.get("/valuations", **listed())
     def list_valuations(asked: Annotated[PageQuery, Query()]) -> ValuationPage:

@@ -70,9 +70,11 @@ class Running:
         process = psutil.Process(self.pid)
         return sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]) / 1e6
 
-    def load(self, path: str, bodies: Path, connections: int, seconds: int) -> Load:
+    def load(self, path: str, bodies: Path, connections: int, seconds: int, key: str = "") -> Load:
+        """A `path` that ends in `=` gets the number of each body there."""
         script = Path(__file__).with_name("load.lua")
         wrk = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", f"-s{script}"]
+        wrk += [f"-HX-API-Key: {key}"] * bool(key)
         printed = subprocess.check_output([*LOAD_CORE, *wrk, self.url + path, "--", str(bodies)])
         measured = json.loads(printed.splitlines()[-1])
         assert not measured.pop("failed"), f"Requests to {path} failed."

@@ -1,9 +1,12 @@
 -- Posts the lines of a file in turn, and ends with one line of JSON.
+-- A path that ends in "=" gets each line's number there.
 local requests, turn = {}, 0
 
 function init(args)
+  wrk.headers["Content-Type"] = "application/json"
   for body in io.lines(args[1]) do
-    requests[#requests + 1] = wrk.format("POST", nil, { ["Content-Type"] = "application/json" }, body)
+    local path = wrk.path:sub(-1) == "=" and wrk.path .. #requests or wrk.path
+    requests[#requests + 1] = wrk.format("POST", path, nil, body)
   end
 end
 

@@ -7,12 +7,14 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import servers
 from benchmarks.figures import figure, heading
 from benchmarks.harness import VALUER
+from valuer.store.keys import KEYS, KeyFile
 
 ROOT, PACKAGES = Path(__file__).parents[1], ("core", "training", "service", "cli")
 PAIRS = 25
@@ -54,6 +56,32 @@ def main(commit: str, scratch: Path) -> None:
         with now.run() as ours, then.run() as theirs:
             ratios = [
                 ours.load(now.path, now.singles, 32, 1).rate
+                / theirs.load(then.path, then.singles, 32, 1).rate
+                for _ in range(PAIRS)
+            ]
+        figure(f"{model}, rows with {case}", statistics.median(ratios), least)
+    logged_rates(prefixes)
+
+
+def logged_rates(prefixes: dict[Path, list[str]]) -> None:
+    """With the log on. Only this commit has named keys, of which there are a hundred."""
+    heading("The same with the log on, and here with named keys")
+    keys = KeyFile(next(iter(prefixes)) / "models")
+    for model, case, query, least in (
+        ("price", "no reference", "", 0.95),
+        ("price", "a reference each", "?reference=", -math.inf),
+        ("seattle", "no reference", "", -math.inf),
+    ):
+        for file in (f for folder in prefixes for f in folder.glob("valuer.db*")):
+            file.unlink()
+        (keys.root / KEYS).unlink(missing_ok=True)
+        setups = [servers.valuer(folder, model, "--log") for folder in prefixes]
+        now, then = (replace(s, command=[*prefixes[s.folder], *s.command]) for s in setups)
+        with now.run() as ours, then.run() as theirs:
+            key = [keys.add(f"caller {number}", "value") for number in range(100)][-1]
+            time.sleep(5)  # By then the service has read them.
+            ratios = [
+                ours.load(now.path + query, now.singles, 32, 1, key).rate
                 / theirs.load(then.path, then.singles, 32, 1).rate
                 for _ in range(PAIRS)
             ]

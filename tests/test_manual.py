@@ -67,7 +67,7 @@ def test_the_other_examples_use_real_options():
 
 
 def test_the_lists_of_options_agree():
-    assert set(PredictKwargs.__annotations__) == set(Options.model_fields)
+    assert set(PredictKwargs.__annotations__) == {*Options.model_fields, "reference"}
     assert {f"--{name.replace('_', '-')}" for name in Options.model_fields} <= commands()[
         "predict"
     ].keys()

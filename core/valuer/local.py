@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from valuer.batch.scoring import chunk_tasks, score
 from valuer.inference.predictor import Predictor
-from valuer.schemas.options import SEARCH_LIMIT, PredictKwargs, options_from, rows_from, search_from
+from valuer.schemas.options import (
+    SEARCH_LIMIT,
+    PredictKwargs,
+    options_from,
+    reference_from,
+    rows_from,
+    search_from,
+)
 from valuer.schemas.results import Backtest, PriceIndex, Property, Result, Scores, parse_result
 from valuer.store.versions import Store
 from valuer.tables.frames import frame_table, is_frame, with_results
@@ -53,15 +60,17 @@ class Model:
         bad row has its `error` column filled.
         """
         asked, predictor = options_from(options), self._predictor
+        echoed = {"reference": text} if (text := reference_from(options)) else {}
         if is_frame(rows):
             tables, reading = [frame_table(rows)], ReadOptions(decimal=".")
             [task] = chunk_tasks(
                 lambda: tables, predictor.schema, asked, reading, predictor.resolver
             )
-            return with_results(rows, score(predictor, task).columns)
+            references = {name: [text] * len(rows) for name, text in echoed.items()}
+            return with_results(rows, score(predictor, task).columns | references)
         single = isinstance(rows, Mapping)
         answers = predictor.predict_rows(rows_from(rows), asked, numbered=not single)
-        results = [parse_result(answer) for answer in answers]
+        results = [parse_result(answer | echoed) for answer in answers]
         return results[0] if single else results
 
     def evaluate(self, sales: "Source", *, by: str | None = None, **reading: Any) -> Scores:

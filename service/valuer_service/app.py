@@ -63,10 +63,10 @@ def create_app(
     for routes in (models, market, metrics, caller, health, inference, web):
         routes.add_routes(app, state)
     if state.writer:
-        from valuer_service.routes import sales, valuations
+        from valuer_service.routes import reviews, sales, valuations
 
-        valuations.add_routes(app, state, state.writer.log)
-        sales.add_routes(app, state, state.writer.log)
+        for of_log in (valuations, reviews, sales):
+            of_log.add_routes(app, state, state.writer.log)
     app.openapi = partial(openapi.document, app, state)  # type: ignore[method-assign]
     for kind in ANSWERED:
         app.add_exception_handler(kind, error_response)

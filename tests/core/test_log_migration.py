@@ -11,7 +11,8 @@ from alembic.config import Config
 
 from tests.support.postgres import postgres
 from valuer.valuation_log.db import connect
-from valuer.valuation_log.repository import LogFilter, ValuationLog
+from valuer.valuation_log.filters import LogFilter
+from valuer.valuation_log.repository import ValuationLog
 from valuer.valuation_log.sale_repository import sales_page
 
 # By valuation: its `as_of`, and its sale's date. All sales were posted on 2024-06-01.

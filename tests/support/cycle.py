@@ -5,9 +5,10 @@ import json
 import valuer
 from valuer.schemas.options import Options
 from valuer.valuation_log.closed_sales import record_sales
-from valuer.valuation_log.entries import make_entries
+from valuer.valuation_log.entries import Attribution, make_entries
+from valuer.valuation_log.filters import LogFilter
 from valuer.valuation_log.live_error import live_accuracy
-from valuer.valuation_log.repository import LogFilter, ValuationLog
+from valuer.valuation_log.repository import ValuationLog
 from valuer.valuation_log.sale_repository import sales_page, withdraw_sale
 
 
@@ -24,8 +25,8 @@ class Cycle:
         """Logs a valuation of each row, without its date and price, and gives their ids."""
         rows = [{k: v for k, v in row.items() if k not in ("sold", "price")} for row in rows]
         active, options = self.active, Options(**asked)
-        results = [json.dumps(result).encode() for result in active.predict_rows(rows, options)]
-        entries = make_entries(active, rows, active.check_rows(rows, options), results, options)
+        inputs, answers = active.check_rows(rows, options), active.predict_rows(rows, options)
+        entries = make_entries(active, rows, inputs, answers, options, [Attribution()] * len(rows))
         self.log.record(entries)
         return [entry.id for entry in entries]
 

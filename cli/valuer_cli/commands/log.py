@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import BadParameter, Option
@@ -16,7 +16,7 @@ from valuer_cli.terminal import print_out
 
 if TYPE_CHECKING:
     from valuer.tables.table import Table
-    from valuer.valuation_log.repository import LogFilter
+    from valuer.valuation_log.filters import LogFilter
 
 app = typer.Typer(help="Export, sample and prune the valuation log.", no_args_is_help=True)
 
@@ -30,6 +30,12 @@ OfModel = Annotated[
 OfProperty = Annotated[str | None, Option(metavar="ID", help="Only this property's.")]
 From = Annotated[str | None, Option("--from", metavar="DATE", help="From this date or time on.")]
 To = Annotated[str | None, Option("--to", metavar="DATE", help="Up to and with this date.")]
+OfReference = Annotated[str | None, Option(metavar="TEXT", help="Only those with this reference.")]
+OfCaller = Annotated[str | None, Option(metavar="NAME", help="Only those that this key asked for.")]
+OfDecision = Annotated[
+    Literal["none", "accept", "override", "refer"] | None,
+    Option(help="Only those whose latest review is this."),
+]
 
 
 @app.command()
@@ -39,13 +45,17 @@ def export(
     property: OfProperty = None,
     start: From = None,
     end: To = None,
+    reference: OfReference = None,
+    caller: OfCaller = None,
+    decision: OfDecision = None,
     log_url: options.LogUrl = None,
 ) -> None:
-    """Write the valuations as a table, newest first, with their sales."""
+    """Write the valuations as a table, newest first, with their reviews and sales."""
     from valuer.valuation_log.export import every_valuation
 
+    wanted = _wanted(model, property, start, end, reference, caller, decision)
     with closing(options.existing_log(log_url)) as log:
-        _write(every_valuation(log, _wanted(model, property, start, end)), output)
+        _write(every_valuation(log, wanted), output)
 
 
 @app.command()
@@ -56,13 +66,17 @@ def sample(
     model: OfModel = None,
     start: From = None,
     end: To = None,
+    reference: OfReference = None,
+    caller: OfCaller = None,
+    decision: OfDecision = None,
     log_url: options.LogUrl = None,
 ) -> None:
     """Draw a random sample of valuations for review."""
     from valuer.valuation_log.export import sample_of
 
+    wanted = _wanted(model, None, start, end, reference, caller, decision)
     with closing(options.existing_log(log_url)) as log:
-        _write([sample_of(log, _wanted(model, None, start, end), size, seed)], output)
+        _write([sample_of(log, wanted, size, seed)], output)
 
 
 @app.command()
@@ -74,7 +88,7 @@ def prune(
     model: OfModel = None,
     log_url: options.LogUrl = None,
 ) -> None:
-    """Delete valuations and closed sales, by age or by property. It cannot be undone."""
+    """Delete valuations, their reviews and closed sales, by age or by property, for good."""
     if older_than is None and not property:
         raise BadParameter("Say what to delete, with --older-than or --property.")
     end = None if older_than is None else (datetime.now(UTC) - timedelta(older_than)).isoformat()
@@ -84,12 +98,12 @@ def prune(
 
 
 def _wanted(
-    model: str | None, property: str | None, start: str | None, end: str | None
+    model: str | None, property: str | None, start: str | None, end: str | None, *others: str | None
 ) -> "LogFilter":
     from valuer.valuation_log.entries import moment
-    from valuer.valuation_log.repository import LogFilter
+    from valuer.valuation_log.filters import LogFilter
 
-    return LogFilter(model, property, moment(start, "from"), moment(end, "to", end=True))
+    return LogFilter(model, property, moment(start, "from"), moment(end, "to", end=True), *others)
 
 
 def _write(tables: "Iterable[Table]", output: Path | None) -> None:

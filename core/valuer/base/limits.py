@@ -9,3 +9,4 @@ UNPACKED_BYTES = 256 << 20
 
 
 UPLOAD_MEMORY = 350 << 20  # What reading one posted table may add to a process.
+PAGE_ROWS = 500  # Of one page of the log.

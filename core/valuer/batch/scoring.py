@@ -140,7 +140,8 @@ def format_results(
 def join(table: Table, results: Mapping[str, list[Cell]]) -> Table:
     """The table with its results beside it."""
     inputs, names = joined_names(table.names, results)
-    types = [{"number": float, "integer": int}.get(dtype_of(name, results)) for name in results]
+    plain = {"number": float, "integer": int}
+    types = [str if name == "reference" else plain.get(dtype_of(name, results)) for name in results]
     return replace(
         table,
         names=(*inputs, *names),

@@ -4,11 +4,21 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import Annotated, Any, TypedDict
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from valuer.errors import InputError, Problem
 
 SEARCH_LIMIT = 10
+MAX_REFERENCE_LENGTH = 200
+
+
+def _storable(text: str) -> str | None:
+    if "\0" in text:
+        raise ValueError("it may not hold the character NUL")
+    return text if text.strip() else None
+
+
+Storable = AfterValidator(_storable)  # Text that any database can hold, or None for a blank.
 
 
 class PredictKwargs(TypedDict, total=False):
@@ -23,6 +33,18 @@ class PredictKwargs(TypedDict, total=False):
     own_sales: bool
     max_km: float | None
     max_age_days: int | None
+    reference: str | None
+
+
+class Referenced(BaseModel):
+    """The option that changes no answer. It stands apart so that rows which differ only in it can
+    be scored together."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    reference: Annotated[str, Field(max_length=MAX_REFERENCE_LENGTH), Storable] | None = Field(
+        None, description="Your own file or loan number. It is logged and echoed."
+    )
 
 
 class Options(BaseModel):
@@ -90,11 +112,19 @@ def as_input_error(error: ValidationError, *place: str) -> InputError:
 
 
 def options_from(asked: Mapping[str, object]) -> Options:
-    """The options that were asked for by name, or InputError."""
+    """The options that were asked for by name, apart from the reference; or InputError."""
     try:
-        return Options.model_validate(asked)
+        return Options.model_validate({k: v for k, v in asked.items() if k != "reference"})
     except ValidationError as error:
         raise as_input_error(error) from None
+
+
+def reference_from(asked: Mapping[str, object], *place: str) -> str | None:
+    """The reference among some options, or InputError."""
+    try:
+        return Referenced.model_validate(asked).reference
+    except ValidationError as error:
+        raise as_input_error(error, *place) from None
 
 
 def search_from(q: str, limit: int) -> Search:

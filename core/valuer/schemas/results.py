@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Grade = Literal["high", "medium", "low"]
 Period = Literal["month", "quarter", "year"]
@@ -173,6 +173,7 @@ class GroupScores(_Result):
     group: str
     rows: int
     scores: dict[str, Any]
+    override_scores: dict[str, Any] | None = Field(None, exclude_if=lambda scores: scores is None)
 
 
 class Scores(_Result):
@@ -235,6 +236,7 @@ class _Answer(_Result):
     as_of: str | None = None
     valuation_id: str | None = None
     subject: Subject | None = None
+    reference: str | None = None
 
 
 class Valuation(_Answer):

@@ -89,7 +89,7 @@ class Table:
     lines: Sequence[int]
     row_errors: dict[int, str] = field(default_factory=dict)
     separator: str | None = None  # None where cells are typed.
-    arrow_types: tuple[Any, ...] = ()
+    arrow_types: tuple[Any, ...] = ()  # Or float, int, or str for what must never be a number.
     guessed_encoding: str | None = None  # Unless it is Unicode, of which there is no doubt.
 
     files: Sequence[str] = ()  # Each row's file, where the table is made of several.

@@ -24,6 +24,18 @@ VALUATIONS = sa.Table(
     sa.Column("version", sa.Integer),
     sa.Column("property", sa.String),
     *(sa.Column(name, sa.Text) for name in ("row", "options", "result")),
+    *(sa.Column(name, sa.String) for name in ("caller", "reference")),
+    # Copied from the result, for filters: its grade, and its warnings' codes with spaces between.
+    *(sa.Column(name, sa.String) for name in ("grade", "warnings")),
+)
+# `value` holds JSON. Of a valuation's reviews, that with the greatest `number` stands.
+REVIEWS = sa.Table(
+    "reviews",
+    _METADATA,
+    sa.Column("number", sa.Integer, primary_key=True),
+    *(sa.Column(name, sa.String) for name in ("valuation_id", "time", "reviewer", "decision")),
+    *(sa.Column(name, sa.Text) for name in ("value", "reason")),
+    sa.Column("sale_known", sa.Boolean),
 )
 
 
@@ -89,7 +101,8 @@ def connect(url: str, wait_seconds: float = WAIT_SECONDS) -> sa.Engine:
 
 def _configure_sqlite(connection: Any, _: object) -> None:
     # With a write-ahead log, readers never wait, and a commit outlives a killed process.
-    for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON"):
+    pragmas = "journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON"
+    for pragma in (*pragmas, "foreign_keys = ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -14,6 +14,7 @@ from valuer.base.text import quote
 from valuer.errors import InputError, Problem
 from valuer.inference.inputs import Inputs
 from valuer.inference.predictor import Predictor
+from valuer.inference.tasks import Answer
 from valuer.schemas.fields import level_key
 from valuer.schemas.options import Options
 
@@ -23,8 +24,15 @@ MAX_PROPERTY_LENGTH = 200
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
+class Attribution(NamedTuple):
+    """Who asked for a valuation, by their key's name, and under which reference of theirs."""
+
+    caller: str | None = None
+    reference: str | None = None
+
+
 class Entry(NamedTuple):
-    """`row`, `options` and `result` are JSON. The result lacks its `valuation_id`."""
+    """A row of the table of valuations. The result lacks its `valuation_id`."""
 
     id: str
     model: str
@@ -33,6 +41,10 @@ class Entry(NamedTuple):
     row: str
     options: str
     result: str
+    caller: str | None
+    reference: str | None
+    grade: str | None
+    warnings: str | None
 
     @builtins.property
     def size(self) -> int:
@@ -84,20 +96,29 @@ def make_entries(
     predictor: Predictor,
     rows: Sequence[Any],
     inputs: Inputs,
-    results: Sequence[bytes],
+    answers: Sequence[Answer],
     options: Options,
+    attributions: Sequence[Attribution],
 ) -> list[Entry]:
-    """An entry for each row, whose result is given as JSON."""
+    """An entry for each row, with its answer and its attribution."""
     asked = options.model_dump_json()
     known = predictor.directory.recorded_names(inputs.names, inputs.subjects)
     identifiers = known.identifiers or [str(inputs.echoed.get(n, "")) for n in range(len(rows))]
     for row in inputs.subjects.rows.tolist() if inputs.subjects else ():
         identifiers[row] = identifiers[row] or known.of(row)[1]
-    model, sent = (
-        (predictor.name, predictor.version),
-        (to_json(r, inf_nan_mode="null") for r in rows),
-    )
-    each = zip(new_ids(len(rows)), map(property_key, identifiers), sent, results, strict=True)
+    each = zip(new_ids(len(rows)), identifiers, rows, answers, attributions, strict=True)
     return [
-        Entry(new, *model, key, row.decode(), asked, out.decode()) for new, key, row, out in each
+        Entry(
+            new_id,
+            predictor.name,
+            predictor.version,
+            property_key(identifier),
+            to_json(row, inf_nan_mode="null").decode(),
+            asked,
+            to_json(answer).decode(),
+            *attribution,
+            (confidence := answer.get("confidence")) and confidence["grade"],
+            " ".join([warning["code"] for warning in answer["warnings"]]) or None,
+        )
+        for new_id, identifier, row, answer, attribution in each
     ]

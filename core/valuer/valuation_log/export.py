@@ -8,21 +8,27 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json, to_json
 
 from valuer.tables.table import Table
-from valuer.valuation_log.repository import LogFilter, ValuationLog
+from valuer.valuation_log.filters import LogFilter
+from valuer.valuation_log.repository import ValuationLog
 from valuer.valuation_log.sale_repository import every_sale
 
 COLUMNS = (
     "valuation_id", "time", "model", "version", "as_of", "prediction", "low", "high", "confidence",
     "grade", "warnings", "sale_value", "sale_date", "row", "options",
+    "caller", "reference", "decision", "override_value", "reason", "reviewer", "review_time",
+    "reviews",
 )  # fmt: skip
+_TYPES = tuple(str if n in ("caller", "reference", "reason", "reviewer") else None for n in COLUMNS)
 
 
 def valuations_table(items: Iterable[Mapping[str, Any]]) -> Table:
-    """A row for each valuation as the routes give it. `row` and `options` are JSON."""
+    """A row for each valuation as the routes give it. `row`, `options` and `reviews` are JSON,
+    and the columns from `decision` to `review_time` are of the latest review."""
     rows = []
     for item in items:
         result, sale = item["result"], item["sale"] or {}
         interval, confidence = result.get("interval") or {}, result.get("confidence") or {}
+        review = item["reviews"][-1] if item["reviews"] else {}
         rows.append(
             (
                 item["valuation_id"], item["time"], *item["model"].values(), result.get("as_of"),
@@ -31,9 +37,13 @@ def valuations_table(items: Iterable[Mapping[str, Any]]) -> Table:
                 " ".join(warning["code"] for warning in result["warnings"]),
                 sale.get("value"), sale.get("date"),
                 *(to_json(item[key]).decode() for key in ("row", "options")),
+                item["caller"], item["reference"],
+                *map(review.get, ("decision", "value", "reason", "reviewer", "time")),
+                to_json(item["reviews"]).decode() if review else None,
             )
         )  # fmt: skip
-    return Table(COLUMNS, list(zip(*rows, strict=True)) or [[] for _ in COLUMNS], range(len(rows)))
+    columns: list[Any] = list(zip(*rows, strict=True)) or [[] for _ in COLUMNS]
+    return Table(COLUMNS, columns, range(len(rows)), arrow_types=_TYPES)
 
 
 def every_valuation(log: ValuationLog, wanted: LogFilter) -> Iterator[Table]:

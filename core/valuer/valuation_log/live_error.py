@@ -14,11 +14,13 @@ from valuer.inference.predictions import ClassPredictions, RegressionPredictions
 from valuer.schemas.fields import Schema, Target
 from valuer.schemas.results import Scores
 from valuer.valuation_log.repository import ValuationLog
+from valuer.valuation_log.review_scores import by_decision
 
 MAX_SCORED_SALES = 200_000
 ALERT_DAYS, MIN_ALERT_ROWS = 28, 100  # Alerts judge the latest month, or so many sales if more.
 
 NOMINAL_RATIO = 50  # A price so many times below its estimate is a transfer, not a sale.
+GROUPINGS = "month", "version", "grade", "band", "decision", "caller"
 _COLUMNS = ("day", "value", "version", "estimate", "low", "high", "grade", "probabilities")
 
 
@@ -29,14 +31,9 @@ def live_accuracy(
     by: str | None = None,
     limit: int = MAX_SCORED_SALES,
 ) -> Scores:
-    """Over the latest `limit` sales. `by` is a field, `month`, `version`, `grade` or `band`."""
-    field = None if by in ("month", "version", "grade", "band") else by
-    if field is not None and field not in schema.positions:
-        message = (
-            f"[[by]]: {quote(field)} is no field of {name}, nor month, version, grade or band."
-        )
-        raise InputError([Problem(("query", "by"), message, "value_error")])
-    closed = log.sales(name, (*_COLUMNS, *["row"] * bool(field)), limit, scored=True)
+    """Over the latest `limit` sales. `by` is a field, or one of GROUPINGS."""
+    column = _column_for(schema, name, by)
+    closed = log.sales(name, (*_COLUMNS, *filter(None, [column])), limit, scored=True)
     of_kind = [s for s in closed if (s.probabilities is not None) == schema.target.is_class]
     sales, notes = of_kind, []
     if schema.target.is_price:
@@ -49,9 +46,15 @@ def live_accuracy(
     if not sales:
         return Scores(rows=0, scores={}, alerts=alerts, notes=notes)
     outcomes, cells = _outcomes(schema.target, sales), None
-    if field or by == "version":
-        cells = [from_json(sale.row).get(field) if field else sale.version for sale in sales]
-    groups, faults = outcomes.by_group(outcomes.groups(by, cells) if by else {})
+    if column == "row":
+        cells = [from_json(sale.row).get(by) for sale in sales]
+    elif by in ("version", "caller"):
+        cells = [getattr(sale, by) for sale in sales]
+    if column == "valuation_id":
+        reviews = log.reviews_of_sold(name)
+        groups, faults = by_decision(outcomes, [reviews.get(s.valuation_id, []) for s in sales])
+    else:
+        groups, faults = outcomes.by_group(outcomes.groups(by, cells) if by else {})
     recent = sum(sale.day > sales[0].day - ALERT_DAYS for sale in sales)
     latest = np.arange(min(max(recent, MIN_ALERT_ROWS), len(sales)))
     since, advice = date.fromordinal(sales[latest[-1]].day), f"valuer update {name} --from-log"
@@ -60,6 +63,18 @@ def live_accuracy(
     return Scores(
         rows=len(sales), scores=scores, groups=groups, alerts=alerts, notes=notes + faults
     )
+
+
+def _column_for(schema: Schema, name: str, by: str | None) -> str | None:
+    """The further column of the sales that grouping them needs, if any; or InputError."""
+    if by in (None, "month", "version", "grade", "band"):
+        return None
+    if by in schema.positions:  # A field may be called `decision` or `caller`, and then it wins.
+        return "row"
+    if by in GROUPINGS:
+        return "caller" if by == "caller" else "valuation_id"
+    message = f"[[by]]: {quote(by)} is no field of {name}, nor one of {', '.join(GROUPINGS)}."
+    raise InputError([Problem(("query", "by"), message, "value_error")])
 
 
 def _outcomes(target: Target, sales: Sequence[Any]) -> Outcomes:

@@ -1,10 +1,11 @@
 """Reads and writes the log. Every value reaches the database as a bound parameter."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from datetime import date, datetime
+from itertools import product
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,7 +13,9 @@ from pydantic_core import from_json
 
 from valuer.errors import LogError
 from valuer.model.market.sales_table import UNKNOWN_DATE
+from valuer.schemas.reviews import Review
 from valuer.valuation_log.db import (
+    REVIEWS,
     SALES,
     VALUATIONS,
     WAIT_SECONDS,
@@ -21,38 +24,10 @@ from valuer.valuation_log.db import (
     connect,
     upgrade,
 )
-from valuer.valuation_log.entries import VALUATION_ID, Entry, first_id_at, property_key, time_of
+from valuer.valuation_log.entries import VALUATION_ID, Entry, first_id_at, time_of
+from valuer.valuation_log.filters import LogFilter
 
 BATCH_ROWS = 2_000  # Of one transaction or query, so that a long job lets others in between.
-
-
-@dataclass(frozen=True)
-class LogFilter:
-    """Which valuations are meant. `start` is included and `end` is not."""
-
-    model: str | None = None
-    property: str | None = None
-    start: datetime | None = None
-    end: datetime | None = None
-
-    def conditions(self) -> list[sa.ColumnElement[bool]]:
-        """The filter as conditions on the table of valuations."""
-        columns = VALUATIONS.c
-        return [
-            *([columns.model == self.model] if self.model else []),
-            *([columns.property == (property_key(self.property) or "")] if self.property else []),
-            *([columns.id >= first_id_at(self.start)] if self.start else []),
-            *([columns.id < first_id_at(self.end)] if self.end else []),
-        ]
-
-    def of_sales(self, table: sa.Table) -> list[sa.ColumnElement[bool]]:
-        """The filter as conditions on a table of sales, by when they were received."""
-        columns = table.c
-        return [
-            *([columns.model == self.model] if self.model else []),
-            *([columns.property == (property_key(self.property) or "")] if self.property else []),
-            *([columns.received < time_of(first_id_at(self.end))] if self.end else []),
-        ]
 
 
 class ValuationLog:
@@ -60,6 +35,7 @@ class ValuationLog:
 
     def __init__(self, url: str, wait_seconds: float = WAIT_SECONDS) -> None:
         self._engine, self._ready, self._lock = connect(url, wait_seconds), False, threading.Lock()
+        self._insert = VALUATIONS.insert().compile(self._engine)
 
     def close(self) -> None:
         """Close the connections to the database. A SQLite file is then complete on its own."""
@@ -93,7 +69,10 @@ class ValuationLog:
         """Write these valuations, and commit them."""
         for batch in batches(entries):
             with self.transaction() as connection:
-                connection.execute(VALUATIONS.insert(), [entry._asdict() for entry in batch])
+                # The driver takes the entries as they are, which saves a tenth of a request's time.
+                insert = self._insert
+                rows = list(batch) if insert.positional else [entry._asdict() for entry in batch]
+                connection.exec_driver_sql(insert.string, rows)
 
     def find(self, ids: Sequence[str]) -> dict[str, dict[str, Any]]:
         """The valuations of these ids that the log has, as the routes give them."""
@@ -124,14 +103,15 @@ class ValuationLog:
     def latest_by_property(
         self, model: str, keys: Sequence[str], since: datetime
     ) -> dict[str, str]:
-        """The id of each property's latest valuation by a model."""
+        """The id of each property's latest reviewed valuation by a model, else of its latest."""
         columns, newest = VALUATIONS.c, dict[str, str]()
         query = sa.select(columns.property, sa.func.max(columns.id)).group_by(columns.property)
         # Joining nothing to the name keeps the database from choosing the model's larger index.
         query = query.where(columns.model + "" == model, columns.id >= first_id_at(since))
+        reviewed = query.where(sa.exists().where(REVIEWS.c.valuation_id == columns.id))
         with self.transaction() as connection:
-            for batch in batches(keys):
-                matching = connection.execute(query.where(columns.property.in_(batch)))
+            for batch, some in product(batches(keys), (query, reviewed)):
+                matching = connection.execute(some.where(columns.property.in_(batch)))
                 newest |= {row[0]: row[1] for row in matching}
         return newest
 
@@ -139,14 +119,23 @@ class ValuationLog:
         self, model: str, columns: Sequence[str], limit: int | None = None, *, scored: bool = False
     ) -> list[Any]:
         """These columns of a model's latest sales, newest first; or only of those with a
-        valuation."""
-        query = sa.select(*(SALES.c[name] for name in columns)).where(SALES.c.model == model)
+        valuation. The column `caller` is that of the valuation."""
+        caller = sa.select(VALUATIONS.c.caller).where(VALUATIONS.c.id == SALES.c.valuation_id)
+        known = {**SALES.c, "caller": caller.scalar_subquery().label("caller")}
+        query = sa.select(*(known[name] for name in columns)).where(SALES.c.model == model)
         query = query.where(SALES.c.version.is_not(None)) if scored else query
         with self.transaction() as connection:
             return list(connection.execute(query.order_by(SALES.c.day.desc()).limit(limit)))
 
+    def reviews_of_sold(self, model: str) -> dict[str, list[dict[str, Any]]]:
+        """By valuation, the reviews of those that a model's sales are set against, oldest first."""
+        sold = sa.select(SALES.c.valuation_id).where(SALES.c.model == model)
+        with self.transaction() as connection:
+            return _reviews(connection, REVIEWS.c.valuation_id.in_(sold))
+
     def prune(self, wanted: LogFilter) -> tuple[int, int]:
-        """Delete the valuations meant, and the sales likewise. Returns how many of each."""
+        """Delete the valuations meant with their reviews, and the sales likewise. Returns how many
+        valuations and how many sales."""
         some, valuations = (
             sa.select(VALUATIONS.c.id).where(*wanted.conditions()).limit(BATCH_ROWS),
             0,
@@ -177,10 +166,23 @@ class ValuationLog:
             .limit(limit)
         )
         with self.transaction() as connection:
-            return list(map(_published, connection.execute(query)))
+            rows = connection.execute(query).all()
+            reviews = _reviews(connection, REVIEWS.c.valuation_id.in_([row.id for row in rows]))
+        return [_published(row, reviews.get(row.id, [])) for row in rows]
 
 
-def _published(row: Any) -> dict[str, Any]:
+def _reviews(
+    connection: sa.Connection, condition: sa.ColumnElement[bool]
+) -> dict[str, list[dict[str, Any]]]:
+    """By valuation, oldest first, as the routes give them."""
+    reviews = defaultdict[str, list[dict[str, Any]]](list)
+    for row in connection.execute(sa.select(REVIEWS).where(condition).order_by(REVIEWS.c.number)):
+        review = {name: getattr(row, name) for name in Review.model_fields}
+        reviews[row.valuation_id].append(review | {"value": from_json(row.value)})
+    return dict(reviews)
+
+
+def _published(row: Any, reviews: list[dict[str, Any]]) -> dict[str, Any]:
     sale = row.value and {
         "value": from_json(row.value),
         "date": date.fromordinal(row.day).isoformat(),
@@ -195,6 +197,9 @@ def _published(row: Any) -> dict[str, Any]:
         "options": from_json(row.options),
         "result": from_json(row.result) | {"valuation_id": row.id},
         "sale": sale,
+        "caller": row.caller,
+        "reference": row.reference,
+        "reviews": reviews,
     }
 
 

@@ -13,7 +13,8 @@ from pydantic_core import from_json
 from valuer.base.text import iso_date
 from valuer.model.market.sales_table import GUESSED_DATE, UNKNOWN_DATE
 from valuer.valuation_log.db import SALES, SALES_LOCK, WITHDRAWN_SALES, take_turn
-from valuer.valuation_log.repository import LogFilter, ValuationLog, batches
+from valuer.valuation_log.filters import LogFilter
+from valuer.valuation_log.repository import ValuationLog, batches
 
 CURSOR = re.compile(r"\d{1,7}-[0-9a-f]{32}")  # The day and the key of a page's last sale.
 MAX_SALE_ID_LENGTH = 200

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from valuer.inference.predictor import Predictor
 from valuer.schemas.options import Options
+from valuer.valuation_log.entries import Attribution
 from valuer_service.prediction.messages import JSON, PredictResponse
 from valuer_service.prediction.score import Scored
 from valuer_service.settings import Settings
@@ -22,6 +23,7 @@ FULL_BATCH = 64
 
 class _Waiting(NamedTuple):
     row: Any
+    attribution: Attribution
     reply: asyncio.Future[PredictResponse]
 
 
@@ -31,7 +33,7 @@ class Batcher:
         self._batches: dict[tuple[Predictor, int], list[_Waiting]] = {}
 
     def submit(
-        self, predictor: Predictor, options: Options, row: Any
+        self, predictor: Predictor, options: Options, row: Any, attribution: Attribution
     ) -> asyncio.Future[PredictResponse]:
         """Add a row to the batch of its model and options. The future gets its answer."""
         # Equal queries share one Options, whose identity is much quicker to hash than its values.
@@ -39,7 +41,7 @@ class Batcher:
         if key not in self._batches:
             self._batches[key] = []
             loop.call_soon(self._gather, predictor, options, 1)
-        self._batches[key].append(waiting := _Waiting(row, loop.create_future()))
+        self._batches[key].append(waiting := _Waiting(row, attribution, loop.create_future()))
         return waiting.reply
 
     def _gather(self, predictor: Predictor, options: Options, rows_before: int) -> None:
@@ -51,10 +53,10 @@ class Batcher:
             self._answer(predictor, options, self._batches.pop(key))
 
     def _answer(self, predictor: Predictor, options: Options, batch: list[_Waiting]) -> None:
-        rows = [waiting.row for waiting in batch]
+        rows, attributions = [each.row for each in batch], [each.attribution for each in batch]
         try:
             inputs = predictor.check_rows(rows, options, numbered=False)
-            scored = Scored(predictor, inputs, lambda: rows, options, logs=self._logs)
+            scored = Scored(predictor, inputs, lambda: rows, options, attributions, logs=self._logs)
         except Exception as error:
             for waiting in batch:  # So that a bad row fails alone.
                 if len(batch) > 1:

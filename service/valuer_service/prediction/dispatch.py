@@ -6,6 +6,7 @@ from functools import partial
 
 from valuer.errors import LogError
 from valuer.inference.predictor import Predictor
+from valuer.valuation_log.entries import Attribution
 from valuer_service.monitoring.log_writer import COMMIT_SECONDS, LogWriter, open_log
 from valuer_service.monitoring.usage import Usage, UsageCounts
 from valuer_service.prediction.batching import Batcher
@@ -31,23 +32,25 @@ class Dispatcher:
         self._batcher, self.offload = Batcher(settings, self._on_scored), OffloadPool(settings)
 
     async def dispatch(
-        self, name: str, handler: Handler, reader: BodyReader, query: Query
+        self, name: str, handler: Handler, reader: BodyReader, query: Query, caller: str | None
     ) -> PredictResponse:
-        """The answer of the model `name` to a request that `handler` decodes."""
+        """The answer of the model `name` to a request that `handler` decodes. `caller` is the name
+        of its key."""
         if query.version is None:
             predictor = self._registry.get(name)
         else:
             predictor = await self._registry.get_version(name, query.version)
         if (body := await reader.read_if_small()) is not None:
             if handler is decode_json and body.startswith(b"{") and not query.options.detailed:
-                return await self._batcher.submit(predictor, query.options, parse_json(body))
+                row, attribution = parse_json(body), Attribution(caller, query.reference)
+                return await self._batcher.submit(predictor, query.options, row, attribution)
             request = PredictRequest(body, reader.content_type, query, self._settings, inline=True)
             if decoded := handler(predictor, request):
-                parts, settled = score(predictor, decoded, self._settings), asyncio.Event()
+                parts, settled = score(predictor, decoded, request, caller), asyncio.Event()
                 self._on_scored(parts, settled.set, fits=_fits_log(parts, request))
                 await settled.wait()
                 return decoded.encode(parts)
-        job = partial(_offloaded, handler)
+        job = partial(_offloaded, handler, caller)
         response, counts = await self.offload.run(job, predictor, reader, query)
         for usage in counts:
             self._count(predictor, usage)
@@ -82,12 +85,12 @@ def _fits_log(parts: list[Scored], request: PredictRequest) -> bool:
 
 
 def _offloaded(
-    handler: Handler, predictor: Predictor, request: PredictRequest
+    handler: Handler, caller: str | None, predictor: Predictor, request: PredictRequest
 ) -> tuple[PredictResponse, list[UsageCounts]]:
     """A large request's whole work. The second process has its own connection to the log."""
     decoded = handler(predictor, request)
     assert decoded, "Only an inline request is too large."
-    parts, logged = score(predictor, decoded, request.settings), None
+    parts, logged = score(predictor, decoded, request, caller), None
     if url := request.settings.database:
         try:
             if logged := _fits_log(parts, request):

@@ -7,6 +7,7 @@ from valuer.errors import LimitError
 from valuer.inference.inputs import Inputs
 from valuer.inference.predictor import Predictor
 from valuer.schemas.options import Options
+from valuer.valuation_log.entries import Attribution
 from valuer_service.prediction.score import Rows, Scored
 from valuer_service.protocol.query import Query
 from valuer_service.settings import Settings
@@ -36,16 +37,25 @@ class Decoded(NamedTuple):
     parts: Sequence[tuple[Inputs, Rows]]
     options: Options
     encode: Callable[[list[Scored]], PredictResponse]
+    reference: str | None = None  # If the body has one. It wins over the query's.
 
 
 # Decodes one kind of request. It gives None for an `inline` one that is too large.
 Handler = Callable[[Predictor, PredictRequest], Decoded | None]
 
 
-def score(predictor: Predictor, decoded: Decoded, settings: Settings) -> list[Scored]:
-    """Score each part of a request."""
-    logs = bool(settings.database)
-    return [Scored(predictor, *part, decoded.options, logs=logs) for part in decoded.parts]
+def score(
+    predictor: Predictor, decoded: Decoded, request: PredictRequest, caller: str | None
+) -> list[Scored]:
+    """Score each part of a request. `caller` is the name of its key."""
+    logs = bool(request.settings.database)
+    attribution = [Attribution(caller, decoded.reference or request.query.reference)]
+    return [
+        Scored(
+            predictor, inputs, rows, decoded.options, attribution * len(inputs.values), logs=logs
+        )
+        for inputs, rows in decoded.parts
+    ]
 
 
 def check_size(rows: int, settings: Settings, options: Options, most: int) -> None:

@@ -11,7 +11,7 @@ from valuer.inference.tasks import Answer
 from valuer.inference.warnings import warning
 from valuer.schemas.options import Options
 from valuer.schemas.outputs import WarningCode
-from valuer.valuation_log.entries import Entry, make_entries
+from valuer.valuation_log.entries import Attribution, Entry, make_entries
 from valuer_service.monitoring.usage import UsageCounts
 
 NOT_LOGGED = warning(
@@ -25,17 +25,28 @@ Rows = Callable[[], Sequence[Any]]  # Gives the rows as JSON has them. Only the 
 
 
 class Scored:
-    """Some rows' predictions. Once `settle` has been told of the log, they can be encoded."""
+    """Some rows' predictions. Once `settle` has been told of the log, they can be encoded.
+
+    Each row has its own attribution, since a batch may hold the rows of several callers.
+    """
 
     def __init__(
-        self, predictor: Predictor, inputs: Inputs, rows: Rows, options: Options, *, logs: bool
+        self,
+        predictor: Predictor,
+        inputs: Inputs,
+        rows: Rows,
+        options: Options,
+        attributions: Sequence[Attribution],
+        *,
+        logs: bool,
     ) -> None:
+        self._references = [attribution.reference for attribution in attributions]
         self.predictor, self.inputs, self.options = predictor, inputs, options
         self.batch, self.entries = predictor.predict_arrays(inputs, options), list[Entry]()
         self.logged: bool | None = None  # None while the log is off.
         if logs:
-            results = list(map(to_json, self.answers()))
-            self.entries = make_entries(predictor, rows(), inputs, results, options)
+            answers = self.answers()
+            self.entries = make_entries(predictor, rows(), inputs, answers, options, attributions)
 
     def settle(self, logged: bool | None) -> UsageCounts:
         """Take note of whether the entries are in the log. Returns what monitoring counts."""
@@ -46,7 +57,11 @@ class Scored:
 
     def answers(self) -> list[Answer]:
         """Each row's result, less its `valuation_id`."""
-        return self.predictor.answers(self.inputs, self.batch, self.options)
+        answers = self.predictor.answers(self.inputs, self.batch, self.options)
+        for answer, reference in zip(answers, self._references, strict=True):
+            if reference:
+                answer["reference"] = reference
+        return answers
 
     def bodies(self) -> list[bytes]:
         """Each row's whole result as JSON."""
@@ -58,4 +73,5 @@ class Scored:
         """The results as a table's columns, with `valuation_id` unless the log is off."""
         ids = [entry.id if self.logged else None for entry in self.entries]
         columns = self.predictor.columns(self.batch, self.options)
+        columns |= {"reference": self._references} if any(self._references) else {}
         return columns if self.logged is None else columns | {"valuation_id": ids}

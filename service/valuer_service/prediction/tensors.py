@@ -14,7 +14,7 @@ from valuer.errors import InputError
 from valuer.inference.predictions import ClassPredictions
 from valuer.inference.predictor import Predictor
 from valuer.schemas.fields import Schema
-from valuer.schemas.options import Options, as_input_error, options_from
+from valuer.schemas.options import Options, as_input_error, options_from, reference_from
 from valuer.schemas.outputs import OUTPUTS
 from valuer.tables.layout import MAX_COLUMNS
 from valuer_service.prediction.messages import (
@@ -29,7 +29,12 @@ from valuer_service.prediction.score import NOT_LOGGED, Scored
 from valuer_service.protocol.parsing import parse_json
 
 # The protocol's tensors are flat, so they cannot hold explanations or comparables.
-OPTIONS = set(Options.model_fields) - {"explain", "comparables", "max_km", "max_age_days"}
+OPTIONS = {*Options.model_fields, "reference"} - {
+    "explain",
+    "comparables",
+    "max_km",
+    "max_age_days",
+}
 CLIENT_PARAMETERS = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
 DATATYPES = {"BOOL", "BYTES", "BF16", "FP16", "FP32", "FP64"}
 DATATYPES |= {f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)}
@@ -60,6 +65,7 @@ class Inference:
     columns: dict[str, list[Any]]
     row_count: int
     options: Options
+    reference: str | None
     warnings: list[str]
 
     def rows(self) -> list[dict[str, Any]]:
@@ -81,7 +87,8 @@ def decode_tensors(predictor: Predictor, request: PredictRequest) -> Decoded | N
         inputs = predictor.check_rows(rows, inference.options)
     except InputError as error:
         raise InputError(error.template) from None  # The protocol has room for one message only.
-    return Decoded([(inputs, lambda: rows)], inference.options, partial(_encode, inference, wanted))
+    encode = partial(_encode, inference, wanted)
+    return Decoded([(inputs, lambda: rows)], inference.options, encode, inference.reference)
 
 
 def _read(sent: Any, schema: Schema) -> Inference:
@@ -102,7 +109,9 @@ def _read(sent: Any, schema: Schema) -> Inference:
     warnings += [
         f"The datatype {quote(name)} is unknown. Its values were read as sent." for name in odd[:5]
     ]
-    return Inference(request, columns, counts.pop(), options_from(asked), warnings)
+    return Inference(
+        request, columns, counts.pop(), options_from(asked), reference_from(asked), warnings
+    )
 
 
 def _wanted_outputs(inference: Inference, schema: Schema, *, logs: bool) -> list[dict[str, Any]]:
@@ -150,6 +159,7 @@ def _encode(
     parameters = {  # The protocol allows no list here.
         "warnings": join_truncated(warnings, WARNINGS_SHOWN, " | "),
         "labels": (labels := predictor.schema.target.labels) and json.dumps(labels),
+        "reference": next(iter(data.get("reference", ())), None),
     }
     answer = {
         **({} if inference.request.id is None else {"id": inference.request.id}),

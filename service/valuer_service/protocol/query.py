@@ -1,14 +1,17 @@
 """Reads the options in a prediction's query string."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote_plus
 
 from pydantic import Field, ValidationError
 
 from valuer.errors import InputError, Problem
-from valuer.schemas.options import Options, as_input_error
+from valuer.schemas.options import Options, as_input_error, reference_from
 from valuer.tables.table import ReadOptions
+
+_REFERENCE = re.compile(rb"(?:^|&)reference=([^&]*)")
 
 
 class RouteQuery(ReadOptions):
@@ -24,11 +27,21 @@ class Query(NamedTuple):
     options: Options
     reading: ReadOptions
     version: int | None
+    reference: str | None = None
 
 
-@lru_cache(maxsize=64)  # A caller sends the same options again and again.
 def parse_query(raw: bytes) -> Query:
     """A flag with no value, as in `?explain`, is true. An unknown option is refused."""
+    if not (references := set(_REFERENCE.findall(raw))):
+        return _parse_options(raw)
+    if len(references) > 1:
+        raise InputError([Problem(("query", "reference"), "reference: give one", "value_error")])
+    asked = {"reference": unquote_plus(references.pop().decode("utf-8", "replace"))}
+    return Query(*_parse_options(_REFERENCE.sub(b"", raw))[:-1], reference_from(asked, "query"))
+
+
+@lru_cache(maxsize=64)  # A caller sends the same options again and again, with other references.
+def _parse_options(raw: bytes) -> Query:
     pairs = parse_qsl(raw.decode("utf-8", "replace"), keep_blank_values=True)
     given = {name.replace("-", "_"): value or "true" for name, value in pairs}
     of_table = {name: given.pop(name) for name in RouteQuery.model_fields if name in given}

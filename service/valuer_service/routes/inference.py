@@ -8,12 +8,14 @@ from fastapi import FastAPI, Request, Response
 from valuer.base.text import quote
 from valuer.errors import InputError, UnknownModelError
 from valuer.inference.predictor import Predictor
+from valuer.schemas.options import reference_from
 from valuer_service.prediction.tensors import (
     InferenceRequest,
     decode_tensors,
     input_tensors,
     output_tensors,
 )
+from valuer_service.protocol.auth import key_name
 from valuer_service.protocol.body import BodyReader
 from valuer_service.protocol.query import parse_query
 from valuer_service.protocol.shapes import ProtocolFailure, documented, reference
@@ -64,11 +66,15 @@ def add_routes(app: FastAPI, state: AppState) -> None:
     )
     async def infer(name: Name, request: Request) -> Response:
         """Send one JSON tensor per field, or one of the shape [rows, fields]."""
-        query = parse_query(b"")._replace(version=(await served(name, request)).version)
+        version = (await served(name, request)).version
+        query = parse_query(b"")._replace(
+            version=version, reference=reference_from(dict(request.query_params), "query")
+        )
         if "inference-header-content-length" in request.headers:
             raise InputError("Binary tensors are not read. Send JSON ones: pass binary_data=False.")
         reader = BodyReader(request.scope, request.receive, state.settings)
-        reply = await state.dispatcher.dispatch(name, decode_tensors, reader, query)
+        caller = key_name(request.scope)
+        reply = await state.dispatcher.dispatch(name, decode_tensors, reader, query, caller)
         return Response(reply.body, media_type="application/json")
 
 

@@ -11,7 +11,7 @@ from pydantic.json_schema import models_json_schema
 from valuer.base.text import format_number, join_truncated
 from valuer.inference.predictor import Predictor
 from valuer.schemas.fields import Field, Schema
-from valuer.schemas.options import Options
+from valuer.schemas.options import Options, Referenced
 from valuer.schemas.results import Classification, Valuation
 from valuer.store.describe import describe_field
 from valuer_service.prediction.tensors import InferenceRequest
@@ -166,7 +166,7 @@ def _parameters(schema: Schema) -> Iterator[Node]:
     unused = {"level" if schema.target.is_class else "threshold"}
     unused |= set() if schema.date else {"as_of", "max_age_days", "own_sales"}
     unused |= set() if schema.coordinates else {"max_km"}
-    for options in (Options, RouteQuery):
+    for options in (Options, Referenced, RouteQuery):
         for name, shape in options.model_json_schema()["properties"].items():
             if name not in unused:
                 # An option that defaults to None is simply left out, so its shape has no null.

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from valuer_service.prediction.messages import CSV
 from valuer_service.prediction.rows import decode_json
 from valuer_service.prediction.uploads import decode_file, decode_table
+from valuer_service.protocol.auth import key_name
 from valuer_service.protocol.body import BodyReader
 from valuer_service.protocol.errors import ANSWERED, error_response, route_path
 from valuer_service.protocol.query import parse_query
@@ -45,8 +46,8 @@ class Predict:
         reader = BodyReader(scope, receive, self._state.settings)
         handler = _HANDLERS[ending] if ending else decode_table if reader.is_table else decode_json
         try:
-            query = parse_query(scope["query_string"])
-            body, media_type = await self._state.dispatcher.dispatch(name, handler, reader, query)
+            query, dispatch = parse_query(scope["query_string"]), self._state.dispatcher.dispatch
+            body, media_type = await dispatch(name, handler, reader, query, key_name(scope))
         except ANSWERED as error:
             return await (await error_response(Request(scope), error))(scope, receive, send)
         headers = [(b"content-type", media_type), (b"content-length", b"%d" % len(body))]

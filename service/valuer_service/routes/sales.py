@@ -19,7 +19,7 @@ from valuer.schemas.results import SalesReceipt, Scores
 from valuer.store.versions import Store
 from valuer.tables.table import concatenated
 from valuer.valuation_log.closed_sales import record_sales
-from valuer.valuation_log.live_error import live_accuracy
+from valuer.valuation_log.live_error import GROUPINGS, live_accuracy
 from valuer.valuation_log.posted_sales import carried_columns, table_sales
 from valuer.valuation_log.repository import ValuationLog
 from valuer.valuation_log.sale_repository import CURSOR, sales_page, withdraw_sale
@@ -120,7 +120,7 @@ def add_routes(app: FastAPI, state: AppState, log: ValuationLog) -> None:
     async def accuracy(
         name: Name,
         request: Request,
-        by: Annotated[str, Query(description="A field, month, version, grade or band.")] = "",
+        by: Annotated[str, Query(description=f"A field, or {', '.join(GROUPINGS)}.")] = "",
     ) -> Scores:
         """Closed sales against valuations that were made before their prices were known."""
         predictor = state.registry.get(name)

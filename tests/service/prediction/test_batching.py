@@ -4,6 +4,7 @@ import json
 from tests.support.fixtures import districts, records
 from valuer.errors import InputError
 from valuer.schemas.options import Options
+from valuer.valuation_log.entries import Attribution
 from valuer_service.prediction.batching import Batcher
 from valuer_service.settings import Settings
 
@@ -15,7 +16,10 @@ def answered(predictor, asked, counts=None):
 
     async def at_once():
         batcher = Batcher(Settings(), count)
-        replies = [batcher.submit(predictor, options, row) for options, row in asked]
+        replies = [
+            batcher.submit(predictor, options, row, Attribution(reference=f"L-{row.get('id')}"))
+            for options, row in asked
+        ]
         return await asyncio.gather(*replies, return_exceptions=True)
 
     return asyncio.run(at_once())
@@ -26,6 +30,7 @@ def test_rows_that_come_together_keep_their_own_answers_and_are_counted_once(tra
     asked = [(levels[n % 2], row | {"id": n}) for n, row in enumerate(records(districts(6)))]
     replies = answered(predictor, asked, counts := [])
     assert [r.body for r in replies] == [answered(predictor, [one])[0].body for one in asked]
+    assert [json.loads(r.body)["reference"] for r in replies] == [f"L-{n}" for n in range(6)]
     assert counts == [3, 3]
 
 

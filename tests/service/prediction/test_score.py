@@ -32,7 +32,7 @@ def test_an_answer_has_its_ids_or_else_not_logged(trained_store, handler, body, 
     query = Query(options=Options(), reading=ReadOptions(), version=None)
     request = PredictRequest(body.encode(), "text/csv", query, settings, inline=True)
     decoded = handler(predictor, request)
-    (scored,) = score(predictor, decoded, settings)
+    (scored,) = score(predictor, decoded, request, None)
     assert scored.settle(logged).codes == ["not_logged"] * 2 * (not logged)
     text = decoded.encode([scored]).body.decode()
     assert [entry.id in text for entry in scored.entries] == [logged, logged]

@@ -45,7 +45,7 @@ def write_parquet(path: Path, tables: Iterable[Table]) -> None:
     """A column keeps the type given in `arrow_types`. One with None there is text."""
     rest = iter(tables)
     first = next(rest)
-    plain: dict[Any, Any] = {float: pyarrow.float64(), int: pyarrow.int64()}
+    plain: dict[Any, Any] = {float: pyarrow.float64(), int: pyarrow.int64(), str: None}
     types = [plain.get(kind, kind) for kind in first.arrow_types or [None] * len(first.names)]
     schema = pyarrow.schema(zip(first.names, (t or pyarrow.string() for t in types), strict=True))
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:

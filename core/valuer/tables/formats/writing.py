@@ -97,21 +97,23 @@ def _write_workbook(path: Path, tables: Iterable[Table]) -> None:
                 if row + len(table) >= SHEET_ROWS + (row > 0):
                     raise LimitError(f"A sheet holds {SHEET_ROWS:,} rows. Write .csv or .parquet.")
                 header = [] if row else [table.names]
+                texts = {column for column, kind in enumerate(table.arrow_types) if kind is str}
                 for cells in [*header, *zip(*table.columns, strict=True)]:
                     for column, cell in enumerate(cells):
-                        _write_cell(sheet, row, column, cell)
+                        _write_cell(sheet, row, column, cell, as_text=not row or column in texts)
                     row += 1
     except FileCreateError as error:
         raise error.args[0] from None
 
 
-def _write_cell(sheet: Any, row: int, column: int, cell: Cell) -> None:
+def _write_cell(sheet: Any, row: int, column: int, cell: Cell, *, as_text: bool) -> None:
+    """Unless `as_text`, digits become a number, where a sheet shows that just as it was typed."""
     text = text_of(cell)
     if isinstance(cell, date) and cell.year > 1900:  # A sheet has no earlier dates.
         sheet.write_datetime(row, column, cell)
     elif isinstance(cell, float) and math.isfinite(cell):
         sheet.write_number(row, column, cell)
-    elif row and len(text) <= 16 and _PLAIN_NUMBER.fullmatch(text):  # Shown just as it was typed.
+    elif not as_text and len(text) <= 16 and _PLAIN_NUMBER.fullmatch(text):
         sheet.write_number(row, column, float(text))
     elif len(text) > SHEET_CELL_LENGTH:
         raise LimitError(f"A sheet's cell holds {SHEET_CELL_LENGTH:,} characters. Write .csv.")

@@ -17,6 +17,7 @@ from valuer.schemas.results import (
     Interval,
     Valuation,
 )
+from valuer.schemas.reviews import LoggedValuation, Review
 
 if TYPE_CHECKING:
     from valuer.local import Model, backtest, load, train
@@ -30,7 +31,9 @@ __all__ = [
     "Explanation",
     "InputError",
     "Interval",
+    "LoggedValuation",
     "Model",
+    "Review",
     "ServiceError",
     "StoreError",
     "Valuation",

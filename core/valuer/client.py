@@ -7,16 +7,25 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import date
 from itertools import count
-from typing import TYPE_CHECKING, Any, Self, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 from urllib.parse import quote
 
 from pydantic_core import to_json
 
 from valuer.base import limits
 from valuer.errors import InputError, Problem, ServiceError
-from valuer.schemas.options import SEARCH_LIMIT, PredictKwargs, options_from, rows_from, search_from
-from valuer.schemas.results import Properties, Property, Result, SalesReceipt, parse_result
+from valuer.schemas.options import (
+    SEARCH_LIMIT,
+    PredictKwargs,
+    options_from,
+    reference_from,
+    rows_from,
+    search_from,
+)
+from valuer.schemas.results import Grade, Properties, Property, Result, SalesReceipt, parse_result
+from valuer.schemas.reviews import Decision, LoggedValuation, Review, ValuationPage
 from valuer.tables.cells import Cell, text_of
 from valuer.tables.frames import frame_table, is_frame, with_results
 
@@ -99,7 +108,7 @@ class Client:
         """As `Model.predict`, but a refusal raises ServiceError. Long inputs go in parts."""
         asked = options_from(options)
         query = asked.model_dump(mode="json", exclude_defaults=True)
-        query |= {} if version is None else {"version": version}
+        query |= _given(version=version, reference=reference_from(options))
         path = f"predict/{quote(name, safe='')}"
         with self._reading_answers():
             if is_frame(rows):
@@ -146,6 +155,60 @@ class Client:
                 receipt["errors"] = [_renumbered(error, start) for error in receipt["errors"]]
                 total = {key: total[key] + receipt[key] for key in total}
         return SalesReceipt.model_validate(total)
+
+    def valuation(self, valuation_id: str) -> LoggedValuation:
+        """A logged valuation as it was answered, with its caller, reference and reviews."""
+        with self._reading_answers():
+            return LoggedValuation.model_validate(self._send(_path_of(valuation_id), {}).json())
+
+    def valuations(
+        self,
+        *,
+        model: str | None = None,
+        property: str | None = None,
+        reference: str | None = None,
+        caller: str | None = None,
+        decision: Decision | Literal["none"] | None = None,
+        grade: Grade | None = None,
+        warning: str | None = None,
+        start: date | str | None = None,
+        end: date | str | None = None,
+        limit: int | None = None,
+    ) -> list[LoggedValuation]:
+        """The logged valuations that pass every filter, newest first: all, or the first `limit`.
+
+        The filters are those of `GET /valuations`, where `start` and `end` are `from` and `to`.
+        """
+        query = _given(model=model, property=property, reference=reference, caller=caller)
+        query |= _given(
+            decision=decision, grade=grade, warning=warning, **{"from": start, "to": end}
+        )
+        items, most = list[LoggedValuation](), math.inf if limit is None else limit
+        with self._reading_answers():
+            while len(items) < most and query.get("cursor", "") is not None:
+                query["limit"] = min(most - len(items), limits.PAGE_ROWS)
+                page = ValuationPage.model_validate(self._send("valuations", query).json())
+                items += page.items
+                query["cursor"] = page.next
+        return items
+
+    def review(
+        self,
+        valuation_id: str,
+        decision: Decision,
+        *,
+        value: float | str | None = None,
+        reason: str | None = None,
+    ) -> Review:
+        """Accept, override or refer a logged valuation. An override needs a value and a reason.
+
+        It is not sent again after a lost answer, since the first may have been stored.
+        """
+        body = _json({"decision": decision, "value": value, "reason": reason})
+        path = f"{_path_of(valuation_id)}/reviews"
+        with self._reading_answers():
+            answer = self._send(path, {}, body, "application/json", repeatable=False)
+            return Review.model_validate(answer.json())
 
     @contextmanager
     def _reading_answers(self) -> Iterator[None]:
@@ -210,8 +273,11 @@ class Client:
         body: bytes = b"",
         kind: str = "",
         first_row: int = 0,
+        *,
+        repeatable: bool = True,
     ) -> "httpx.Response":
-        """Post a body of this `kind`, or without one get the path."""
+        """Post a body of this `kind`, or without one get the path. Unless it is `repeatable`, a
+        request is tried again only if it was refused, or never left."""
         import httpx
 
         method, headers = ("POST", {"Content-Type": kind}) if kind else ("GET", {})
@@ -223,7 +289,8 @@ class Client:
                 )
             except httpx.HTTPError as error:
                 lost = (httpx.NetworkError, httpx.ConnectTimeout, httpx.RemoteProtocolError)
-                if last or not isinstance(error, lost):
+                unsent = (httpx.ConnectError, httpx.ConnectTimeout)
+                if last or not isinstance(error, lost if repeatable else unsent):
                     raise ServiceError(f"No answer from {self._http.base_url}: {error}") from None
             else:
                 if last or response.status_code != BUSY:
@@ -234,6 +301,16 @@ class Client:
         if not response.is_success:
             raise ServiceError(_refusal(response, first_row), response.status_code)
         return response
+
+
+def _given(**options: object) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _path_of(valuation_id: str) -> str:
+    if not (isinstance(valuation_id, str) and valuation_id.isalnum()):
+        raise InputError(f"{valuation_id!r:.60} is not a valuation's id.")
+    return f"valuations/{quote(valuation_id)}"
 
 
 def _json(row: object) -> bytes:

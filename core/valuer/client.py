@@ -17,6 +17,7 @@ from pydantic_core import to_json
 from valuer.base import limits
 from valuer.errors import InputError, Problem, ServiceError
 from valuer.schemas.options import (
+    SALE_LISTS,
     SEARCH_LIMIT,
     PredictKwargs,
     options_from,
@@ -108,6 +109,7 @@ class Client:
         """As `Model.predict`, but a refusal raises ServiceError. Long inputs go in parts."""
         asked = options_from(options)
         query = asked.model_dump(mode="json", exclude_defaults=True)
+        query |= {n: _csv_line(query[n]).decode().rstrip() for n in SALE_LISTS if n in query}
         query |= _given(version=version, reference=reference_from(options))
         path = f"predict/{quote(name, safe='')}"
         with self._reading_answers():

@@ -48,6 +48,12 @@ def predict(
     ] = 0,
     max_km: Annotated[float | None, Option(help="Only comparables within this distance.")] = None,
     max_age_days: Annotated[int | None, Option(help="Only comparables this recent.")] = None,
+    exclude_sales: Annotated[
+        str | None, Option(metavar="ID,…", help="Never show these sales as comparables.")
+    ] = None,
+    include_sales: Annotated[
+        str | None, Option(metavar="ID,…", help="Show these sales among every row's comparables.")
+    ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Score on this Dask cluster.")
     ] = None,

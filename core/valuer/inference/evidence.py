@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
+from valuer.inference.chosen_sales import Chosen, SaleChooser
+from valuer.inference.warnings import WarningDict, other_kind, weak_comparables
 from valuer.model.artifact import Artifact
 from valuer.model.blocks.own_sales import OwnSales
 from valuer.model.explain.adjustments import Adjuster
@@ -13,7 +15,7 @@ from valuer.model.inputs import ModelInputs
 from valuer.model.market.search import DATE_AXIS
 from valuer.model.market.selection import COUNTED, GUIDED_AMONG, heaviest
 from valuer.model.market.spatial_index import arc_km
-from valuer.schemas.fields import Schema
+from valuer.schemas.fields import NO_STRATA, Schema
 from valuer.schemas.options import Options
 
 CANDIDATES_PER_COMPARABLE = 3  # A property may be among the nearest more than once.
@@ -25,42 +27,75 @@ class Evidence:
     def __init__(self, artifact: Artifact, schema: Schema) -> None:
         self._artifact, self._schema = artifact, schema
         self._market, self._sales = artifact.market, artifact.market.sales
+        self.chooser = SaleChooser(self._sales, schema)
         adjustable = artifact.selection and not schema.target.is_class
         self._adjuster = Adjuster(artifact, schema) if adjustable else None
         blocks = artifact.estimator.features.blocks
         self._own_sale_age = next((b.least_age for b in blocks if isinstance(b, OwnSales)), np.inf)
 
-    def of(self, subject: ModelInputs, options: Options) -> tuple[dict[str, Any], bool]:
-        """The keys that `comparables` adds to one row's answer, and whether they are weak."""
-        artifact, selection = self._artifact, self._artifact.selection
-        subject = artifact.estimator.features.completed(subject)
-        weights = artifact.estimator.features.sale_weights(subject)
-        rows, distances = self._candidates(subject, options, heaviest(weights or {}, COUNTED))
-        km = self._km(subject, rows)
-        kept = self._within_limits(subject, rows, km, options)
-        third_nearest = distances[kept[: min(3, options.comparables)]].max(initial=0)
-        if selection and artifact.typical:
-            order = selection.order(
-                subject, self._market, rows[kept], distances[kept], weights or {}
-            )
-            kept = kept[order]
-        kept = kept[: options.comparables]
-        rows, distances, km = rows[kept], distances[kept], km[kept]
+    def of(
+        self, subject: ModelInputs, options: Options
+    ) -> tuple[dict[str, Any], list[WarningDict]]:
+        """The keys that `comparables` adds to one row's answer, and the warnings that they draw."""
+        features, selection = self._artifact.estimator.features, self._artifact.selection
+        subject, chosen = features.completed(subject), self.chooser.chosen(options)
+        self.chooser.check(chosen, subject)
+        weights = features.sale_weights(subject)
+        rows, distances, third_nearest = self._shown(subject, options, weights or {}, chosen)
         comparables: list[dict[str, Any]] = [
             self._sales.describe(row, self._schema)
             | {"distance_km": None if math.isnan(chord) else arc_km(chord)}
             | {"model_weight": None if weights is None else weights.get(row, 0.0)}
-            for row, chord in zip(rows.tolist(), km.tolist(), strict=True)
+            for row, chord in zip(rows.tolist(), self._km(subject, rows).tolist(), strict=True)
         ]
-        keys = {"comparables": comparables, "history": self._history(subject)}
-        weak = len(rows) < options.comparables
+        keys: dict[str, Any] = {"comparables": comparables, "history": self._history(subject)}
+        weak = len(rows) < options.shown
         if selection and len(rows):
-            weak |= bool(third_nearest > selection.weak_distance)
+            weak |= third_nearest > selection.weak_distance
             self._adjust(comparables, subject, rows, distances)
-        if self._schema.target.is_class:
-            return keys, weak
-        adjusted = [c["weight"] * c["adjusted_value"] for c in comparables if "adjusted_value" in c]
-        return keys | {"indicated_value": sum(adjusted) if adjusted else None}, weak
+        if not self._schema.target.is_class:
+            parts = [
+                c["weight"] * c["adjusted_value"] for c in comparables if "adjusted_value" in c
+            ]
+            keys["indicated_value"] = sum(parts) if parts else None
+        if any(map(len, chosen)):
+            keys["selection"] = self.chooser.described(chosen)
+        warnings = [weak_comparables(self._schema.target.name, len(rows), options.shown)] * weak
+        return keys, warnings + self._of_other_kinds(subject, chosen.included)
+
+    def _shown(
+        self, subject: ModelInputs, options: Options, weights: dict[int, float], chosen: Chosen
+    ) -> tuple[Ints, Floats, float]:
+        """The rows to show and their distances, and the distance of the third nearest that may be.
+
+        The order is made before any sale is excluded, so that the others keep their places.
+        """
+        selection, (excluded, included) = self._artifact.selection, chosen
+        rows, distances = self._candidates(subject, options, heaviest(weights, COUNTED))
+        kept = self._within_limits(subject, rows, self._km(subject, rows), options)
+        rows, distances = rows[kept], distances[kept]
+        order, properties = np.arange(len(rows)), self._sales.properties
+        if selection and self._artifact.typical:
+            order = selection.order(subject, self._market, rows, distances, weights)
+        free = ~np.isin(rows, excluded) & ~np.isin(properties[rows], properties[included])
+        wanted = options.shown - len(included)
+        order = order[free[order]][:wanted]
+        theirs = np.zeros(len(included))
+        if selection and len(included):
+            theirs = selection.distances(subject, self._market, included)
+        possible = np.sort(np.r_[np.sort(distances[free])[:wanted], theirs])
+        third_nearest = float(possible[: min(3, options.shown)].max(initial=0))
+        return np.r_[rows[order], included], np.r_[distances[order], theirs], third_nearest
+
+    def _of_other_kinds(self, subject: ModelInputs, included: Ints) -> list[WarningDict]:
+        """A warning for each included sale of another kind. The model itself shows none such."""
+        if (position := self._schema.strata_position) == NO_STRATA:
+            return []
+        differs = abs(
+            self._sales.raw_features[included, position] - subject.raw_features[0, position]
+        )
+        name = self._schema.fields[position].name
+        return [other_kind(name, self._sales.sale_ids[row]) for row in included[differs > 0]]
 
     def _candidates(
         self, subject: ModelInputs, options: Options, weighed: list[int]
@@ -74,7 +109,8 @@ class Evidence:
             rows = ranking.rank(subject, market)[:FILTERED_CANDIDATES]
             return rows, np.zeros(len(rows))
         assert selection
-        count, weights = CANDIDATES_PER_COMPARABLE * options.comparables, selection.weights
+        count = CANDIDATES_PER_COMPARABLE * (options.shown + len(options.exclude_sales))
+        weights = selection.weights
         if options.max_km is not None or options.max_age_days is not None:
             count, weights = FILTERED_CANDIDATES, weights.copy()
             # Draw the search in to the limits, so that it finds the sales that are within them.

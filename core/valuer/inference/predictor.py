@@ -22,7 +22,6 @@ from valuer.inference.warnings import (
     WarningChecker,
     Warnings,
     no_interval,
-    weak_comparables,
 )
 from valuer.model.artifact import Artifact
 from valuer.model.estimator import ForwardPass
@@ -30,7 +29,7 @@ from valuer.model.features.ratios import ratio_positions, with_ratios
 from valuer.model.inputs import ModelInputs, model_inputs
 from valuer.model.market.streets import street_codes
 from valuer.schemas.manifest import Manifest
-from valuer.schemas.options import Options
+from valuer.schemas.options import SALE_LISTS, Options
 from valuer.schemas.results import Grade, PriceIndex
 from valuer.tables.table import name_key
 
@@ -151,7 +150,8 @@ class Predictor:
             batch.subjects.matched_by_row(count) if batch.subjects else [None] * count
         )
         details = ["explanation"] * options.explain
-        details += self.task.evidence_columns if options.comparables else ()
+        details += self.task.evidence_columns if options.shown else ()
+        details += ["selection"] * bool(options.exclude_sales or options.include_sales)
         return columns | {name: [row[name] for row in batch.details] for name in details}
 
     def valuation_dates(self, batch: BatchResult) -> list[str]:
@@ -200,8 +200,11 @@ class Predictor:
 
     def check_options(self, options: Options) -> None:
         """Refuse an option that this model cannot honour."""
-        if options.comparables and not self.artifact.sales:
-            self._refuse("comparables", "is private and shows no single sale", "private_model")
+        for option in ("comparables", *SALE_LISTS) if options.shown else ():
+            if getattr(options, option) and not self.artifact.sales:
+                self._refuse(option, "is private and shows no single sale", "private_model")
+        if options.exclude_sales or options.include_sales:
+            self._evidence.chooser.chosen(options)
         if options.as_of and not self.schema.date:
             self._refuse("as_of", "was trained without sale dates")
         if options.max_age_days is not None and not self.schema.date:
@@ -256,11 +259,9 @@ class Predictor:
             details["explanation"] = self.task.explain(
                 self._reasons, forward, batch.predictions, row
             )
-        if options.comparables:
-            evidence, weak = self._evidence.of(forward.inputs.take(np.array([row])), options)
+        if options.shown:
+            evidence, warnings = self._evidence.of(forward.inputs.take(np.array([row])), options)
             details |= evidence
-            if weak:
-                counts = len(evidence["comparables"]), options.comparables
-                warning = weak_comparables(self.schema.target.name, *counts)
-                batch.warnings.setdefault(row, []).append(warning)
+            if warnings:
+                batch.warnings.setdefault(row, []).extend(warnings)
         return details

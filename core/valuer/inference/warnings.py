@@ -63,6 +63,14 @@ def weak_comparables(target: str, given: int, asked: int) -> WarningDict:
     )
 
 
+def other_kind(field: str, sale_id: str) -> WarningDict:
+    """The warning for a sale that was included by hand, and differs in the `field` of kinds."""
+    message = (
+        f"The included sale {quote(sale_id)} has another {quote(field)}, so it is a poor guide."
+    )
+    return warning(WarningCode.WEAK_COMPARABLES, field, message)
+
+
 def no_street(column: str) -> WarningDict:
     """The warning for a row with no address, where that says much of the place."""
     message = (

@@ -1,5 +1,6 @@
 """What a caller may ask of a prediction."""
 
+import csv
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import Annotated, Any, TypedDict
@@ -10,6 +11,9 @@ from valuer.errors import InputError, Problem
 
 SEARCH_LIMIT = 10
 MAX_REFERENCE_LENGTH = 200
+MAX_COMPARABLES, MAX_EXCLUDED_SALES = 20, 100
+USUAL_COMPARABLES = 5  # Shown where sales are excluded, and no number is asked for.
+SALE_LISTS = "exclude_sales", "include_sales"
 
 
 def _storable(text: str) -> str | None:
@@ -33,6 +37,8 @@ class PredictKwargs(TypedDict, total=False):
     own_sales: bool
     max_km: float | None
     max_age_days: int | None
+    exclude_sales: Sequence[str] | str | None
+    include_sales: Sequence[str] | str | None
     reference: str | None
 
 
@@ -56,7 +62,8 @@ class Options(BaseModel):
     ] = 0.5
     explain: Annotated[bool, Field(description="Add each factor's contribution.")] = False
     comparables: Annotated[
-        int, Field(ge=0, le=20, description="Add this many recent, near and alike sales.")
+        int,
+        Field(ge=0, le=MAX_COMPARABLES, description="Add this many recent, near and alike sales."),
     ] = 0
     allow_missing: Annotated[
         bool, Field(description="Fill in required fields that are left out, with a warning.")
@@ -74,6 +81,27 @@ class Options(BaseModel):
     max_age_days: Annotated[
         int | None, Field(ge=0, le=100_000, description="Show only comparables this recent.")
     ] = None
+    exclude_sales: Annotated[
+        tuple[str, ...],
+        Field(max_length=MAX_EXCLUDED_SALES, description="The ids of sales not to show."),
+    ] = ()
+    include_sales: Annotated[
+        tuple[str, ...],
+        Field(max_length=MAX_COMPARABLES, description="The ids of sales to show as comparables."),
+    ] = ()
+
+    @field_validator(*SALE_LISTS, mode="before")
+    @classmethod
+    def _is_a_list(cls, sent: object) -> object:
+        """Text is read as a line of CSV, so that an id with a comma can stand in double quotes."""
+        if isinstance(sent, str):
+            try:
+                sent = next(csv.reader([sent], skipinitialspace=True, strict=True), [])
+            except csv.Error:
+                raise ValueError("write the ids on one line, as A,B") from None
+        if not isinstance(sent, list | tuple | set):
+            return () if sent is None else sent
+        return tuple(dict.fromkeys(filter(None, (str(each).strip() for each in sent))))
 
     @field_validator("as_of", mode="before")
     @classmethod
@@ -89,7 +117,13 @@ class Options(BaseModel):
     @property
     def detailed(self) -> bool:
         """Whether each row needs work of its own, for an explanation or comparables."""
-        return self.explain or self.comparables > 0
+        return self.explain or self.shown > 0
+
+    @property
+    def shown(self) -> int:
+        """How many comparables are wanted. The included sales count among them."""
+        shown = max(self.comparables, len(self.include_sales))
+        return shown or USUAL_COMPARABLES * bool(self.exclude_sales)
 
 
 class Search(BaseModel):

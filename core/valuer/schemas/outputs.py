@@ -46,6 +46,7 @@ OUTPUTS: dict[str, Dtype] = {
     "history": "json",
     "explanation": "json",
     "matched_by": "text",
+    "selection": "json",
     "reference": "text",
 }
 _ORDER = list(OUTPUTS)

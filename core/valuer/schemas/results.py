@@ -84,6 +84,24 @@ class Comparable(_Result):
     model_weight: float | None = None
 
 
+class ChosenSale(_Result):
+    """A sale that was excluded or included by hand."""
+
+    sale_id: str
+    id: str | None
+    address: str | None
+    date: str | None
+    value: float | str
+
+
+class Selection(_Result):
+    """What the caller chose of the comparables."""
+
+    excluded: list[str]
+    included: list[str]
+    sales: list[ChosenSale]
+
+
 class PastSale(_Result):
     """One of the subject's own sales. `indexed_value` is moved to the valuation date."""
 
@@ -236,6 +254,7 @@ class _Answer(_Result):
     as_of: str | None = None
     valuation_id: str | None = None
     subject: Subject | None = None
+    selection: Selection | None = None
     reference: str | None = None
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 from pydantic import TypeAdapter
 
 from valuer.schemas.outputs import dtype_of
-from valuer.schemas.results import Comparable, Explanation, PastSale
+from valuer.schemas.results import Comparable, Explanation, PastSale, Selection
 from valuer.tables.cells import Cell
 from valuer.tables.columns import joined_names
 from valuer.tables.layout import check_names
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _OBJECTS: dict[str, Any] = {
     "explanation": Explanation, "comparables": list[Comparable], "history": list[PastSale],
+    "selection": Selection,
 }  # fmt: skip
 
 

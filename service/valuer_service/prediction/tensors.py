@@ -14,7 +14,7 @@ from valuer.errors import InputError
 from valuer.inference.predictions import ClassPredictions
 from valuer.inference.predictor import Predictor
 from valuer.schemas.fields import Schema
-from valuer.schemas.options import Options, as_input_error, options_from, reference_from
+from valuer.schemas.options import SALE_LISTS, Options, as_input_error, options_from, reference_from
 from valuer.schemas.outputs import OUTPUTS
 from valuer.tables.layout import MAX_COLUMNS
 from valuer_service.prediction.messages import (
@@ -34,6 +34,7 @@ OPTIONS = {*Options.model_fields, "reference"} - {
     "comparables",
     "max_km",
     "max_age_days",
+    *SALE_LISTS,
 }
 CLIENT_PARAMETERS = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
 DATATYPES = {"BOOL", "BYTES", "BF16", "FP16", "FP32", "FP64"}

@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl, unquote_plus
 from pydantic import Field, ValidationError
 
 from valuer.errors import InputError, Problem
-from valuer.schemas.options import Options, as_input_error, reference_from
+from valuer.schemas.options import SALE_LISTS, Options, as_input_error, reference_from
 from valuer.tables.table import ReadOptions
 
-_REFERENCE = re.compile(rb"(?:^|&)reference=([^&]*)")
+_REFERENCE = re.compile(rb"(?:^|&)reference(?:=([^&]*))?(?=&|$)")
 
 
 class RouteQuery(ReadOptions):
@@ -44,6 +44,8 @@ def parse_query(raw: bytes) -> Query:
 def _parse_options(raw: bytes) -> Query:
     pairs = parse_qsl(raw.decode("utf-8", "replace"), keep_blank_values=True)
     given = {name.replace("-", "_"): value or "true" for name, value in pairs}
+    for name in given.keys() & SALE_LISTS:  # Generated clients repeat a list's name for each item.
+        given[name] = ",".join(value for key, value in pairs if key.replace("-", "_") == name)
     of_table = {name: given.pop(name) for name in RouteQuery.model_fields if name in given}
     try:
         options, read = Options.model_validate(given), RouteQuery.model_validate(of_table)

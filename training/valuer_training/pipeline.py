@@ -104,7 +104,7 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
             lambda: fit_price_index(data, private=spec.private),
             lambda: (None, market) if spec.private else fit_selection(data, market, sizes),
             lambda: final.fitted().monitored,
-            lambda: fit_consistency(data),
+            lambda: fit_consistency(data, private=spec.private),
             lambda: fit_typical(final.estimator, data),
         )
         fitted = index.deflated(fitted, final.data.inputs.days) if index else fitted

@@ -11,6 +11,7 @@ from valuer.inference.blanks import Blanks
 from valuer.inference.predictions import Predictions, RegressionPredictions
 from valuer.model.artifact import Artifact
 from valuer.model.blanks import without_street
+from valuer.model.districts import levels_near, misplaced
 from valuer.model.estimator import ForwardPass
 from valuer.model.inputs import NO_PROPERTY, kind_slots
 from valuer.model.market.market import Market
@@ -101,6 +102,7 @@ class WarningChecker:
 
     def __init__(self, schema: Schema, artifact: Artifact) -> None:
         self._schema, self._consistency = schema, artifact.consistency
+        self._market = artifact.market
         self._described: list[Field | Ratio] = [*schema.fields, *schema.ratios]
         target, self._coordinates = schema.target, artifact.market.embedding.coordinates
         # An older model keeps its numbers, so a resale that it cannot recognise is only warned of.
@@ -152,6 +154,10 @@ class WarningChecker:
                 raw_features, self._coordinates
             ).tolist():
                 drawn.setdefault(row, []).append(self._inconsistent(*fields))
+        if self._consistency and len(districts := self._consistency.districts):
+            for row, position in misplaced(districts, raw_features, self._market).tolist():
+                worded = self._other_district(position, raw_features[row : row + 1])
+                drawn.setdefault(row, []).append(worded)
         if self._unrecognised and not forward.nearest_km[0].all():
             for row in self._with_own_sale(forward, self._unrecognised).tolist():
                 drawn.setdefault(row, []).append(own_sale_as_comparable(str(self._schema.id)))
@@ -205,6 +211,15 @@ class WarningChecker:
         return warning(
             WarningCode.INCONSISTENT, name, f"In training, {subject} {fault}. Check both."
         )
+
+    def _other_district(self, position: int, raw_features: Floats) -> WarningDict:
+        field, nearest = self._schema.fields[position], np.array([[position, 1]])
+        levels = levels_near(nearest, raw_features, self._market)[position]
+        theirs = "".join(f" The nearest has {quote(str(field.decode(c)))}." for c in levels)
+        message = (
+            f"No sale near these coordinates has this {quote(field.name)}.{theirs} Check both."
+        )
+        return warning(WarningCode.INCONSISTENT, field.name, message)
 
     def _unusual(self, described: Field | Ratio, value: float) -> WarningDict:
         name = quote(described.name)

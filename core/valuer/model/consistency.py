@@ -12,7 +12,10 @@ from valuer.model.market.spatial_index import Coordinates
 @dataclass(frozen=True)
 class Consistency:
     orderings: Ints  # Pairs of fields, of which the first never exceeded the second.
-    place_fields: Ints  # Categories whose levels each lie in one area, such as postcodes.
+    districts: Ints  # Pairs of a category and a count: one of so many nearest sales has its level.
+    # Other categories of place, whose levels are only known to lie within a circle each. In a
+    # private model, which keeps no sale's fields, all are.
+    place_fields: Ints
     starts: Ints  # Where each of those fields' levels start in `areas`.
     areas: Floats  # Per level: its centre along three axes, and its radius in km.
 

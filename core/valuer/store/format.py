@@ -131,7 +131,14 @@ ARTIFACT_RECORD = Record(
     register=Nullable(REGISTER),
     price_index=Nullable(INDEX),
     consistency=Nullable(
-        Record(Consistency, orderings=INTS, place_fields=INTS, starts=INTS, areas=FLOATS)
+        Record(
+            Consistency,
+            orderings=INTS,
+            districts=INTS,
+            place_fields=INTS,
+            starts=INTS,
+            areas=FLOATS,
+        )
     ),
     typical=Nullable(Record(TypicalProperties, raw_features=FLOATS, raw_predictions=FLOATS)),
 )

@@ -95,7 +95,8 @@ def refreshed(active: Predictor, merged: Merged) -> Predictor:
         )
     artifact = replace(
         artifact, properties=properties, register=register, intervals=intervals,
-        price_index=fit_price_index(data, private=False), consistency=fit_consistency(data),
+        price_index=fit_price_index(data, private=False),
+        consistency=fit_consistency(data, private=False),
     )  # fmt: skip
     changes = {
         "trained_at": datetime.now(UTC).isoformat(timespec="seconds"),

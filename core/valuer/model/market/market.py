@@ -68,6 +68,12 @@ class Market:
         sales, first_code = self.sales, self.embedding.first_code
         return self._cached(search.tree, self.points, first_code, sales.usable, sales.properties)
 
+    @cached_property
+    def map_tree(self) -> tuple[Floats, Floats, Ints]:
+        """The tree in which `nearest_places` finds these sales."""
+        assert self.spatial_index
+        return self.spatial_index.tree(self.points[:, :DATE_AXIS])
+
     def embed(self, inputs: ModelInputs) -> Floats:
         """Some rows as points, to be searched around."""
         days = np.minimum(inputs.days, self.last_day + self.embedding.lead_days)
@@ -122,7 +128,5 @@ class Market:
         return index
 
     def _on_map(self, points: Floats, count: int) -> tuple[SpatialIndex, Ints, Floats]:
-        index = self.spatial_index
-        assert index
-        tree = self._cached(index.tree, self.points[:, :DATE_AXIS])
-        return index, *nearest_places(points, count, *tree)
+        assert self.spatial_index
+        return self.spatial_index, *nearest_places(points, count, *self.map_tree)

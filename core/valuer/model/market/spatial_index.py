@@ -137,3 +137,36 @@ def nearest_places(
         for slot in range(count):
             squares[slot] = math.sqrt(squares[slot])
     return nearest, chord_km
+
+
+@kernel
+def unshared_levels(
+    raw_features: Floats,
+    places: Floats,
+    districts: Ints,
+    theirs: Floats,
+    rows: Ints,
+    points: Floats,
+    boxes: Floats,
+    edges: Ints,
+) -> Ints:
+    """Pairs of a row and a field, where none of the row's nearest points has its level.
+
+    `districts` pairs each field with a number of points. A point's fields are `theirs[rows]`.
+    """
+    pairs, count = np.empty((len(raw_features) * len(districts), 2), np.int64), 0
+    nearest = nearest_places(places, 1, points, boxes, edges)[0]
+    for row in range(len(raw_features)):
+        for slot in range(len(districts) * (nearest[row, 0] >= 0)):
+            field = districts[slot, 0]
+            level = raw_features[row, field]
+            if not level >= 0 or theirs[rows[nearest[row, 0]], field] == level:
+                continue  # So nearly every row is spared the wider search.
+            near = nearest_places(places[row : row + 1], districts[slot, 1], points, boxes, edges)
+            is_shared = False
+            for point in near[0][0]:
+                is_shared |= point >= 0 and theirs[rows[point], field] == level
+            if not is_shared:
+                pairs[count, 0], pairs[count, 1] = row, field
+                count += 1
+    return pairs[:count]

@@ -72,6 +72,8 @@ def lift_artifact(old: Stored, manifest: Manifest) -> Stored:
         "properties": old["properties"]
         and old["properties"] | {"home_fields": np.zeros(0, np.int64)},
         "register": None,
+        "consistency": old["consistency"]
+        and old["consistency"] | {"districts": np.zeros((0, 2), np.int64)},
         "typical": None,
         "price_index": old["price_index"] and old["price_index"] | {"moves": None},
         "selection": selection

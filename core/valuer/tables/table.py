@@ -128,7 +128,8 @@ class Table:
         sentence = f"The columns are {join_truncated(map(quote, spelled.values()), 12)}."
         if close:
             sentence = f"The nearest are {join_truncated((quote(spelled[k]) for k in close), 4)}."
-        return " ".join([sentence, *self.encoding_notes])
+        # No encoding that is guessed would garble a name of plain letters.
+        return " ".join([sentence, *([] if name.isascii() else self.encoding_notes)])
 
     @property
     def encoding_notes(self) -> list[str]:

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from valuer.base.processes import memory_cap
 from valuer.base.text import spell_options
@@ -19,6 +19,7 @@ from valuer.batch.scoring import ScoredChunk, chunk_tasks, format_results, join,
 from valuer.errors import LimitError
 from valuer.inference.predictor import Predictor
 from valuer.inference.table_inputs import TableInputs, identifiers_in
+from valuer.inference.warnings import Warnings
 from valuer.schemas.fields import Schema
 from valuer.schemas.outputs import follows_error
 from valuer.tables.table import Expected, ReadOptions, Table
@@ -36,7 +37,7 @@ from valuer_service.protocol.parsing import posted_file
 from valuer_service.settings import Settings
 
 CELL_BYTES = 8  # What a cell takes in memory, besides its text.
-MAX_LISTED_ERRORS = 200
+MAX_LISTED_ERRORS, MAX_LISTED_WARNINGS = 200, 20  # The latter for each code.
 # The first release's Client puts this column first, and takes every result after `prediction` for a
 # number. So it gets only the columns that it knows.
 FIRST_CLIENT_COLUMN = "(line)"
@@ -53,19 +54,31 @@ class Upload(NamedTuple):
     reading: ReadOptions
 
 
+class ScoredUpload(NamedTuple):
+    """For each chunk: the table with its results, the results alone, and their warnings by row."""
+
+    format: str
+    tables: list[Table]
+    scored: list[ScoredChunk]
+    warnings: Iterable[Warnings]
+
+
 class FileSummary(BaseModel):
     """A scored file in the format that it came in, as base64, and what became of its rows."""
 
-    format: Literal["csv", "xlsx", "parquet"]
-    media_type: str
-    content: str
-    rows: int
-    scored: int
-    undated: int
-    total: float | None  # Of a regression's estimates.
-    counts: dict[str, int]  # Of each grade, or of each predicted class.
-    errors: list[str]  # Of the first rows that failed.
-    notes: list[str]
+    format: Literal["csv", "xlsx", "parquet"] = Field(description="That of the file sent.")
+    media_type: str = Field(description="The format's media type.")
+    content: str = Field(description="The file with the results beside its own columns.")
+    rows: int = Field(description="How many rows the file has.")
+    scored: int = Field(description="How many of them were answered.")
+    undated: int = Field(description="How many had no date, and took the model's latest.")
+    total: float | None = Field(description="The sum of a regression's estimates.")
+    counts: dict[str, int] = Field(description="The rows of each grade, or predicted class.")
+    errors: list[str] = Field(description="Why the first of the failed rows failed.")
+    notes: list[str] = Field(description="Remarks on the file as a whole.")
+    warned: int = Field(description="How many rows drew a warning.")
+    warning_counts: dict[str, int] = Field(description="The rows that drew each code.")
+    warnings: list[str] = Field(description="The first few of each code, each with its line.")
 
 
 def read_upload(predictor: Predictor, request: PredictRequest) -> Upload | None:
@@ -113,7 +126,7 @@ def _within_limits(chunks: Iterable[Table], request: PredictRequest) -> Iterator
 
 
 def _decode(
-    respond: Callable[[Upload, list[Table], list[ScoredChunk]], PredictResponse],
+    respond: Callable[[ScoredUpload], PredictResponse],
     predictor: Predictor,
     request: PredictRequest,
 ) -> Decoded | None:
@@ -132,7 +145,11 @@ def _decode(
             join(table, {name: chunk.columns[name] for name in names})
             for table, chunk in zip(upload.chunks, scored, strict=True)
         ]
-        return respond(upload, tables, scored)
+        warnings = (
+            {int(read.good[row]): drawn for row, drawn in sorted(part.batch.warnings.items())}
+            for (_, read), part in zip(chunks, parts, strict=True)
+        )
+        return respond(ScoredUpload(upload.format, tables, scored, warnings))
 
     parts = [(read.inputs, partial(_rows_of, task.table, read, schema)) for task, read in chunks]
     return Decoded(parts, options, encode)
@@ -152,17 +169,18 @@ def _rows_of(table: Table, read: TableInputs, schema: Schema) -> list[dict[str, 
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _as_csv(_: Upload, tables: list[Table], __: list[ScoredChunk]) -> PredictResponse:
+def _as_csv(upload: ScoredUpload) -> PredictResponse:
     from valuer.tables.formats.writing import csv_text
 
     return PredictResponse(
-        b"".join(text.encode(errors="replace") for text in csv_text(tables)), CSV
+        b"".join(text.encode(errors="replace") for text in csv_text(upload.tables)), CSV
     )
 
 
-def _as_summary(upload: Upload, tables: list[Table], scored: list[ScoredChunk]) -> PredictResponse:
+def _as_summary(upload: ScoredUpload) -> PredictResponse:
     from valuer.tables.formats.writing import csv_text, write_table
 
+    tables, scored = upload.tables, upload.scored
     if upload.format == "csv":  # Excel needs the byte order mark to know UTF-8.
         content = "".join(csv_text(tables, tables[0].separator or ",")).encode(
             "utf-8-sig", "replace"
@@ -189,8 +207,21 @@ def _as_summary(upload: Upload, tables: list[Table], scored: list[ScoredChunk]) 
         counts=Counter(filled("grade" if is_price else "prediction")),
         errors=errors[:MAX_LISTED_ERRORS],
         notes=[spell_options(note, "query") for note in tables[0].encoding_notes],
+        **_warning_summary(upload),
     )
     return PredictResponse(summary.model_dump_json().encode(), JSON)
+
+
+def _warning_summary(upload: ScoredUpload) -> dict[str, Any]:
+    """The keys of `FileSummary` that tell of warnings. A common code cannot hide a rare one."""
+    warned, counts, listed = 0, Counter[str](), list[str]()
+    for table, by_row in zip(upload.tables, upload.warnings, strict=True):
+        warned += len(by_row)
+        for row, drawn in by_row.items():
+            counts.update({warning["code"] for warning in drawn})
+            shown = (w["message"] for w in drawn if counts[w["code"]] <= MAX_LISTED_WARNINGS)
+            listed += [f"{table.line(row)}: {message}" for message in shown]
+    return {"warned": warned, "warning_counts": dict(counts.most_common()), "warnings": listed}
 
 
 decode_table, decode_file = partial(_decode, _as_csv), partial(_decode, _as_summary)

@@ -12,7 +12,6 @@ from valuer.model.inputs import ModelInputs
 from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Schema
 from valuer.schemas.options import SALE_LISTS, Options
-from valuer.schemas.results import ChosenSale
 
 
 class Chosen(NamedTuple):
@@ -56,9 +55,11 @@ class SaleChooser:
 
     def described(self, chosen: Chosen) -> dict[str, Any]:
         """The answer's `selection`."""
-        sales = (self._sales.describe(row, self._schema) for row in np.concatenate(chosen).tolist())
-        ids = {k: [self._sales.sale_ids[row] for row in v] for k, v in chosen._asdict().items()}
-        return ids | {"sales": [{key: s[key] for key in ChosenSale.model_fields} for s in sales]}
+        table, decode = self._sales, self._schema.target.decode
+        rows = np.concatenate(chosen).tolist()
+        sales = [table.naming(row) | {"value": decode(float(table.prices[row]))} for row in rows]
+        ids = {key: [table.sale_ids[row] for row in its] for key, its in chosen._asdict().items()}
+        return {**ids, "sales": sales}
 
     @cached_property
     def _rows(self) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """The one table of a model's sales. Searches and sums refer to its rows by number."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from valuer.base.arrays import Bools, Floats, Ints
+from valuer.base.text import iso_date
 from valuer.model.inputs import ModelInputs, model_inputs
 from valuer.model.market import identity
 from valuer.model.market.addresses import shown_address
@@ -180,14 +182,22 @@ class SalesTable:
         """One sale's value, identifiers, address, date and fields, as an answer gives them."""
         values = self.raw_features[row].tolist()
         fields = {field.name: field.decode(values[i]) for i, field in enumerate(schema.fields)}
-        day = fields.pop(schema.date) if schema.date else None
+        fields.pop(schema.date or "", None)
         return {
             "value": schema.target.decode(float(self.prices[row])),
+            **self.naming(row),
+            "fields": fields | {name: cells[row] or None for name, cells in self.shown.items()},
+        }
+
+    def naming(self, row: int) -> dict[str, Any]:
+        """One sale's identifiers, address and date, as an answer gives them."""
+        day = float(self.days[row])
+        is_unknown = math.isnan(day) or (self.date_doubts and self.date_doubts[row] == UNKNOWN_DATE)
+        return {
             "id": (self.ids[row] or None) if self.ids else None,
             "sale_id": self.sale_ids[row],
             "address": shown_address(self.addresses[row]) if self.addresses else None,
-            "date": None if self.date_doubts and self.date_doubts[row] == UNKNOWN_DATE else day,
-            "fields": fields | {name: cells[row] or None for name, cells in self.shown.items()},
+            "date": None if is_unknown else iso_date(day),
         }
 
     @property

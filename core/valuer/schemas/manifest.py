@@ -16,14 +16,16 @@ Holdout = Literal["test_file", "newest_sales", "random_holdout", "cross_validati
 
 
 class Evaluation(Frozen):
-    """How the scores were measured. With `refitted`, the stored model then saw all the rows."""
+    """How the scores were measured."""
 
-    method: Holdout
-    train_rows: int
-    test_rows: int
-    folds: int | None = None
-    refitted: bool
-    excluded_rows: int = 0  # Rows of the training table that were neither fitted nor tested.
+    method: Holdout = Field(description="Which rows were held out.")
+    train_rows: int = Field(description="How many rows were fitted for the test.")
+    test_rows: int = Field(description="How many rows were tested.")
+    folds: int | None = Field(default=None, description="How many folds a cross-validation had.")
+    refitted: bool = Field(description="Whether the stored model then saw all the rows.")
+    excluded_rows: int = Field(
+        default=0, description="How many rows were neither fitted nor tested."
+    )
 
 
 class Update(Frozen):

@@ -16,192 +16,211 @@ class _Result(BaseModel):
 class Interval(_Result):
     """A range that holds the true value for `level` of rows like this one."""
 
-    low: float
-    high: float
-    level: float
+    low: float = Field(description="The lower end.")
+    high: float = Field(description="The upper end.")
+    level: float = Field(description="The share of true values that such ranges hold, as 0.9.")
 
 
 class Caution(_Result):
     """A warning: a reason to doubt the answer, and what to do about it."""
 
-    code: str
-    field: str
-    message: str
+    code: str = Field(description="The kind of warning, as `out_of_range`.")
+    field: str = Field(description="The field that it is about.")
+    message: str = Field(description="The doubt and the advice, in words.")
 
 
 class Confidence(_Result):
-    """`score` is the probability that the price is within 10% of the estimate. `fsd`, the forecast
-    standard deviation, is the relative half-width that holds 68% of prices."""
+    """How far an estimate can be trusted. `fsd` is the forecast standard deviation."""
 
-    score: float
-    fsd: float
-    grade: Grade
+    score: float = Field(
+        description="The probability that the price is within 10% of the estimate."
+    )
+    fsd: float = Field(description="The relative half-width that holds 68% of prices.")
+    grade: Grade = Field(description="The confidence in one word. A grave warning makes it low.")
 
 
 class Contribution(_Result):
-    """One factor's part in an answer. `value` and `typical` are null for a factor of no field."""
+    """One factor's part in an answer."""
 
-    factor: str
-    amount: float
-    value: float | str | None = None
-    typical: float | str | None = None
-    text: str | None = None
+    factor: str = Field(description="A field's name, or that of a group of fields.")
+    amount: float = Field(description="What it adds to the base, in the explanation's unit.")
+    value: float | str | None = Field(
+        default=None, description="The property's own value. Null for a factor of no field."
+    )
+    typical: float | str | None = Field(
+        default=None, description="The value that it is compared with."
+    )
+    text: str | None = Field(default=None, description="The contribution as a sentence.")
 
 
 class Explanation(_Result):
     """`base` and the amounts sum to the prediction, or to the log-odds of `label`."""
 
-    base: float
-    unit: Literal["target", "log_odds"]
-    label: str | None = None
-    contributions: list[Contribution]
+    base: float = Field(description="The answer for a typical property.")
+    unit: Literal["target", "log_odds"] = Field(description="What the base and the amounts are in.")
+    label: str | None = Field(default=None, description="The class whose log-odds are explained.")
+    contributions: list[Contribution] = Field(description="Each factor's part, largest first.")
 
 
 class Adjustment(_Result):
     """What the model makes of one difference between a comparable and the subject."""
 
-    factor: str
-    amount: float
+    factor: str = Field(description="What differs.")
+    amount: float = Field(description="What is added to the comparable's price for it.")
 
 
 class Comparable(_Result):
-    """A sale that is recent, near and alike. `value` is a label where the target is one.
+    """A sale that is recent, near and alike."""
 
-    `value` and the adjustments sum to `adjusted_value`. `weight` is its share in the indicated
-    value, and `model_weight` the weight of its price in the model's own local estimate.
-    """
-
-    value: float | str
-    distance_km: float | None
-    id: str | None
-    date: str | None
-    fields: dict[str, float | str | None]
-    adjustments: list[Adjustment] | None = None
-    adjusted_value: float | None = None
-    weight: float | None = None
-    sale_id: str | None = None
-    address: str | None = None
-    model_weight: float | None = None
+    value: float | str = Field(description="The price, or the label where the target is one.")
+    distance_km: float | None = Field(description="How far it is from the subject.")
+    id: str | None = Field(description="The property's identifier.")
+    date: str | None = Field(description="The sale date.")
+    fields: dict[str, float | str | None] = Field(description="Its fields at that sale.")
+    adjustments: list[Adjustment] | None = Field(
+        default=None, description="One for each difference from the subject."
+    )
+    adjusted_value: float | None = Field(
+        default=None, description="The sum of `value` and the adjustments."
+    )
+    weight: float | None = Field(default=None, description="Its share in the indicated value.")
+    sale_id: str | None = Field(
+        default=None, description="The sale's own id, as `exclude_sales` takes it."
+    )
+    address: str | None = Field(default=None, description="The property's address.")
+    model_weight: float | None = Field(
+        default=None, description="The weight of its price in the model's own local estimate."
+    )
 
 
 class ChosenSale(_Result):
     """A sale that was excluded or included by hand."""
 
-    sale_id: str
-    id: str | None
-    address: str | None
-    date: str | None
-    value: float | str
+    sale_id: str = Field(description="The sale's own id.")
+    id: str | None = Field(description="The property's identifier.")
+    address: str | None = Field(description="The property's address.")
+    date: str | None = Field(description="The sale date.")
+    value: float | str = Field(description="The price, or the label where the target is one.")
 
 
 class Selection(_Result):
     """What the caller chose of the comparables."""
 
-    excluded: list[str]
-    included: list[str]
-    sales: list[ChosenSale]
+    excluded: list[str] = Field(description="The ids of the sales that were kept out.")
+    included: list[str] = Field(description="The ids of the sales that were put in.")
+    sales: list[ChosenSale] = Field(description="What each of those sales is.")
 
 
 class PastSale(_Result):
-    """One of the subject's own sales. `indexed_value` is moved to the valuation date."""
+    """One of the subject's own sales."""
 
-    value: float | str
-    date: str | None
-    indexed_value: float | None
-    used: bool
-    sale_id: str | None = None
-    address: str | None = None
+    value: float | str = Field(description="The price, or the label where the target is one.")
+    date: str | None = Field(description="The sale date.")
+    indexed_value: float | None = Field(description="The price, moved to the valuation date.")
+    used: bool = Field(description="Whether the estimate draws on it.")
+    sale_id: str | None = Field(default=None, description="The sale's own id.")
+    address: str | None = Field(default=None, description="The address as that sale has it.")
 
 
 class Difference(_Result):
-    """A field that the caller gave otherwise than the record has it. `given` is null for a level
-    that training never saw."""
+    """A field that the caller gave otherwise than the record has it."""
 
-    field: str
-    given: float | str | None
-    recorded: float | str
+    field: str = Field(description="The field's name.")
+    given: float | str | None = Field(
+        description="The caller's value. Null for a level that training never saw."
+    )
+    recorded: float | str = Field(description="The record's value.")
 
 
 class Subject(_Result):
-    """The known property that was valued. `fields` holds the values that came `from_record`.
+    """The known property that was valued."""
 
-    `record_date` is that of the sale which is its record, and null for the roll. The record and
-    its sales are not `used` where the caller's fields describe another property.
-    """
-
-    id: str | None
-    address: str | None
-    matched_by: Literal["id", "address", "place"]
-    record_date: str | None
-    from_record: list[str]
-    differs: list[Difference]
-    value_as_recorded: float | None
-    fields: dict[str, float | str]
-    used: bool
+    id: str | None = Field(description="Its identifier.")
+    address: str | None = Field(description="Its address.")
+    matched_by: Literal["id", "address", "place"] = Field(description="How it was recognised.")
+    record_date: str | None = Field(
+        description="The date of the sale that is its record. Null for the roll."
+    )
+    from_record: list[str] = Field(description="The fields that were taken from the record.")
+    differs: list[Difference] = Field(description="The fields that the caller gave otherwise.")
+    value_as_recorded: float | None = Field(
+        description="The estimate with the record's fields, if any differs."
+    )
+    fields: dict[str, float | str] = Field(
+        description="The values that were taken from the record."
+    )
+    used: bool = Field(description="False where the caller's fields describe another property.")
 
 
 class LastSale(_Result):
-    sale_id: str
-    date: str | None
-    value: float | str
+    sale_id: str = Field(description="The sale's own id.")
+    date: str | None = Field(description="The sale date.")
+    value: float | str = Field(description="The price, or the label where the target is one.")
 
 
 class Property(_Result):
-    """A known property with its record. It is `exact` if the query is its identifier or address.
+    """A known property with its record."""
 
-    A `building` is an address that several homes share, so it cannot be valued without fields.
-    """
-
-    id: str | None
-    address: str | None
-    fields: dict[str, float | str | None]
-    last_sale: LastSale | None
-    building: bool
-    exact: bool
+    id: str | None = Field(description="Its identifier.")
+    address: str | None = Field(description="Its address.")
+    fields: dict[str, float | str | None] = Field(description="Its fields, as on record.")
+    last_sale: LastSale | None = Field(description="Its latest sale, if it has had one.")
+    building: bool = Field(
+        description="Several homes share it, so it is not valued without fields."
+    )
+    exact: bool = Field(description="Whether the query is its identifier or its address.")
 
 
 class Properties(_Result):
-    """What a search found, best first."""
+    """What a search found."""
 
-    items: list[Property]
+    items: list[Property] = Field(description="Best first.")
 
 
 class IndexPoint(_Result):
-    date: str
-    value: float
-    sales: int
+    date: str = Field(description="The period's first day.")
+    value: float = Field(description="The level, from 100 in the first period.")
+    sales: int = Field(description="How many sales the period has.")
 
 
 class IndexGroup(_Result):
     """The index of one kind of property, or of one district."""
 
-    group: str
-    points: list[IndexPoint]
+    group: str = Field(description="The kind, or the district.")
+    points: list[IndexPoint] = Field(description="Its level in each period, oldest first.")
 
 
 class PriceIndex(_Result):
     """The market's level for a property of constant quality. It starts at 100."""
 
-    period: Period
-    points: list[IndexPoint]
-    groups: list[IndexGroup] = []
+    period: Period = Field(description="How long each point's period is.")
+    points: list[IndexPoint] = Field(description="The whole market's level, oldest first.")
+    groups: list[IndexGroup] = Field(
+        default=[], description="An index for each value of the field `by`."
+    )
 
 
 class GroupScores(_Result):
-    group: str
-    rows: int
-    scores: dict[str, Any]
-    override_scores: dict[str, Any] | None = Field(None, exclude_if=lambda scores: scores is None)
+    group: str = Field(description="The group's name.")
+    rows: int = Field(description="How many rows it has.")
+    scores: dict[str, Any] = Field(description="The model's scores on them, by name.")
+    override_scores: dict[str, Any] | None = Field(
+        None,
+        exclude_if=lambda scores: scores is None,
+        description="The reviewers' scores, in the group that they overrode.",
+    )
 
 
 class Scores(_Result):
-    """A model's scores on rows whose target is known. `alerts` name clearly biased groups."""
+    """A model's scores on rows whose target is known."""
 
-    rows: int
-    scores: dict[str, Any]
-    groups: list[GroupScores] = []
-    alerts: list[str] = []
-    notes: list[str] = []
+    rows: int = Field(description="How many rows were scored.")
+    scores: dict[str, Any] = Field(description="The scores on all of them, by name.")
+    groups: list[GroupScores] = Field(default=[], description="The scores in each group of `by`.")
+    alerts: list[str] = Field(
+        default=[], description="What is clearly wrong, such as a biased group."
+    )
+    notes: list[str] = Field(default=[], description="What to know when reading the scores.")
 
 
 class OriginScores(_Result):
@@ -231,49 +250,75 @@ class Backtest(_Result):
 class SalesReceipt(_Result):
     """What became of some closed sales. Rows with an error were not stored, and have no id."""
 
-    accepted: int
-    duplicates: int
-    errors: list[str]
-    replaced: int = 0
-    sale_ids: list[str | None] = []
-    notes: list[str] = []
+    accepted: int = Field(description="How many sales were new.")
+    duplicates: int = Field(description="How many were known already.")
+    errors: list[str] = Field(description="Why each refused row was refused.")
+    replaced: int = Field(default=0, description="How many corrected a known sale.")
+    sale_ids: list[str | None] = Field(
+        default=[], description="Each row's id, or null if it was refused."
+    )
+    notes: list[str] = Field(default=[], description="Remarks on what was sent.")
 
 
 class ModelVersion(_Result):
-    name: str
-    version: int
+    name: str = Field(description="The model's name.")
+    version: int = Field(description="The version's number, from 1.")
 
 
 class _Answer(_Result):
-    warnings: list[Caution]
-    model: ModelVersion
-    id: int | str | None = None
-    explanation: Explanation | None = None
-    comparables: list[Comparable] | None = None
-    history: list[PastSale] | None = None
-    as_of: str | None = None
-    valuation_id: str | None = None
-    subject: Subject | None = None
-    selection: Selection | None = None
-    reference: str | None = None
+    warnings: list[Caution] = Field(description="The reasons to doubt this answer.")
+    model: ModelVersion = Field(description="The version that answered.")
+    id: int | str | None = Field(default=None, description="The row's own `id`, as it was sent.")
+    explanation: Explanation | None = Field(
+        default=None, description="The reasons, with `explain`."
+    )
+    comparables: list[Comparable] | None = Field(
+        default=None, description="Sales like it, with `comparables`."
+    )
+    history: list[PastSale] | None = Field(
+        default=None, description="The property's own sales, with `comparables`."
+    )
+    as_of: str | None = Field(
+        default=None, description="The valuation date, if the model has dates."
+    )
+    valuation_id: str | None = Field(
+        default=None, description="Its id in the valuation log, if that is on."
+    )
+    subject: Subject | None = Field(
+        default=None, description="The known property that the row was taken for."
+    )
+    selection: Selection | None = Field(
+        default=None, description="The sales that were excluded or included by hand."
+    )
+    reference: str | None = Field(default=None, description="The caller's own file or loan number.")
 
 
 class Valuation(_Answer):
-    """A regression's answer. `interval` is null only beside a `no_interval` warning."""
+    """A regression's answer."""
 
-    prediction: float
-    interval: Interval | None
-    confidence: Confidence | None = None
-    indicated_value: float | None = None
+    prediction: float = Field(description="The estimate.")
+    interval: Interval | None = Field(
+        description="Its range. Null only beside a `no_interval` warning."
+    )
+    confidence: Confidence | None = Field(
+        default=None, description="How near the price is likely to be."
+    )
+    indicated_value: float | None = Field(
+        default=None, description="The comparables' adjusted values, weighted."
+    )
 
 
 class Classification(_Answer):
-    """A classifier's answer. `positive` and `threshold` are null with more than two classes."""
+    """A classifier's answer."""
 
-    prediction: str
-    probabilities: dict[str, float]
-    positive: str | None
-    threshold: float | None
+    prediction: str = Field(description="The class.")
+    probabilities: dict[str, float] = Field(description="Each class's probability. They sum to 1.")
+    positive: str | None = Field(
+        description="The class that `threshold` is for. Null with more than two."
+    )
+    threshold: float | None = Field(
+        description="The probability from which the answer is `positive`."
+    )
 
 
 Result = Valuation | Classification

@@ -2,8 +2,10 @@
 
 import time
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from valuer.base.arrays import Ints
 from valuer.inference.predictor import Predictor
@@ -18,17 +20,17 @@ MIN_DRIFT_ROWS = 200  # By chance alone, so many rows in ten bins pass 0.14 once
 
 @dataclass(frozen=True)
 class FieldDrift:
-    """Both are None on too few rows."""
-
-    psi: float | None
-    drifted: bool | None
+    psi: Annotated[
+        float | None, Field(description="The population stability index. Null on too few rows.")
+    ]
+    drifted: Annotated[bool | None, Field(description="Whether that is above 0.25.")]
 
 
 @dataclass(frozen=True)
 class Drift:
-    rows: int
-    fields: dict[str, FieldDrift]
-    prediction: FieldDrift
+    rows: Annotated[int, Field(description="How many recent rows were compared.")]
+    fields: Annotated[dict[str, FieldDrift], Field(description="Each field's shift, by name.")]
+    prediction: Annotated[FieldDrift, Field(description="The shift of the answers.")]
 
 
 class Window:

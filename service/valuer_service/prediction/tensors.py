@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel, NonNegativeInt, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 from pydantic_core import to_json
 
 from valuer.base.text import join_truncated, quote
@@ -43,21 +43,25 @@ WARNINGS_SHOWN = 20
 
 
 class Tensor(BaseModel):
-    name: str
-    shape: list[NonNegativeInt]
-    datatype: str
-    data: list[Any]
+    name: str = Field(description="A field's name, unless one tensor holds all fields.")
+    shape: list[NonNegativeInt] = Field(
+        description="The number of rows, and of fields if it holds all."
+    )
+    datatype: str = Field(description="The protocol's name of the type, as FP64 or BYTES.")
+    data: list[Any] = Field(description="The values, row by row.")
 
 
 class Wanted(BaseModel):
-    name: str
+    name: str = Field(description="An output's name.")
 
 
 class InferenceRequest(BaseModel):
-    id: str | None = None
-    parameters: dict[str, Any] | None = None
-    inputs: list[Tensor]
-    outputs: list[Wanted] | None = None
+    id: str | None = Field(default=None, description="Comes back in the answer.")
+    parameters: dict[str, Any] | None = Field(
+        default=None, description="Options, as `level` or `reference`."
+    )
+    inputs: list[Tensor] = Field(description="The rows, as tensors.")
+    outputs: list[Wanted] | None = Field(default=None, description="The outputs that are wanted.")
 
 
 @dataclass(frozen=True)

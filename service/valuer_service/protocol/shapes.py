@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 MEANINGS = {
     400: "The request cannot be used.",
@@ -18,30 +18,32 @@ MEANINGS = {
 
 
 class Failure(BaseModel):
-    detail: str
+    detail: str = Field(description="What went wrong.")
 
 
 class ProtocolFailure(BaseModel):
-    error: str
+    error: str = Field(description="What went wrong.")
 
 
 class Candidate(BaseModel):
-    id: str | None
-    address: str | None
+    id: str | None = Field(description="The property's identifier.")
+    address: str | None = Field(description="The property's address.")
 
 
 class Problem(BaseModel):
-    """`loc` holds the row's index, if there are several, and the field."""
-
-    loc: list[int | str]
-    msg: str
-    type: str
-    option: str | None = None  # The one that would settle the fault.
-    candidates: list[Candidate] | None = None  # For a property that is unknown or ambiguous.
+    loc: list[int | str] = Field(
+        description="Where: the row's index, if there are several, and the field."
+    )
+    msg: str = Field(description="The fault, in words.")
+    type: str = Field(description="The kind of fault, as `missing`.")
+    option: str | None = Field(default=None, description="The option that would settle it.")
+    candidates: list[Candidate] | None = Field(
+        default=None, description="What an unknown or ambiguous property may be."
+    )
 
 
 class Refusal(BaseModel):
-    detail: list[Problem]
+    detail: list[Problem] = Field(description="Each fault that was found.")
 
 
 def documented(shape: type[BaseModel], *statuses: int) -> dict[int | str, dict[str, Any]]:

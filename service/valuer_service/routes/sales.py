@@ -38,33 +38,39 @@ INLINE_MAX_SALES = 2_000  # The accuracy of more is worked out in the second pro
 
 
 class Withdrawal(BaseModel):
-    time: str
-    by: str
-    reason: Literal["withdrawn", "replaced"]
+    time: str = pydantic.Field(description="When, in UTC.")
+    by: str = pydantic.Field(description="The name of the key that did it.")
+    reason: Literal["withdrawn", "replaced"] = pydantic.Field(
+        description="Whether a correction took its place."
+    )
 
 
 class LoggedSale(BaseModel):
     """`version` and `estimate` are of the valuation that it is set against. They are null if that
     version had seen the sale."""
 
-    sale_id: str
-    property: str | None
-    value: float | str
-    date: str | None
-    date_guessed: bool
-    received: str
-    valuation_id: str | None
-    version: int | None
-    estimate: float | None
-    row: dict[str, Any]
-    withdrawn: Withdrawal | None
+    sale_id: str = pydantic.Field(description="The id by which it is corrected or withdrawn.")
+    property: str | None = pydantic.Field(
+        description="The property's identifier or address, as it is searched for."
+    )
+    value: float | str = pydantic.Field(description="The price, or a classifier's outcome.")
+    date: str | None = pydantic.Field(description="The sale date.")
+    date_guessed: bool = pydantic.Field(
+        description="Whether the date is only that of its valuation."
+    )
+    received: str = pydantic.Field(description="When it was posted, in UTC.")
+    valuation_id: str | None = pydantic.Field(description="The valuation that it is set against.")
+    version: int | None = pydantic.Field(description="The version that made that valuation.")
+    estimate: float | None = pydantic.Field(description="What that valuation answered.")
+    row: dict[str, Any] = pydantic.Field(description="The property's fields.")
+    withdrawn: Withdrawal | None = pydantic.Field(description="Null while the sale stands.")
 
 
 class SalePage(BaseModel):
-    """Give `next` as the `cursor` for the page after."""
-
-    items: list[LoggedSale]
-    next: str | None
+    items: list[LoggedSale] = pydantic.Field(description="Newest first.")
+    next: str | None = pydantic.Field(
+        description="The `cursor` of the page after, if there is one."
+    )
 
 
 class SalesQuery(Paging):

@@ -21,9 +21,9 @@ export async function call(path, { query = {}, body, method, onProgress, raw = f
   const url = `${settings.root}/${path}?${new URLSearchParams(given)}`;
   for (;;) {
     const answer = await send(method ?? (body ? "POST" : "GET"), url, body, onProgress);
-    if (answer.status === 200) return raw ? answer.responseText : JSON.parse(answer.responseText);
+    if (answer.status < 300) return raw ? answer.responseText : JSON.parse(answer.responseText);
     if (answer.status !== 401) throw new Refusal(answer.status, detailOf(answer));
-    await askForKey();
+    await askForKey(hasKey());
   }
 }
 
@@ -51,8 +51,8 @@ function detailOf(answer) {
 
 let asking = null;
 
-/** Resolves once a key has been typed. Calls that are refused together share one dialog. */
-export function askForKey() {
+/** Resolves once a key is typed. Calls that are refused together share one dialog. */
+export function askForKey(wasRefused) {
   asking ??= new Promise((resolve, reject) => {
     const input = el("input", { type: "password", autocomplete: "off", required: true });
     const submit = (event) => {
@@ -73,20 +73,36 @@ export function askForKey() {
       el(
         "form.card",
         { onsubmit: submit },
-        el("h2", {}, "This service needs a key"),
+        el("h2", {}, "Enter your key"),
         quiet("Whoever runs it can give you one. It is kept until you close this tab."),
         labelled("Key", input),
-        el("button.primary", {}, "Continue"),
+        el(
+          "div.row",
+          {},
+          el("button.primary", {}, "Continue"),
+          el("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
+        ),
       ),
     );
     document.body.append(dialog);
-    if (hasKey()) say(input, "That key was not accepted here.");
+    if (wasRefused) say(input, "That key was not accepted here.");
     dialog.showModal();
   }).finally(() => {
     asking = null;
   });
   return asking;
 }
+
+const ROLES = ["value", "review", "admin"];
+
+/** The key's `name` and `role`, as of the last `identify`. */
+export const caller = { name: null, role: null };
+
+export const identify = async () => Object.assign(caller, await call("caller"));
+
+/** Whether the log is on, and the caller has this role or a higher one. */
+export const may = (role) =>
+  Boolean(settings.log) && ROLES.indexOf(caller.role) >= ROLES.indexOf(role);
 
 export const hasKey = () => Boolean(sessionStorage.getItem(KEY));
 

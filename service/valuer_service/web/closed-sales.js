@@ -1,7 +1,9 @@
 // Uploads and lists a model's closed sales, and corrects or withdraws one.
-import { call } from "./api.js";
-import { card, el, labelled, notice, quiet, say, sentences, table } from "./dom.js";
-import { amount, count, day, parseNumber, percent, title } from "./format.js";
+import { call, may } from "./api.js";
+import { readAmount } from "./controls.js";
+import { ask } from "./dialog.js";
+import { button, card, dateInput, el, labelled, notice, quiet, sentences, table } from "./dom.js";
+import { amount, count, day, percent, title } from "./format.js";
 import { loaded } from "./loaded.js";
 import { uploadForm } from "./upload.js";
 
@@ -19,7 +21,8 @@ export function closedSales(model, onChange) {
     const { items, next } = await call(path, { query });
     if (!items.length && !cursor)
       return quiet(query.property ? "No closed sale matches." : "No closed sale is in the log.");
-    const header = ["Property", "Sold", title(model.target), "Estimate", "Error", "Change"];
+    const header = ["Property", "Sold", title(model.target), "Estimate", "Error"];
+    if (may("admin")) header.push("Change");
     return [
       table("Closed sales", header, items.map(line)),
       el(
@@ -46,8 +49,9 @@ export function closedSales(model, onChange) {
     `${sale.row[model.roles.id] ?? sale.row.address ?? sale.property ?? sale.sale_id}`;
 
   function line(sale) {
-    const button = (text, act) =>
-      el("button", { "aria-label": `${text} ${nameOf(sale)}`, onclick: () => act(sale) }, text);
+    const action = (text, act) =>
+      button(text, () => act(sale), { "aria-label": `${text} ${nameOf(sale)}` });
+    const actions = [action("Correct", correct), " ", action("Withdraw", withdraw)];
     const isScored = sale.estimate != null && sale.value > 0;
     return [
       nameOf(sale),
@@ -55,7 +59,7 @@ export function closedSales(model, onChange) {
       amount(sale.value, model.target, 12),
       sale.version == null ? "Not scored" : amount(sale.estimate, model.target),
       isScored ? percent(sale.estimate / sale.value - 1, 1) : "–",
-      el("span.actions", {}, button("Correct", correct), " ", button("Withdraw", withdraw)),
+      ...(may("admin") ? [el("span.actions", {}, actions)] : []),
     ];
   }
 
@@ -66,24 +70,19 @@ export function closedSales(model, onChange) {
       required: true,
       inputmode: isNumber && "decimal",
     });
-    const sold = el("input", { type: "date", value: !sale.date_guessed && sale.date });
+    const sold = dateInput({ value: !sale.date_guessed && sale.date });
     ask(
       `Correct the sale of ${nameOf(sale)}`,
       [labelled(title(model.target), input), model.roles.date && labelled("Sold on", sold)],
       "Save",
       async () => {
-        const read = isNumber ? parseNumber(input.value, {}) : { value: input.value };
-        if (read.doubtful || Number.isNaN(read.value)) {
-          say(input, "Write a number in digits alone, such as 250000 or 12.5.");
-          return false;
-        }
-        const body = { sale_id: sale.sale_id, [model.target.name]: read.value };
+        const value = isNumber ? readAmount(input, sale.value) : input.value;
+        if (value == null) return false;
+        const body = { sale_id: sale.sale_id, [model.target.name]: value };
         if (model.roles.date && sold.value) body[model.roles.date] = sold.value;
         const { errors } = await call(path, { body, query: { replace: true } });
         if (errors.length) throw new Error(errors[0].replace(/^row 0: /, ""));
-        changed(
-          `The sale of ${nameOf(sale)} now stands at ${amount(read.value, model.target, 12)}.`,
-        );
+        changed(`The sale of ${nameOf(sale)} now stands at ${amount(value, model.target, 12)}.`);
         return true;
       },
     );
@@ -110,35 +109,10 @@ export function closedSales(model, onChange) {
     labelled("Identifier or whole address", property),
     el("button", {}, "Search"),
   );
-  return { upload: upload(model, path, changed), list: card("Closed sales", form, status, found) };
-}
-
-/** A dialog with one action. It closes once `act` gives true, and shows why if that throws. */
-function ask(heading, content, action, act) {
-  const fault = el("p.fault", { role: "alert" });
-  const submit = async (event) => {
-    event.preventDefault();
-    try {
-      if (await act()) dialog.close();
-    } catch (error) {
-      fault.textContent = error.message;
-    }
+  return {
+    upload: may("admin") && upload(model, path, changed),
+    list: card("Closed sales", form, status, found),
   };
-  const cancel = el("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-  const dialog = el(
-    "dialog",
-    { "aria-label": heading, onclose: () => dialog.remove() },
-    el(
-      "form.card",
-      { onsubmit: submit },
-      el("h2", {}, heading),
-      content,
-      fault,
-      el("div.row", {}, el("button.primary", {}, action), cancel),
-    ),
-  );
-  document.body.append(dialog);
-  dialog.showModal();
 }
 
 function upload(model, path, changed) {
@@ -162,7 +136,7 @@ function upload(model, path, changed) {
     quiet(
       `Each row needs ${model.target.name}, and either a valuation_id or the property's details.`,
     ),
-    uploadForm(model, {
+    uploadForm({
       path,
       label: "Drop a file of closed sales here, or choose one",
       action: "Upload",

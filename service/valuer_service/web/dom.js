@@ -66,6 +66,31 @@ export function table(label, header, rows, totals = []) {
   );
 }
 
+export const button = (text, onclick, attributes = {}) =>
+  el("button", { type: "button", onclick, ...attributes }, text);
+
+/** A list to choose from, of pairs of a value and its words. */
+export const select = (pairs) =>
+  el(
+    "select",
+    {},
+    pairs.map(([value, text]) => el("option", { value }, text)),
+  );
+
+export const dateInput = (attributes = {}) =>
+  el("input", { type: "date", max: "9999-12-31", ...attributes });
+
+/** Resolves once an element is on the page and has a size, so that it can be drawn in. */
+export const laidOut = (element) =>
+  new Promise((resolve) => {
+    const observer = new ResizeObserver(() => {
+      if (!element.offsetWidth) return;
+      observer.disconnect();
+      resolve();
+    });
+    observer.observe(element);
+  });
+
 let fieldCount = 0;
 
 /** A labelled control, with a line beneath it for a message. */

@@ -1,23 +1,38 @@
 // The page that values a whole file.
-import { card, download, el, figures, labelled, notice, quiet, sentences, table } from "./dom.js";
-import { amount, count, inPlainWords, percent, title } from "./format.js";
+import { referenceInput } from "./controls.js";
+import {
+  card,
+  dateInput,
+  download,
+  el,
+  figures,
+  labelled,
+  notice,
+  quiet,
+  sentences,
+  table,
+} from "./dom.js";
+import { amount, count, inPlainWords, percent, title, warningTitle } from "./format.js";
 import { uploadForm } from "./upload.js";
 
 const GRADES = ["high", "medium", "low"];
 
 export function filePage(model) {
-  const asOf = el("input", { type: "date" });
+  const asOf = dateInput();
+  const reference = referenceInput();
   const names = (required) =>
     model.fields.filter((field) => field.required === required).map(({ name }) => name);
   const optional = [...names(false), model.roles.id].filter(Boolean);
-  const form = uploadForm(model, {
+  const form = uploadForm({
     path: `predict/${model.name}/file`,
     label: "Drop a CSV file or a workbook here, or choose one",
     action: "Value the file",
-    extra:
+    extra: [
       model.roles.date &&
-      labelled(["Valuation date ", el("span", {}, "optional; else each row's own date")], asOf),
-    query: () => ({ as_of: asOf.value }),
+        labelled(["Valuation date ", el("span", {}, "optional; else each row's own date")], asOf),
+      labelled(["Reference ", el("span", {}, "optional; for every row")], reference),
+    ],
+    query: () => ({ as_of: asOf.value, reference: reference.value.trim() }),
     show: (summary, file) => results(model, summary, file),
   });
   const naming = [...new Set([model.roles.id, model.address.join(" with ")])].filter(Boolean);
@@ -60,6 +75,7 @@ function results(model, summary, file) {
   return [
     figures([
       ["Rows valued", `${count(scored)} of ${count(rows)}`],
+      summary.warned && ["With a warning", count(summary.warned)],
       graded && scored && ["Total", amount(total, model.target, 4)],
       graded && scored && ["Average", amount(total / scored, model.target)],
     ]),
@@ -77,6 +93,23 @@ function results(model, summary, file) {
       ),
       sentences(errors.slice(0, 20).map((error) => inPlainWords(error, model))),
     ],
+    summary.warned > 0 && warnings(model, summary),
     el("div", {}, el("button.primary", { type: "button", onclick: save }, `Download ${name}`)),
+  ];
+}
+
+function warnings(model, { warned, warning_counts: counts, warnings: listed }) {
+  const rows = Object.entries(counts).map(([code, rows]) => [warningTitle(code), count(rows)]);
+  return [
+    notice(
+      "warning",
+      `${count(warned)} drew a warning, so check ${warned > 1 ? "them" : "it"} before you rely on the result. The first of each kind are listed here, and the download's column “warnings” has all.`,
+    ),
+    table("Warnings", ["Warning", "Rows"], rows),
+    el(
+      "div.long",
+      { tabindex: 0, role: "group", "aria-label": "Rows with a warning" },
+      sentences(listed.map((warning) => inPlainWords(warning, model))),
+    ),
   ];
 }

@@ -1,33 +1,53 @@
 // The form for one property, made from a model's fields.
-import { el, fill, labelled, quiet, say } from "./dom.js";
-import { fieldValue, inPlainWords, parseNumber, title } from "./format.js";
-import { salesMap } from "./map.js";
-
-const MAX_CHOICES = 300; // A field with more levels is typed, with suggestions.
+import { call } from "./api.js";
+import { control, readField, referenceInput, suggestions } from "./controls.js";
+import { button, el, fill, labelled, quiet, say } from "./dom.js";
+import { fieldValue, inPlainWords, title } from "./format.js";
+import { placePicker } from "./map.js";
 
 /**
  * `onSubmit` gets the row; `onChange` gets it too, after each edit that leaves the form valid.
  * `onForget` is called when the form is no longer about the property that was loaded.
  */
-export function propertyForm(model, onSubmit, onChange, onForget) {
+export function propertyForm(model, { onSubmit, onChange, onForget }) {
   const { latitude, longitude, date, id } = model.roles;
   const place = [latitude, longitude].filter(Boolean);
   const controls = new Map(model.fields.map((field) => [field.name, control(field)]));
   // A private model cannot be searched, but an identifier still brings in the own sales.
-  const identifier =
-    model.private && id && !controls.has(id) && el("input", { autocomplete: "off" });
+  const naming = new Map(
+    [model.private && id, ...model.address]
+      .filter((name) => name && !controls.has(name))
+      .map((name) => [name, el("input", { autocomplete: "off" })]),
+  );
+  const reference = referenceInput();
+  const inputs = [...controls.values(), ...naming.values(), reference];
   const about = el("div.row.spread.status");
-  let known = null; // The loaded property: its `name` as part of a row, and its recorded `fields`.
+  const names = el(
+    "div.stack.status",
+    {},
+    [...naming].map(([name, input]) =>
+      labelled(
+        [name === id ? "Identifier " : `${title({ name })} `, el("span", {}, "optional")],
+        input,
+      ),
+    ),
+  );
+  // The loaded property: its `title`, its `name` as part of a row, and its recorded `fields`.
+  let known = null;
+  let displaced = {}; // By field, the district that stood there before it followed the place.
+  let following = null; // Resolves once the districts have followed the place.
   const map =
     latitude &&
-    salesMap(model, "Pick the place", (north, east) => {
+    placePicker(model, (north, east) => {
       set({ [latitude]: north, [longitude]: east });
-      changed();
+      element.dispatchEvent(new Event("input", { bubbles: true }));
+      moved();
     });
   const rank = (field) => (field.name === date ? -2 : field.importance - !field.required);
   const others = model.fields
     .filter(({ name }) => !place.includes(name))
     .toSorted((a, b) => rank(b) - rank(a));
+  const placeFields = place.map((name) => model.fields.find((field) => field.name === name));
   const group = (fields) =>
     el(
       "div.fields",
@@ -37,30 +57,44 @@ export function propertyForm(model, onSubmit, onChange, onForget) {
 
   function set(values) {
     for (const [name, value] of Object.entries(values)) {
-      if (!controls.has(name)) continue;
-      controls.get(name).value = value ?? "";
-      controls.get(name).dataset.exact = value ?? "";
-      say(controls.get(name));
+      const input = controls.get(name) ?? naming.get(name);
+      if (!input) continue;
+      const text = `${value ?? ""}`;
+      // A logged row may have a level that the list lacks.
+      if (input.options && ![...input.options].some((option) => option.value === text))
+        input.append(el("option", { value: text }, text));
+      [input.value, input.dataset.exact] = [text, typeof value === "number" ? text : ""];
+      say(input);
     }
-    showPlace();
+    if (map) map.show(coordinates());
   }
+
+  const coordinates = () =>
+    Object.fromEntries(
+      placeFields.map((field) => [field.name, readField(field, controls.get(field.name)).value]),
+    );
 
   /** The row, or null if a field is wrong. With `complain`, each fault is shown beside its field. */
   function read(complain) {
-    const row = identifier?.value?.trim() ? { [id]: identifier.value.trim() } : { ...known?.name };
+    const typed = [...naming].map(([name, input]) => [name, input.value.trim()]);
+    const row = { ...(known?.name ?? Object.fromEntries(typed.filter(([, text]) => text))) };
     let [valid, edited] = [true, false];
     for (const field of model.fields) {
       const input = controls.get(field.name);
       const recorded = known?.fields?.[field.name];
       const { value, fault, remark } = readField(field, input, recorded);
       const differs = known?.fields && field.name !== date && value != null && value !== recorded;
-      const was = differs && `Changed. On record: ${fieldValue(recorded, field)}`;
+      const remarks = [
+        remark,
+        field.name in displaced && "Follows the place",
+        differs && `Changed. On record: ${fieldValue(recorded, field)}`,
+      ];
       row[field.name] = value;
       valid &&= !fault;
       edited ||= differs;
       input.classList.toggle("changed", Boolean(differs));
-      if (complain || input.value || recorded != null)
-        say(input, fault ?? [remark, was].filter(Boolean).join(". "), Boolean(fault));
+      if (complain || input.value || input.validity.badInput || recorded != null || !fault)
+        say(input, fault ?? remarks.filter(Boolean).join(". "), Boolean(fault));
     }
     if (!valid) return null;
     // Left to itself, the service takes the record as it stood on the valuation date.
@@ -68,73 +102,106 @@ export function propertyForm(model, onSubmit, onChange, onForget) {
     return byName ? { ...known.name, ...(date && { [date]: row[date] }) } : row;
   }
 
-  function changed() {
+  async function changed() {
+    await following;
     const row = read(false);
-    showPlace();
     if (row) onChange(row);
   }
 
-  function showPlace() {
-    if (map) map.show(Object.fromEntries(place.map((name) => [name, controls.get(name).value])));
+  function moved() {
+    following = Promise.resolve(following).then(followPlace);
+    changed();
   }
+
+  /** Give each district that of the nearest sale, unless a sale nearby has the one that was set. */
+  async function followPlace() {
+    const { [latitude]: north, [longitude]: east } = coordinates();
+    map.show(coordinates());
+    if (north == null || east == null) return;
+    const path = `models/${model.name}/districts`;
+    const near = await call(path, { query: { north, east } }).catch(() => ({}));
+    for (const [name, levels] of Object.entries(near)) {
+      if (!levels.length || !controls.has(name)) continue;
+      const own = displaced[name] ?? controls.get(name).value;
+      set({ [name]: levels.includes(own) ? own : levels[0] });
+      if (levels.includes(own)) delete displaced[name];
+      else displaced[name] = own;
+    }
+  }
+
+  function edited({ target }) {
+    const [name] = [...controls, ...naming].find(([, input]) => input === target) ?? [];
+    delete displaced[name];
+    if (place.includes(name)) moved();
+    else if (controls.has(name)) changed();
+  }
+
+  /** Be about a property, or none. `fields` is its record. */
+  function know(property, fields) {
+    const key = model.address.length === 1 ? model.address[0] : "address";
+    const name = property?.id ? { [id]: property.id } : { [key]: property?.address };
+    known = property && { title: property.address ?? property.id, name, fields };
+    displaced = {};
+    showKnown();
+  }
+
+  function showKnown() {
+    const forget = () => {
+      know(null);
+      onForget();
+      changed();
+    };
+    const text = known && quiet(`These are the details of ${known.title}.`);
+    fill(about, known && [text, button("Not this property", forget)]);
+    names.hidden = Boolean(known);
+  }
+
+  const blanks = () =>
+    Object.fromEntries([...controls.keys(), ...naming.keys()].map((name) => [name, null]));
 
   /** Fill the form from a property that a search found, and value it if nothing is lacking. */
   function load(property) {
-    const { fields, building } = property;
-    const key = model.address.length === 1 ? model.address[0] : "address";
-    const name = property.id ? { [id]: property.id } : { [key]: property.address };
-    known = { name, fields: building ? null : fields };
+    const { [date]: _, ...fields } = { ...blanks(), ...property.fields };
+    know(property, property.building ? null : property.fields);
     set(fields);
-    showKnown(property.address ?? property.id);
-    if (building && !read(false)) say(lacking()[0], "Homes here differ in this.", false);
-    if (read(false)) submit();
-    else lacking()[0]?.focus();
-  }
-
-  const lacking = () =>
-    others
+    if (read(false)) return submit();
+    const [first] = others
       .filter((field) => field.required)
       .map(({ name }) => controls.get(name))
       .filter((input) => !input.value);
+    if (first && property.building) say(first, "Homes here differ in this.", false);
+    first?.focus();
+  }
+
+  /** Fill the form with a row, of the known property `subject` if there is one, and value it. */
+  function loadRow(row, subject) {
+    know(subject?.used && (subject.id ?? subject.address) ? subject : null, null);
+    set({ ...blanks(), ...row });
+    submit();
+  }
 
   /** Take the record from an answer, since it depends on the valuation date. */
   function showRecord(subject) {
-    if (!known?.fields || !subject) return;
+    if (!known || !subject) return;
     const differing = subject.differs.map(({ field, recorded }) => [field, recorded]);
-    known.fields = { ...known.fields, ...subject.fields, ...Object.fromEntries(differing) };
+    if (known.fields)
+      known.fields = { ...known.fields, ...subject.fields, ...Object.fromEntries(differing) };
     set(subject.fields);
     read(false);
   }
 
-  function showKnown(name) {
-    const forget = () => {
-      known = null;
-      showKnown();
-      onForget();
-      changed();
-    };
-    const button = el("button", { type: "button", onclick: forget }, "Not this property");
-    fill(about, name && [quiet(`These are the details of ${name}.`), button]);
-  }
-
-  function submit(event) {
+  async function submit(event) {
     event?.preventDefault();
+    await following;
     const row = read(true);
     if (row) onSubmit(row);
     else element.querySelector(".fields [aria-invalid=true]").focus();
   }
 
   function example() {
-    known = null;
-    showKnown();
+    const values = model.fields.map(({ name, example }) => [name, example]);
     onForget();
-    if (identifier) identifier.value = "";
-    set(
-      Object.fromEntries(
-        model.fields.map((field) => [field.name, field.name === date ? null : field.example]),
-      ),
-    );
-    submit();
+    loadRow({ ...Object.fromEntries(values), [date]: controls.get(date)?.value });
   }
 
   /** Put a refusal's problems beside their fields. Returns whether all found one. */
@@ -145,75 +212,42 @@ export function propertyForm(model, onSubmit, onChange, onForget) {
     return placed.length > 0 && placed.length === problems.length;
   }
 
+  /** A text that changes whenever anything in the form does. */
+  const typed = () =>
+    JSON.stringify([known?.name, inputs.map((input) => input.validity.badInput || input.value)]);
+
+  function state() {
+    const valueIn = ({ value, dataset }) =>
+      value && value === dataset.exact ? Number(value) : value;
+    const values = [...controls, ...naming].map(([name, input]) => [name, valueIn(input)]);
+    return { values: Object.fromEntries(values), reference: reference.value, known, displaced };
+  }
+
+  function restore(left) {
+    ({ known, displaced } = left);
+    reference.value = left.reference;
+    set(left.values);
+    showKnown();
+    read(false);
+  }
+
   const element = el(
     "form.card",
-    {
-      novalidate: true,
-      onsubmit: submit,
-      onchange: (event) => event.target !== identifier && changed(),
-    },
-    el(
-      "div.row.spread",
-      {},
-      el("h2", {}, "Details"),
-      el("button", { type: "button", onclick: example }, "Use an example"),
-    ),
+    { novalidate: true, onsubmit: submit, onchange: edited },
+    el("div.row.spread", {}, el("h2", {}, "Details"), button("Use an example", example)),
     about,
-    identifier && labelled(["Identifier ", el("span", {}, `${id}, optional`)], identifier),
+    labelled(["Reference ", el("span", {}, "optional; your file or loan number")], reference),
+    names,
     group(others),
-    map && [
-      quiet("Click the map to set the place, or type it."),
-      map.element,
-      group(place.map((name) => model.fields.find((field) => field.name === name))),
-    ],
+    map && [quiet("Click the map to set the place, or type it."), map.element, group(placeFields)],
     model.fields.map(suggestions),
     el("button.primary", {}, model.kind === "regression" ? "Value it" : "Classify it"),
   );
-  return { element, load, showRecord, showProblems };
+  const methods = { load, loadRow, submit, showRecord, showProblems, typed, state, restore };
+  return { element, reference, title: () => known?.title ?? "", ...methods };
 }
 
 function label(field, date) {
   const remarks = [field.unit, !field.required && "optional"].filter(Boolean).join(", ");
   return [field.name === date ? "Valuation date" : title(field), " ", el("span", {}, remarks)];
-}
-
-function control(field) {
-  const about = { title: field.description, "aria-required": String(field.required) };
-  if (field.kind === "date") return el("input", { ...about, type: "date" });
-  if (field.kind === "number")
-    return el("input", {
-      ...about,
-      autocomplete: "off",
-      placeholder: `e.g. ${fieldValue(field.example, field)}`,
-    });
-  if (field.levels.length > MAX_CHOICES) return el("input", { ...about, list: listId(field) });
-  return el(
-    "select",
-    about,
-    el("option", { value: "" }, "Choose…"),
-    field.levels.map((level) => el("option", { value: level }, level)),
-  );
-}
-
-const listId = (field) => `levels-${encodeURIComponent(field.name)}`;
-
-const suggestions = (field) =>
-  field.levels?.length > MAX_CHOICES &&
-  el(
-    "datalist",
-    { id: listId(field) },
-    field.levels.map((value) => el("option", { value })),
-  );
-
-/** A field that is left blank is no fault if it is `recorded`. */
-function readField(field, input, recorded) {
-  const text = input.value.trim();
-  if (input.validity.badInput) return { fault: "Finish this date, or clear it." };
-  if (!text)
-    return field.required && recorded == null ? { fault: "This is needed." } : { value: null };
-  if (field.kind !== "number") return { value: text };
-  if (text === input.dataset.exact) return { value: Number(text) };
-  const { value, doubtful } = parseNumber(text, field);
-  if (Number.isNaN(value)) return { fault: "Type a number." };
-  return { value, remark: doubtful ? `Read as ${value}` : "" };
 }

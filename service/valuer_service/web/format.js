@@ -27,6 +27,13 @@ export const signed = (number, target, notation) =>
 export const day = (iso, parts = { dateStyle: "medium" }) =>
   iso ? new Date(iso.slice(0, 10)).toLocaleDateString("en-GB", { ...parts, timeZone: "UTC" }) : "–";
 
+/** A time's day where the user is. A date alone has no time zone, and is for `day`. */
+export const localDay = (time) =>
+  new Date(time).toLocaleDateString("en-GB", { dateStyle: "medium" });
+
+export const localTime = (time) =>
+  `${localDay(time)}, ${new Date(time).toLocaleTimeString("en-GB", { hour: "2-digit", minute: "2-digit", timeZoneName: "short" })}`;
+
 export const month = (iso) => day(iso, { month: "short", year: "numeric" });
 
 const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
@@ -71,13 +78,44 @@ export function parseNumber(text, field) {
   return { value: within[0] ?? values[0] ?? Number.NaN, doubtful: values.length > 1 };
 }
 
-/** A service's message, with fields called by their labels and without the names of options. */
-export function inPlainWords(message, model) {
-  const plain = message
+/** A service's message without the names of options, which the app does not offer. */
+export const withoutOptions = (message) =>
+  message
     .replace(/: give it, or pass \S+ to have it filled in/g, "")
-    .replace(/, or pass \?\S+ to have it filled in/, "");
-  return model.fields.reduce(
+    .replace(/, or pass \?\S+ to have it filled in/, "")
+    .replace(/^\?\w+_sales: (.)/, (_, first) => first.toUpperCase());
+
+/** That message, with fields called by their labels. */
+export const inPlainWords = (message, model) =>
+  model.fields.reduce(
     (text, field) => text.replaceAll(`"${field.name}"`, () => title(field)),
-    plain,
+    withoutOptions(message),
   );
+
+/** What each code of a warning means, in a few words. */
+export const WARNINGS = {
+  out_of_range: "Beyond what training saw",
+  far_from_data: "Far from any sale",
+  unknown_category: "Unknown category",
+  unknown_field: "Unknown field",
+  filled_in: "A detail is missing",
+  at_cap: "At the cap",
+  stale_model: "The model is out of date",
+  no_interval: "No range",
+  implausible: "Implausible value",
+  inconsistent: "Details contradict each other",
+  weak_comparables: "Weak comparables",
+  date_order: "Doubtful date",
+  differs_from_record: "Differs from the record",
+  own_sale_as_comparable: "Its own sale may be a comparable",
+};
+
+export const warningTitle = (code) => WARNINGS[code] ?? title({ name: code });
+
+/** What a valuation is of: an address, an identifier, or no text. */
+export function propertyName({ address, roles }, row, { subject }) {
+  const known = subject?.used ? subject : {};
+  const parts = address.map((name) => row[name]).filter((part) => part != null && part !== "");
+  const given = parts.join(" ") || (address.length > 0 && row.address);
+  return `${known.address || given || (known.id ?? row[roles.id] ?? row.id ?? "")}`;
 }

@@ -1,10 +1,11 @@
 // A model's health: its index, its accuracy on closed sales, its drift, its versions and its sales.
-import { call, settings } from "./api.js";
+import { call, may, settings } from "./api.js";
 import { LINE_COLOURS, lineChart, linesChart } from "./charts.js";
 import { closedSales } from "./closed-sales.js";
 import { card, el, figures, notice, quiet, table } from "./dom.js";
-import { count, day, month, percent, title } from "./format.js";
+import { count, localDay, month, percent, title } from "./format.js";
 import { loaded } from "./loaded.js";
+import { DECISIONS } from "./reviews.js";
 
 const MIN_CHARTED_SALES = 10;
 const MIN_JUDGED_SALES = 30; // As MIN_JUDGED_ROWS, in the service.
@@ -17,12 +18,20 @@ const SCORES = [
 ];
 
 export function healthPage(model) {
-  const live = settings.log
+  const live = may("review")
     ? loaded(() => accuracy(model))
     : quiet(
-        "Live accuracy needs the valuation log. Ask whoever runs the service to start it with --log.",
+        settings.log
+          ? "Live accuracy needs a key of the role review or admin."
+          : "Live accuracy needs the valuation log. Ask whoever runs the service to start it with --log.",
       );
-  const sales = settings.log ? closedSales(model, live.reload) : null;
+  // The service would group by a field of that name instead.
+  const reviewed =
+    may("review") &&
+    !model.fields.some(({ name }) => name === "decision") &&
+    loaded(() => reviews(model));
+  const sales =
+    may("review") && closedSales(model, () => [live, reviewed].map((box) => box.reload?.()));
   return el(
     "div.stack",
     {},
@@ -35,6 +44,7 @@ export function healthPage(model) {
       ),
       card("Accuracy on closed sales", live),
     ),
+    reviewed && card("Reviews against closed sales", reviewed),
     model.strata &&
       el(
         "div.pair",
@@ -60,10 +70,10 @@ export function healthPage(model) {
           "Versions",
           loaded(() => versions(model)),
         ),
-        sales?.upload,
+        sales.upload,
       ),
     ),
-    sales?.list,
+    sales.list,
   );
 }
 
@@ -163,6 +173,33 @@ async function accuracy(model) {
   ];
 }
 
+/** Whether the reviewers' overrides came nearer to what happened than the model did. */
+async function reviews(model) {
+  const query = { by: "decision" };
+  const { groups, notes } = await call(`models/${model.name}/accuracy`, { query });
+  const late = notes.filter((note) => note.startsWith("Reviews")).map((note) => quiet(note));
+  if (groups.every(({ group }) => group === "none"))
+    return [quiet("No reviewed valuation has a closed sale yet."), late];
+  const overridden = groups.find((each) => each.override_scores);
+  const lines = groups.flatMap(({ group, rows, scores, override_scores: theirs }) => [
+    { group: `${DECISIONS[group]}${theirs ? ": the model" : ""}`, rows, scores },
+    ...(theirs ? [{ group: `${DECISIONS[group]}: the reviewers`, rows, scores: theirs }] : []),
+  ]);
+  return [
+    overridden ? notice("info", verdict(overridden)) : quiet("No override has a closed sale yet."),
+    groupTable("Accuracy by decision", "Decision", lines),
+    late,
+  ];
+}
+
+function verdict({ rows, override_scores: { nearer, further } }) {
+  const counted = `Overrides came nearer than the model in ${count(nearer)} of ${count(rows)} sales, and were further off in ${count(further)}.`;
+  // A sign test at about 95%, with a correction for continuity.
+  const isClear = Math.abs(nearer - further) - 1 > 2 * Math.sqrt(nearer + further);
+  if (!isClear) return `${counted} Chance could explain that.`;
+  return `${counted} ${nearer > further ? "The reviewers do" : "The model does"} better than chance explains.`;
+}
+
 async function drift(model) {
   const { rows, fields, prediction } = (await call("metrics", { query: { format: "json" } }))
     .models[model.name].drift;
@@ -192,7 +229,7 @@ async function versions(model) {
   const [key, name] = model.kind === "regression" ? SCORES[0] : SCORES.at(-1);
   const rows = (await call(`models/${model.name}/versions`)).map((each) => [
     `${each.version}${each.active ? ", in use" : ""}`,
-    day(each.trained_at),
+    localDay(each.trained_at),
     count(each.rows),
     percent(each.test[key], 1),
   ]);

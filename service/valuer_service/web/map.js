@@ -1,99 +1,163 @@
 // A Leaflet map. Without a tile server, the training sales themselves show the lie of the land.
 import { call, library, settings } from "./api.js";
-import { el, quiet } from "./dom.js";
+import { el, laidOut, quiet } from "./dom.js";
 
 const METRES = { m: 1, ft: 0.3048, km: 1000 };
 const SHADES = ["#b9d3dc", "#8fbccb", "#5e9fb5", "#347f99", "#175d75"]; // From cheap to dear.
+const PIN = 22; // Pixels across.
+const REACH = 10; // A click finds the sales within so many pixels.
 
-/** Returns the map's element, and `show`, which takes the subject's row and the comparables. */
-export function salesMap(model, label, onPick) {
-  const box = el(onPick ? "div.map.picker" : "div.map", { role: "group", "aria-label": label });
-  const { latitude, longitude, xy_unit: unit } = model.roles;
-  const scale = METRES[unit] ?? 1;
-  const place = (row) => [row[latitude] * scale, row[longitude] * scale];
-  const located = (row) =>
-    [latitude, longitude].every((name) => Number.isFinite(Number.parseFloat(row[name])));
-  const tiles = !unit && settings.tiles;
-  const ready = library("leaflet.js").then(() => {
-    const map = L.map(box, {
-      preferCanvas: true,
-      attributionControl: false,
-      scrollWheelZoom: false,
-      zoomAnimation: false,
-      zoomSnap: 0.25,
-      maxZoom: unit ? 2 : 18,
-      ...(unit && { crs: L.CRS.Simple, minZoom: -16 }),
+const tilesOf = (model) => !model.roles.xy_unit && settings.tiles;
+const credit = (model) => tilesOf(model) && settings.attribution && quiet(settings.attribution);
+
+/** A map on which a place is picked. Returns its `element`, and `show`, which takes a row. */
+export function placePicker(model, onPick) {
+  const box = el("div.map.picker", { role: "group", "aria-label": "Pick the place" });
+  const { latitude, longitude } = model.roles;
+  const ready = baseMap(model, box, "pin").then((drawn) => {
+    const { map, place, scale } = drawn;
+    const range = (name) => model.fields.find((field) => field.name === name).range;
+    const corner = (end) => ({
+      [latitude]: range(latitude)[end],
+      [longitude]: range(longitude)[end],
     });
-    L.control.scale().addTo(map);
-    if (tiles) L.tileLayer(tiles).addTo(map);
-    if (!model.private) drawSales(map, model, scale);
-    const [north, east] = [latitude, longitude].map(
-      (name) => model.fields.find((field) => field.name === name).range,
+    map.fitBounds([0, 1].map(corner).map(place));
+    map.on("click", ({ latlng }) =>
+      onPick(...[latlng.lat, latlng.lng].map((value) => Number((value / scale).toFixed(5)))),
     );
-    if (onPick) {
-      map.fitBounds([0, 1].map((end) => [north[end] * scale, east[end] * scale]));
-      map.on("click", ({ latlng }) =>
-        onPick(...[latlng.lat, latlng.lng].map((value) => Number((value / scale).toFixed(5)))),
-      );
-    }
-    return { map, pins: L.layerGroup().addTo(map) };
+    return drawn;
   });
-
-  async function show(subject, comparables = []) {
-    const { map, pins } = await ready;
-    const rows = [...comparables.map((sale, n) => [sale.fields, `${n + 1}`]), [subject, ""]].filter(
-      ([row]) => located(row),
-    );
-    pins.clearLayers();
-    for (const [row, text] of rows) {
-      const icon = L.divIcon({
-        className: text ? "pin" : "pin subject",
-        html: el("span", {}, text),
-        iconSize: [22, 22],
-      });
-      L.marker(place(row), { icon, keyboard: false, interactive: false }).addTo(pins);
-    }
-    if (!onPick && rows.length)
-      map.fitBounds(
-        rows.map(([row]) => place(row)),
-        { padding: [36, 36], maxZoom: unit ? 0 : 16.5 },
-      );
-  }
-
-  ready.catch(() => box.replaceWith(quiet("The map could not be loaded.")));
-  const credit = tiles && settings.attribution && quiet(settings.attribution);
-  return { element: [box, credit], show: (...rows) => show(...rows).catch(() => {}) };
+  const show = (row) => ready.then(({ pin }) => pin([[row, ""]]));
+  return { element: [box, credit(model)], show };
 }
 
-/** Draw a sample of the sales in view, each time that the view changes. */
+/**
+ * The subject's row and its comparables, on a map for the screen and one of a fixed size for paper.
+ * `offer` gets the sales under a click, and gives the element to show there, if any.
+ */
+export function comparablesMap(model, subject, comparables, offer) {
+  const label = "The property and its comparables";
+  const screen = el("div.map", { role: "group", "aria-label": label });
+  const paper = el("div.map.paper", { inert: true });
+  const rows = [[subject, ""], ...comparables.map((sale, n) => [sale.fields, `${n + 1}`])];
+  const fit = (drawn) => {
+    const places = drawn.pin(rows);
+    const maxZoom = model.roles.xy_unit ? 0 : 16.5;
+    if (places.length) drawn.map.fitBounds(places, { padding: [36, 36], maxZoom });
+    return drawn;
+  };
+  baseMap(model, paper, "paper-pin").then(fit);
+  baseMap(model, screen, "pin")
+    .then(fit)
+    .then(({ map, salesAt }) =>
+      map.on("click", ({ latlng }) => {
+        const content = offer?.(salesAt(latlng));
+        if (content) map.openPopup(content, latlng, { maxHeight: 170, minWidth: 230 });
+      }),
+    );
+  return [screen, paper, credit(model)];
+}
+
+/** Resolves once a map of the sales of this version is in `box`, and never if that fails. */
+async function baseMap(model, box, pinClass) {
+  const { latitude, longitude, xy_unit: unit } = model.roles;
+  const scale = METRES[unit] ?? 1;
+  const place = (row) => [latitude, longitude].map((name) => Number.parseFloat(row[name]) * scale);
+  try {
+    await Promise.all([library("leaflet.js"), laidOut(box)]);
+  } catch {
+    box.replaceWith(quiet("The map could not be loaded."));
+    return new Promise(() => {});
+  }
+  const map = L.map(box, {
+    preferCanvas: true,
+    attributionControl: false,
+    scrollWheelZoom: false,
+    trackResize: false,
+    fadeAnimation: false,
+    zoomAnimation: false,
+    zoomSnap: 0.25,
+    maxZoom: unit ? 2 : 18,
+    ...(unit && { crs: L.CRS.Simple, minZoom: -16 }),
+  });
+  new ResizeObserver(() => box.offsetWidth && map.invalidateSize()).observe(box);
+  L.control.scale().addTo(map);
+  if (tilesOf(model)) L.tileLayer(tilesOf(model)).addTo(map);
+  const salesAt = model.private ? () => [] : drawSales(map, model, scale);
+  const pins = L.layerGroup().addTo(map);
+  let pinned = [];
+  map.on("zoomend", () => drawPins(map, pins, pinned, pinClass));
+
+  /** Pin pairs of a row and its text, and return the places of those that have one. */
+  function pin(rows) {
+    pinned = rows
+      .map(([row, text]) => [place(row), text])
+      .filter(([point]) => point.every(Number.isFinite));
+    map.whenReady(() => drawPins(map, pins, pinned, pinClass));
+    return pinned.map(([point]) => point);
+  }
+
+  return { map, place, scale, pin, salesAt };
+}
+
+/** A pin that would hide an earlier one, as in a block of flats, stands beside it. */
+function drawPins(map, layer, pinned, pinClass) {
+  const taken = [];
+  layer.clearLayers();
+  for (const [place, text] of pinned) {
+    const own = map.project(place);
+    let shift = 0;
+    while (taken.some((other) => other.distanceTo(own.add([shift, 0])) < 0.7 * PIN))
+      shift = shift > 0 ? -shift : PIN / 4 - shift;
+    taken.push(own.add([shift, 0]));
+    const icon = L.divIcon({
+      className: text ? pinClass : `${pinClass} subject`,
+      html: el("span", {}, text),
+      iconSize: [PIN, PIN],
+      iconAnchor: [PIN / 2 - shift, PIN / 2],
+    });
+    L.marker(place, { icon, keyboard: false, interactive: false }).addTo(layer);
+  }
+}
+
+/** Draw a sample of the sales in view whenever that changes. Returns what finds those at a place. */
 function drawSales(map, model, scale) {
   const dots = L.layerGroup().addTo(map);
-  let latest = 0;
+  let [latest, sales] = [0, []];
   map.on("moveend", async () => {
     const [view, turn] = [map.getBounds().pad(0.1), ++latest];
-    const edges = {
-      south: view.getSouth(),
-      north: view.getNorth(),
-      west: view.getWest(),
-      east: view.getEast(),
+    const query = {
+      south: view.getSouth() / scale,
+      north: view.getNorth() / scale,
+      west: view.getWest() / scale,
+      east: view.getEast() / scale,
+      version: model.version,
     };
-    const query = Object.fromEntries(
-      Object.entries(edges).map(([edge, value]) => [edge, value / scale]),
-    );
-    const sales = await call(`models/${model.name}/map`, { query }).catch(() => null);
-    if (!sales || turn !== latest) return;
-    const sorted = sales.values.toSorted((a, b) => a - b);
+    const found = await call(`models/${model.name}/map`, { query }).catch(() => null);
+    if (!found || turn !== latest) return;
+    sales = found.values.map((value, n) => ({
+      value,
+      sale_id: found.sale_ids[n],
+      date: found.dates[n],
+      address: found.names[n],
+      place: [found.north[n] * scale, found.east[n] * scale],
+    }));
+    const sorted = found.values.toSorted((a, b) => a - b);
     const cuts = [1, 2, 3, 4].map((fifth) => sorted[Math.floor((fifth * sorted.length) / 5)]);
     dots.clearLayers();
-    sales.values.forEach((value, n) => {
+    for (const { value, place } of sales) {
       const style = {
-        radius: sales.values.length > 500 ? 1.8 : 3,
+        radius: sales.length > 500 ? 1.8 : 3,
         stroke: false,
         fillOpacity: 0.8,
         interactive: false,
         fillColor: SHADES[cuts.filter((cut) => value > cut).length],
       };
-      L.circleMarker([sales.north[n] * scale, sales.east[n] * scale], style).addTo(dots);
-    });
+      L.circleMarker(place, style).addTo(dots);
+    }
   });
+  return (point) => {
+    const gap = (sale) => map.project(sale.place).distanceTo(map.project(point));
+    return sales.filter((sale) => gap(sale) <= REACH).toSorted((a, b) => gap(a) - gap(b));
+  };
 }

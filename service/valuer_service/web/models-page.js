@@ -1,7 +1,9 @@
 // The first page: every model, and how far to trust it.
 import { call, hasKey, settings } from "./api.js";
+import { ask } from "./dialog.js";
 import { card, download, el, figures, quiet } from "./dom.js";
-import { amount, count, day, percent, title } from "./format.js";
+import { amount, count, localDay, percent, title } from "./format.js";
+import { keep } from "./page-state.js";
 import { isSearchable, propertyLink, searchBox } from "./search.js";
 
 export const about = (model) =>
@@ -12,16 +14,17 @@ export function reportLink({ name }) {
   const save = async (event) => {
     if (!hasKey()) return;
     event.preventDefault();
-    download(
-      `${name}-report.html`,
-      new Blob([await call(`models/${name}/report`, { raw: true })], { type: "text/html" }),
-    );
+    try {
+      const report = await call(`models/${name}/report`, { raw: true });
+      download(`${name}-report.html`, new Blob([report], { type: "text/html" }));
+    } catch (error) {
+      ask("There is no report", quiet(error.message.replaceAll("`", "")));
+    }
   };
   return el("a", { href: `${settings.root}/models/${name}/report`, onclick: save }, "Report");
 }
 
-export async function modelsPage() {
-  const models = await call("models");
+export function modelsPage(models) {
   // Models of dated prices come first, since they have the most to show.
   const rank = (model) =>
     (model.kind === "regression") + Boolean(model.roles.date) + (model.method === "auto");
@@ -30,9 +33,11 @@ export async function modelsPage() {
     (model) => isSearchable(model) && model.properties > 0 && model.kind === "regression",
   );
   const open = (model, property) => location.assign(propertyLink(model, property));
+  const search = searched.length > 0 && searchBox(searched, open);
+  if (search) search.input.value = keep(() => search.input.value) ?? "";
   return [
     el("h1", {}, "What would you like to value?"),
-    searched.length > 0 && searchBox(searched, open).element,
+    search.element,
     models.length
       ? quiet("Each model's figures come from sales that it had not seen.")
       : quiet(
@@ -57,7 +62,7 @@ function modelCard(model) {
     name,
     el("p", {}, about(model)),
     figures([...trust, ["Learned from", `${count(model.rows)} rows`]]),
-    quiet(`Version ${model.version}, trained on ${day(model.trained_at)}.`),
+    quiet(`Version ${model.version}, trained on ${localDay(model.trained_at)}.`),
     el(
       "div.row",
       {},

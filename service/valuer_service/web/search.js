@@ -35,9 +35,15 @@ function likeness(q, property) {
   return words(q).filter((typed) => its.some((word) => word.startsWith(typed))).length;
 }
 
+let boxCount = 0;
+
 /** An ARIA combobox over some models. `onChoose` gets a model and one of its properties. */
-export function searchBox(models, onChoose) {
-  const list = el("ul.options", { id: "properties", role: "listbox", "aria-label": "Properties" });
+export function searchBox(models, onChoose, action = "Find", what = "a property") {
+  const list = el("ul.options", {
+    id: `properties-${++boxCount}`,
+    role: "listbox",
+    "aria-label": "Properties",
+  });
   const input = el("input", {
     type: "search",
     role: "combobox",
@@ -70,7 +76,7 @@ export function searchBox(models, onChoose) {
     return el(
       "li",
       {
-        id: `property-${n}`,
+        id: `${list.id}-${n}`,
         role: "option",
         onmousedown: (event) => event.preventDefault(), // The box keeps the focus.
         onclick: () => choose(offered[n]),
@@ -143,8 +149,15 @@ export function searchBox(models, onChoose) {
     models.some((model) => model.address.length) && "address",
     models.some(({ roles, address }) => roles.id && !address.includes(roles.id)) && "identifier",
   ];
-  const label = `Find a property by its ${kinds.filter(Boolean).join(" or ")}`;
-  const field = labelled(label, input, el("button.primary", {}, "Find"), list);
+  const label = `${action} ${what} by its ${kinds.filter(Boolean).join(" or ")}`;
+  const field = labelled(label, input, el("button.primary", {}, action), list);
   offer([]);
-  return { element: el("form.card.finder", { role: "search", onsubmit: submit }, field), input };
+  return {
+    element: el(
+      "form.card.finder",
+      { role: "search", "aria-label": action, onsubmit: submit },
+      field,
+    ),
+    input,
+  };
 }

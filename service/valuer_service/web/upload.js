@@ -1,7 +1,7 @@
 // Picks a table and posts it. If the service finds it ambiguous, the question is asked as a choice.
 import { call } from "./api.js";
 import { el, fill, labelled, notice, quiet } from "./dom.js";
-import { inPlainWords } from "./format.js";
+import { withoutOptions } from "./format.js";
 
 const CHOICES = {
   decimal: () => [
@@ -27,8 +27,18 @@ const CHOICES = {
   ],
 };
 
+/** A browser refuses to read a file that has changed since it was chosen. */
+const isReadable = (file) =>
+  file
+    .slice(0, 1)
+    .arrayBuffer()
+    .then(
+      () => true,
+      () => false,
+    );
+
 /** `query` gives further options at the time of sending. `show` turns the answer into elements. */
-export function uploadForm(model, { path, label, action, extra, query = () => ({}), show }) {
+export function uploadForm({ path, label, action, extra, query = () => ({}), show }) {
   const input = el("input", { type: "file", accept: ".csv,.tsv,.txt,.xlsx,.parquet" });
   const button = el("button.primary", {}, action);
   const status = el("div.stack.status", { "aria-live": "polite" });
@@ -56,7 +66,14 @@ export function uploadForm(model, { path, label, action, extra, query = () => ({
         show(await call(path, { body, onProgress, query: { ...query(), ...settled } }), file),
       );
     } catch (error) {
-      fill(status, question(error, settled) ?? notice("error", inPlainWords(error.message, model)));
+      if (error.status === 0 && !(await isReadable(file))) {
+        input.value = "";
+        fill(
+          status,
+          notice("warning", `${file.name} has changed since you chose it. Choose it again.`),
+        );
+      } else
+        fill(status, question(error, settled) ?? notice("error", withoutOptions(error.message)));
     } finally {
       button.disabled = false;
     }
@@ -81,7 +98,9 @@ export function uploadForm(model, { path, label, action, extra, query = () => ({
   const drag = (over) => (event) => {
     event.preventDefault();
     zone.classList.toggle("over", over);
-    if (event.type === "drop") input.files = event.dataTransfer.files;
+    if (event.type !== "drop") return;
+    input.files = event.dataTransfer.files;
+    fill(status);
   };
   const zone = el(
     "div.drop",
@@ -92,5 +111,12 @@ export function uploadForm(model, { path, label, action, extra, query = () => ({
     event.preventDefault();
     post({});
   };
-  return el("form.stack", { onsubmit: submit }, zone, extra, el("div", {}, button), status);
+  return el(
+    "form.stack",
+    { onsubmit: submit, oninput: () => fill(status) },
+    zone,
+    extra,
+    el("div", {}, button),
+    status,
+  );
 }

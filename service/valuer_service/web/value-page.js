@@ -1,86 +1,214 @@
-// The page that values one property, and the one that shows a logged valuation.
-
+// The page that values one property. An answer is shown only beside the inputs that made it.
 import { answerView } from "./answer.js";
-import { call } from "./api.js";
-import { card, el, fill, notice, quiet } from "./dom.js";
+import { call, caller, may } from "./api.js";
+import { button, card, el, fill, notice, quiet, say } from "./dom.js";
 import { propertyForm } from "./form.js";
-import { amount, fieldValue, percent, signed, title } from "./format.js";
+import { amount, fieldValue, inPlainWords, percent, signed, title } from "./format.js";
+import { keep, save } from "./page-state.js";
 import { findProperties, isSearchable, propertyLink, searchBox } from "./search.js";
+
+const [COMPARABLES, MAX_COMPARABLES] = [5, 20];
+const NO_CHOICE = { excluded: [], included: [] };
 
 /** `wanted` is the identifier or address of a property to open with. */
 export function valuePage(model, wanted) {
-  const status = el("div.status", { "aria-live": "polite" });
-  const waiting = card(
-    "No answer yet",
-    quiet(
-      `${isSearchable(model) ? "Find a property, fill" : "Fill"} in the details, or use an example. The answer appears here, with its reasons and comparable sales.`,
-    ),
-  );
-  const answer = el("div.stack.beside-form", {}, waiting);
-  let last = null;
-  let turn = 0;
+  const status = el("div.stack.status", { "aria-live": "polite" });
+  const [waiting, answer] = [el("div"), el("div.stack.beside-form")];
+  const form = propertyForm(model, {
+    onSubmit: (row) => {
+      if (search) search.input.value = form.title();
+      value(row, { reveal: true });
+    },
+    onChange: (row) => (last || asked) && !isSearching() && value(row, { reveal: false }),
+    onForget: () => start(null),
+  });
+  const search = isSearchable(model) && searchBox([model], (_, property) => open(property));
+  let last = null; // The latest answer, with its `request`, and what was `typed` for it.
+  let asked = null; // The request that is on its way.
+  let choice = NO_CHOICE; // The comparables that were struck out or added.
 
-  async function value(sent, { reveal }) {
-    const unchanged = last && JSON.stringify(sent) === JSON.stringify(last.sent);
-    if (!reveal && (!last || unchanged)) return;
-    const own = ++turn;
-    answer.classList.add("stale");
+  const isSearching = () => Boolean(search) && search.input.value.trim() !== form.title();
+  const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
+  /** Show the answer if it belongs to what is typed, and else say why there is none. */
+  function match() {
+    const stands = last && last.typed === form.typed() && !isSearching();
+    const why = stands ? "" : asked ? "asked" : !last ? "new" : isSearching() ? "search" : "edit";
+    answer.hidden = !stands;
+    answer.classList.toggle("stale", Boolean(asked));
+    if (why !== waiting.dataset.why) fill(waiting, why && noAnswer(model, why, form.submit));
+    [waiting.dataset.why, waiting.hidden] = [why, !why];
+  }
+
+  /** Resolves to the error, if the service refused. */
+  async function ask(request) {
+    const [own, typed] = [{ request }, form.typed()];
+    asked = own;
+    fill(status);
+    match();
     try {
-      const result = await call(`predict/${model.name}`, {
-        body: sent,
-        query: { explain: true, comparables: model.private ? 0 : 5 },
-      });
-      if (own !== turn) return;
-      const row = { ...sent, ...result.subject?.fields };
-      const change = last && (unchanged ? last.change : worth(model, last, row, result));
-      last = { sent, row, result, change };
-      form.showRecord(result.subject);
-      fill(status);
-      fill(answer, answerView(model, row, result, { change })).classList.remove("stale");
-      if (reveal && matchMedia("(max-width: 54rem)").matches) answer.scrollIntoView();
-      else if (reveal && answer.getBoundingClientRect().top < 0) scrollTo(0, 0);
+      const result = await predict(model, request);
+      if (asked !== own) return null;
+      const row = { ...request.sent, ...result.subject?.fields };
+      const change = last && worth(model, last, row, result);
+      const about = { time: new Date().toISOString(), caller: caller.name, reviews: [], change };
+      last = { request, typed, row, result, about };
+      if (typed === form.typed()) adopt();
+      draw();
+      return null;
     } catch (error) {
-      if (own !== turn) return;
-      fill(answer, waiting).classList.remove("stale");
-      fill(status, !form.showProblems(error.problems ?? []) && notice("error", error.message));
+      return asked === own ? error : null;
+    } finally {
+      if (asked === own) asked = null;
+      match();
+      save();
     }
   }
 
-  const form = propertyForm(
-    model,
-    (row) => value(row, { reveal: true }),
-    (row) => value(row, { reveal: false }),
-    () => {
-      if (search) search.input.value = "";
-      remember();
-    },
-  );
+  /** Take what is typed for the last answer's inputs, with the blanks filled from the record. */
+  function adopt() {
+    form.showRecord(last.result.subject);
+    last.typed = form.typed();
+  }
 
-  /** Keep the property in the page's address, so that it can be reloaded and passed on. */
-  const remember = (property) => history.replaceState(null, "", propertyLink(model, property));
+  const draw = () => fill(answer, answerView(model, last.row, last.result, last.about, choose));
 
-  function open(_, property) {
-    [last, turn] = [null, turn + 1];
-    fill(answer, waiting).classList.remove("stale");
+  let failed = false; // Whether the latest request was refused, so that a button may ask anew.
+
+  async function value(sent, { reveal }) {
+    const request = { sent, reference: form.reference.value.trim(), choice };
+    if (same(request, asked?.request)) return;
+    if (same(request, last?.request) && !(reveal && failed)) {
+      asked = null;
+      fill(status);
+      adopt();
+      match();
+    } else {
+      const error = await ask(request);
+      failed = Boolean(error);
+      if (error) return refused(error);
+    }
+    if (reveal && matchMedia("(max-width: 54rem)").matches) answer.scrollIntoView();
+    else if (reveal && answer.getBoundingClientRect().top < 0) scrollTo(0, 0);
+  }
+
+  function refused({ problems = [], message }) {
+    const afresh = () => {
+      choice = NO_CHOICE;
+      form.submit();
+    };
+    last &&= { ...last, typed: last.typed === form.typed() ? null : last.typed };
+    match();
+    fill(
+      status,
+      !form.showProblems(problems) && notice("error", inPlainWords(message, model)),
+      problems.some(({ loc }) => /_sales$/.test(loc.at(-1))) &&
+        el("div", {}, button("Value it without the comparables chosen by hand", afresh)),
+    );
+  }
+
+  /** Value the same row with other comparables. Resolves to the error, if that was refused. */
+  async function choose(other) {
+    const section = () => answer.querySelector(".comparables");
+    const top = section().getBoundingClientRect().top;
+    const error = await ask({ ...last.request, choice: other });
+    if (error || !last) return error;
+    choice = last.request.choice;
+    scrollBy(0, section().getBoundingClientRect().top - top);
+    section().focus({ preventScroll: true });
+    return null;
+  }
+
+  /** Start on another property, or none. It is kept in the page's address, to be passed on. */
+  function start(property) {
+    const [name, used] = [property?.address ?? property?.id ?? "", last?.request.reference];
+    if (property && name !== form.title() && used && used === form.reference.value.trim()) {
+      form.reference.value = "";
+      say(form.reference, `Cleared, since “${used}” was for the last property.`, false);
+    }
+    if (search) search.input.value = name;
+    if (property) [last, asked] = [null, null];
+    choice = NO_CHOICE;
     fill(status);
-    remember(property);
-    search.input.value = property.address ?? property.id;
+    match();
+    save(propertyLink(model, property));
+  }
+
+  function open(property) {
+    start(property);
     form.load(property);
   }
 
-  const search = isSearchable(model) && searchBox([model], open);
-  if (search && wanted)
-    findProperties(model, wanted).then(
-      ([first]) =>
-        first && [first.id, first.address].includes(wanted)
-          ? open(model, first)
-          : fill(status, notice("error", `No property is known as “${wanted}”.`)),
-      (error) => fill(status, notice("error", error.message)),
-    );
-  return [
-    search?.element,
-    el("div.columns", {}, form.element, el("div.stack", {}, status, answer)),
-  ];
+  async function openWanted() {
+    try {
+      const [first] = await findProperties(model, wanted);
+      if (first && [first.id, first.address].includes(wanted)) open(first);
+      else fill(status, notice("error", `No property is known as “${wanted}”.`));
+    } catch (error) {
+      fill(status, notice("error", error.message));
+    }
+  }
+
+  /** Bring back the page as it was left. Its valuation may have been reviewed since. */
+  async function restore(left) {
+    ({ last, choice } = left);
+    form.restore(left.form);
+    if (search) search.input.value = left.search;
+    if (last) draw();
+    const id = may("value") && last?.result.valuation_id;
+    const logged = id && (await call(`valuations/${id}`).catch(() => null));
+    if (!logged?.reviews.length || last?.result.valuation_id !== id) return;
+    last.about.reviews = logged.reviews;
+    draw();
+  }
+
+  const left = keep(() => ({ form: form.state(), search: search.input?.value, last, choice }));
+  if (left?.again) {
+    const { row, subject, reference, selection } = left.again;
+    form.reference.value = reference ?? "";
+    choice = selection ? { excluded: selection.excluded, included: selection.included } : choice;
+    form.loadRow(row, subject);
+  } else if (left) restore(left);
+  else if (search && wanted) openWanted();
+  match();
+  form.reference.addEventListener("input", () => say(form.reference));
+  return el(
+    "div.stack",
+    { oninput: match, onkeyup: match },
+    search.element,
+    el("div.columns", {}, form.element, el("div.stack", {}, status, waiting, answer)),
+  );
+}
+
+function predict(model, { sent, reference, choice: { excluded, included } }) {
+  const list = (ids) => ids.map((id) => `"${id.replaceAll('"', '""')}"`).join();
+  const count = model.private ? 0 : Math.min(COMPARABLES + included.length, MAX_COMPARABLES);
+  return call(`predict/${model.name}`, {
+    body: sent,
+    query: {
+      explain: true,
+      comparables: count,
+      reference,
+      exclude_sales: list(excluded),
+      include_sales: list(included),
+    },
+  });
+}
+
+/** What stands in the answer's place. */
+function noAnswer(model, why, submit) {
+  const first = isSearchable(model) ? "Find a property, fill" : "Fill";
+  const text = {
+    new: `${first} in the details, or use an example. The answer appears here, with its reasons and comparable sales.`,
+    asked: "Working it out…",
+    edit: "The details have changed since the last answer.",
+    search: "The search box no longer names the property that was valued. Press Find.",
+  }[why];
+  return card(
+    "No answer yet",
+    quiet(text),
+    why === "edit" && el("div", {}, button("Update the answer", submit)),
+  );
 }
 
 /** What an edit of a field or two did to the answer, in words. */
@@ -100,17 +228,4 @@ function worth(model, last, row, result) {
     return `${edit} takes the probability of “${label}” from ${percent(last.result.probabilities[label], 1)} to ${percent(result.probabilities[label], 1)}.`;
   }
   return `${edit} is worth ${signed(result.prediction - last.result.prediction, model.target)}. The estimate was ${amount(last.result.prediction, model.target)}.`;
-}
-
-export function loggedPage(model, { row, result, time, sale }) {
-  return el(
-    "div.stack",
-    {},
-    notice(
-      "info",
-      "This is the valuation as it was answered.",
-      sale && ` The property then sold for ${amount(sale.value, model.target, 7)}.`,
-    ),
-    answerView(model, { ...row, ...result.subject?.fields }, result, { time }),
-  );
 }

@@ -12,7 +12,7 @@ from tests.support.fixtures import ROOT, deeds, program, resales, sales
 from tests.support.running import VALUER, Workspace, serving, succeeds
 
 # Chromium reports each refusal as an error, even one that the page handles.
-REFUSED = re.compile("status of (401|422)|ERR_INTERNET_DISCONNECTED")
+REFUSED = "status of (401|422)|ERR_INTERNET_DISCONNECTED"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -83,13 +83,16 @@ def copied(workspace, trained_store):
 
 @pytest.fixture
 def browse():
-    """Opens a page in Chromium, and fails on a console error or a request to another origin."""
+    """Opens a page in Chromium, and fails on a console error or a request to another origin.
+
+    `handled` is a pattern of further errors that the test expects, and `also` a further origin.
+    """
     from playwright.sync_api import sync_playwright
 
     @contextmanager
-    def visit(url, **settings):
+    def visit(url, handled=REFUSED, also="data:", **settings):
         page, trouble = browser.new_page(**settings), []
-        home = ("/".join(url.split("/")[:3]) + "/", "data:", "blob:")
+        home = ("/".join(url.split("/")[:3]) + "/", "data:", "blob:", also)
         page.on("console", lambda line: line.type == "error" and trouble.append(line.text))
         page.on("pageerror", lambda error: trouble.append(str(error)))
         page.route(
@@ -99,7 +102,7 @@ def browse():
         page.goto(url)
         yield page
         page.close()
-        assert [text for text in trouble if not REFUSED.search(text)] == []
+        assert [text for text in trouble if not re.search(f"{REFUSED}|{handled}", text)] == []
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"))

@@ -21,6 +21,7 @@ SALES = {
     "b" * 32: (None, "2024-06-01"),
     "c" * 32: ("2024-01-15", "2024-02-27"),
 }
+WARNED = {"confidence": {"grade": "low"}, "warnings": [{"code": "at_cap"}, {"code": "filled_in"}]}
 
 
 def first_schema(url):
@@ -36,8 +37,9 @@ def first_schema(url):
         for key, (as_of, sold) in SALES.items():
             both = {"model": "homes", "version": 1, "row": "{}"}
             options, day = json.dumps({"as_of": as_of}), date.fromisoformat(sold).toordinal()
+            result = json.dumps(WARNED if as_of is None else {"warnings": [], "confidence": None})
             connection.execute(
-                valuations.insert(), both | {"id": key, "options": options, "result": "{}"}
+                valuations.insert(), both | {"id": key, "options": options, "result": result}
             )
             sale = {"key": key, "valuation_id": key, "received": "2024-06-01T09:00", "day": day}
             connection.execute(sales.insert(), both | sale | {"value": "5"})
@@ -45,7 +47,7 @@ def first_schema(url):
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
-def test_old_sales_get_ids_and_their_guessed_dates_are_marked(tmp_path, database):
+def test_old_sales_get_ids_and_old_valuations_can_be_filtered(tmp_path, database):
     with ExitStack() as stack:
         url = (
             f"sqlite:///{tmp_path}/log.db"
@@ -55,6 +57,9 @@ def test_old_sales_get_ids_and_their_guessed_dates_are_marked(tmp_path, database
         first_schema(url)
         log = stack.enter_context(closing(ValuationLog(url)))
         listed = sales_page(log, LogFilter("homes"), 10, "")["items"]
+        [queued] = log.page(LogFilter(decision="none", grade="low", warning="filled_in"), 10)
+        assert len(log.page(LogFilter(warning="none"), 10)) == 2
+    assert (queued["valuation_id"], queued["caller"], queued["reviews"]) == ("b" * 32, None, [])
     assert [(sale["sale_id"], sale["date"], sale["date_guessed"]) for sale in listed] == [
         ("b" * 16, "2024-06-01", True),
         ("c" * 16, "2024-02-27", False),

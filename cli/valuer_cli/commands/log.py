@@ -98,12 +98,19 @@ def prune(
 
 
 def _wanted(
-    model: str | None, property: str | None, start: str | None, end: str | None, *others: str | None
+    model: str | None,
+    property: str | None,
+    start: str | None,
+    end: str | None,
+    reference: str | None = None,
+    caller: str | None = None,
+    decision: str | None = None,
 ) -> "LogFilter":
     from valuer.valuation_log.entries import moment
     from valuer.valuation_log.filters import LogFilter
 
-    return LogFilter(model, property, moment(start, "from"), moment(end, "to", end=True), *others)
+    period = moment(start, "from"), moment(end, "to", end=True)
+    return LogFilter(model, property, *period, reference, caller, decision)
 
 
 def _write(tables: "Iterable[Table]", output: Path | None) -> None:

@@ -17,7 +17,8 @@ class LogFilter:
     """What is left empty selects all. `start` is included and `end` is not.
 
     `decision` is that of the latest review, or UNREVIEWED. `warning` is a code, ANY_WARNING or
-    NO_WARNING.
+    NO_WARNING. `latest` leaves out a valuation if its caller has since valued the same property
+    under the same reference.
     """
 
     model: str | None = None
@@ -29,6 +30,7 @@ class LogFilter:
     decision: str | None = None
     grade: str | None = None
     warning: str | None = None
+    latest: bool = False
 
     def conditions(self) -> list[sa.ColumnElement[bool]]:
         """The filter as conditions on the table of valuations."""
@@ -48,6 +50,7 @@ class LogFilter:
             *([_has_decision(self.decision)] if self.decision else []),
             *([columns.grade == self.grade] if self.grade else []),
             *([_has_warning(self.warning)] if self.warning else []),
+            *([~_is_repeated()] if self.latest else []),
         ]
 
     def of_sales(self, table: sa.Table) -> list[sa.ColumnElement[bool]]:
@@ -76,6 +79,17 @@ def _has_decision(decision: str) -> sa.ColumnElement[bool]:
     # Few valuations are reviewed, so the search starts from the reviews.
     reviewed = sa.select(REVIEWS.c.valuation_id).where(REVIEWS.c.decision == decision)
     return VALUATIONS.c.id.in_(reviewed) & (latest == decision)
+
+
+def _is_repeated() -> sa.ColumnElement[bool]:
+    own, later = VALUATIONS.c, VALUATIONS.alias("later").c
+    return sa.exists().where(
+        later.property == own.property,
+        later.id > own.id,
+        later.reference == own.reference,
+        later.model + "" == own.model,
+        sa.func.coalesce(later.caller, "") == sa.func.coalesce(own.caller, ""),
+    )
 
 
 def _has_warning(code: str) -> sa.ColumnElement[bool]:

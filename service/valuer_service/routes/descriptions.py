@@ -52,7 +52,7 @@ class TargetDescription(_Open):
 class ModelScores(_Open):
     version: int = Field(description="The version's number.")
     kind: TaskName = Field(description="Whether it gives an amount or a class.")
-    evaluation: Evaluation = Field(description="How the scores were measured.")
+    evaluation: Evaluation = Field(description="The test that gave the scores.")
     train: dict[str, Any] = Field(description="The scores on the rows that were fitted.")
     test: dict[str, Any] = Field(description="The scores on the rows that were held out.")
     baselines: dict[str, dict[str, Any]] = Field(

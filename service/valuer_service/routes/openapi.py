@@ -68,8 +68,6 @@ def _drop_unused_refusals(spec: Node) -> None:
     for operation in (each for path in spec["paths"].values() for each in path.values()):
         if "HTTPValidationError" in str(operation["responses"].get("422")):
             del operation["responses"]["422"]
-    for name in ("HTTPValidationError", "ValidationError"):
-        spec["components"]["schemas"].pop(name, None)
 
 
 def _operations(predictor: Predictor) -> dict[str, Node]:

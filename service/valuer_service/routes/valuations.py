@@ -64,6 +64,9 @@ class PageQuery(Paging):
         pattern=f"^({'|'.join([ANY_WARNING, NO_WARNING, *WarningCode])})?$",
         description="A warning's code, `any` or `none`.",
     )
+    latest: bool = pydantic.Field(
+        False, description="Of one caller's valuations of a property and reference, only the last."
+    )
 
 
 def for_role(state: AppState, role: Role, *statuses: int, refuses: bool = True) -> dict[str, Any]:
@@ -93,7 +96,7 @@ def add_routes(app: FastAPI, state: AppState, log: ValuationLog) -> None:
         own = only_of(request)
         if own and asked.caller not in (None, own):
             raise HTTPException(403, _NOT_OWN)
-        filters = asked.model_dump(include={"reference", "decision", "grade", "warning"})
+        filters = asked.model_dump(include={"reference", "decision", "grade", "warning", "latest"})
         wanted = replace(asked.wanted(asked.model), caller=own or asked.caller, **filters)
         items = log.page(wanted, asked.limit + 1, asked.cursor)
         cursor = items[asked.limit - 1]["valuation_id"] if len(items) > asked.limit else None

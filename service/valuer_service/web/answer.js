@@ -1,5 +1,5 @@
 // One answer as a document: the value, its reasons, its comparables, its history and its reviews.
-import { may } from "./api.js";
+import { mayRead } from "./api.js";
 import { comparablesCard } from "./comparables.js";
 import { button, card, el, figures, notice, quiet, table } from "./dom.js";
 import {
@@ -127,7 +127,9 @@ function classification({ prediction, probabilities, positive, threshold }) {
 
 function record({ model, valuation_id: id, reference }, { time, caller }) {
   const link =
-    may("value") && !location.hash.includes(id) ? el("a", { href: `#/valuations/${id}` }, id) : id;
+    mayRead(caller) && !location.hash.includes(id)
+      ? el("a", { href: `#/valuations/${id}` }, id)
+      : id;
   return [
     reference && figures([["Reference", el("bdi", {}, reference)]]),
     el(

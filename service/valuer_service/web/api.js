@@ -104,6 +104,9 @@ export const identify = async () => Object.assign(caller, await call("caller"));
 export const may = (role) =>
   Boolean(settings.log) && ROLES.indexOf(caller.role) >= ROLES.indexOf(role);
 
+/** Whether the caller may open a valuation that the key of this name asked for. */
+export const mayRead = (name) => may("review") || (may("value") && name === caller.name);
+
 export const hasKey = () => Boolean(sessionStorage.getItem(KEY));
 
 const scripts = {};

@@ -138,8 +138,7 @@ function grid(model, row, result, sales, first, strike) {
   );
   const isAdded = (sale) => selection?.included.includes(sale.sale_id);
   const rows = [
-    sales.some(isAdded) &&
-      line("Chosen", "", (sale) => (isAdded(sale) ? "By hand" : "By the model")),
+    sales.some(isAdded) && line("Chosen", "", (sale) => (isAdded(sale) ? "By hand" : "–")),
     sales.some((sale) => sale.address) &&
       line(
         "Address",

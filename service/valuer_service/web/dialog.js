@@ -29,6 +29,7 @@ export function ask(heading, content, action, act) {
       el("div.row", {}, confirm, cancel),
     ),
   );
+  addEventListener("hashchange", () => dialog.close(), { once: true });
   document.body.append(dialog);
   dialog.showModal();
 }

@@ -96,7 +96,7 @@ let fieldCount = 0;
 /** A labelled control, with a line beneath it for a message. */
 export function labelled(label, control, ...beside) {
   control.id = `field-${++fieldCount}`;
-  const message = el("p.fault", { id: `${control.id}-message` });
+  const message = el("p", { id: `${control.id}-message` });
   control.setAttribute("aria-describedby", message.id);
   const line = beside.length ? el("div.find", {}, control, beside) : control;
   return el("div.field", {}, el("label", { for: control.id }, label), el("div", {}, line, message));
@@ -105,7 +105,7 @@ export function labelled(label, control, ...beside) {
 /** Show a fault, or with `isFault` false a remark, beneath a control. No text clears it. */
 export function say(control, text = "", isFault = true) {
   const message = control.closest(".field").querySelector("p");
-  message.className = isFault ? "fault" : "quiet";
+  message.className = text && isFault ? "fault" : "quiet";
   message.textContent = text;
   control.setAttribute("aria-invalid", Boolean(text) && isFault);
 }

@@ -86,6 +86,7 @@ export function propertyForm(model, { onSubmit, onChange, onForget }) {
       const differs = known?.fields && field.name !== date && value != null && value !== recorded;
       const remarks = [
         remark,
+        field.name === date && isBeforeRecord() && "Before its first record: check the details",
         field.name in displaced && "Follows the place",
         differs && `Changed. On record: ${fieldValue(recorded, field)}`,
       ];
@@ -98,8 +99,18 @@ export function propertyForm(model, { onSubmit, onChange, onForget }) {
     }
     if (!valid) return null;
     // Left to itself, the service takes the record as it stood on the valuation date.
-    const byName = known?.fields && !edited && model.properties > 0;
+    const byName = known?.fields && !edited && model.properties > 0 && !isBeforeRecord();
     return byName ? { ...known.name, ...(date && { [date]: row[date] }) } : row;
+  }
+
+  const isBeforeRecord = () => Boolean(date) && known?.unrecordedOn === controls.get(date).value;
+
+  /** Value by the form's own fields, where the date is before any record. False if that was tried. */
+  function sendFields() {
+    if (!date || !known?.fields || isBeforeRecord()) return false;
+    known.unrecordedOn = controls.get(date).value;
+    submit();
+    return true;
   }
 
   async function changed() {
@@ -243,7 +254,17 @@ export function propertyForm(model, { onSubmit, onChange, onForget }) {
     model.fields.map(suggestions),
     el("button.primary", {}, model.kind === "regression" ? "Value it" : "Classify it"),
   );
-  const methods = { load, loadRow, submit, showRecord, showProblems, typed, state, restore };
+  const methods = {
+    load,
+    loadRow,
+    submit,
+    sendFields,
+    showRecord,
+    showProblems,
+    typed,
+    state,
+    restore,
+  };
   return { element, reference, title: () => known?.title ?? "", ...methods };
 }
 

@@ -36,6 +36,13 @@ export function queuePage(model) {
     decision: ["Show", select(["none", "refer"].map((key) => [key, DECISIONS[key]]))],
     ...(model.kind === "regression" && { grade: ["Confidence", select([ANY, ...grades])] }),
     warning: ["Warning", select(warnings)],
+    latest: [
+      "Of a reference and property",
+      select([
+        ["true", "The latest"],
+        ["", "Each one"],
+      ]),
+    ],
     reference: ["Reference", referenceInput()],
   };
   const status = el("p.quiet", { "aria-live": "polite", tabindex: -1 });

@@ -55,7 +55,8 @@ export function comparablesMap(model, subject, comparables, offer) {
         if (content) map.openPopup(content, latlng, { maxHeight: 170, minWidth: 230 });
       }),
     );
-  return [screen, paper, credit(model)];
+  const legend = "The pin without a number is the property. The dots are other sales.";
+  return [screen, paper, quiet(legend), credit(model)];
 }
 
 /** Resolves once a map of the sales of this version is in `box`, and never if that fails. */

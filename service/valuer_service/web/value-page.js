@@ -1,6 +1,6 @@
 // The page that values one property. An answer is shown only beside the inputs that made it.
 import { answerView } from "./answer.js";
-import { call, caller, may } from "./api.js";
+import { call, caller, hasKey, mayRead } from "./api.js";
 import { button, card, el, fill, notice, quiet, say } from "./dom.js";
 import { propertyForm } from "./form.js";
 import { amount, fieldValue, inPlainWords, percent, signed, title } from "./format.js";
@@ -51,7 +51,12 @@ export function valuePage(model, wanted) {
       if (asked !== own) return null;
       const row = { ...request.sent, ...result.subject?.fields };
       const change = last && worth(model, last, row, result);
-      const about = { time: new Date().toISOString(), caller: caller.name, reviews: [], change };
+      const about = {
+        time: new Date().toISOString(),
+        caller: hasKey() && caller.name,
+        reviews: [],
+        change,
+      };
       last = { request, typed, row, result, about };
       if (typed === form.typed()) adopt();
       draw();
@@ -97,6 +102,7 @@ export function valuePage(model, wanted) {
       choice = NO_CHOICE;
       form.submit();
     };
+    if (problems.some(({ type }) => type === "no_record") && form.sendFields()) return;
     last &&= { ...last, typed: last.typed === form.typed() ? null : last.typed };
     match();
     fill(
@@ -110,11 +116,13 @@ export function valuePage(model, wanted) {
   /** Value the same row with other comparables. Resolves to the error, if that was refused. */
   async function choose(other) {
     const section = () => answer.querySelector(".comparables");
-    const top = section().getBoundingClientRect().top;
+    const [top, before] = [section().getBoundingClientRect().top, choice];
     const error = await ask({ ...last.request, choice: other });
     if (error || !last) return error;
     choice = last.request.choice;
     scrollBy(0, section().getBoundingClientRect().top - top);
+    if (other.included.length > before.included.length)
+      [...answer.querySelectorAll(".grid")].at(-1)?.scrollBy(innerWidth, 0);
     section().focus({ preventScroll: true });
     return null;
   }
@@ -155,9 +163,9 @@ export function valuePage(model, wanted) {
     form.restore(left.form);
     if (search) search.input.value = left.search;
     if (last) draw();
-    const id = may("value") && last?.result.valuation_id;
+    const id = last && mayRead(last.about.caller) && last.result.valuation_id;
     const logged = id && (await call(`valuations/${id}`).catch(() => null));
-    if (!logged?.reviews.length || last?.result.valuation_id !== id) return;
+    if (!logged || !logged.reviews.length || last?.result.valuation_id !== id) return;
     last.about.reviews = logged.reviews;
     draw();
   }

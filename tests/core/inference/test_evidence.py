@@ -95,6 +95,22 @@ def test_fields_that_contradict_each_other(trained_store):
     assert not any("inconsistent" in codes(result) for result in model.predict(SUBJECTS))
 
 
+def test_a_district_that_no_nearby_sale_has_is_warned_of(trained_store):
+    model, sold = trained_store.load("seattle"), seattle().drop(columns=["pinx", "sale_price"])
+    homes, places = (sold.sample(400, random_state=n).reset_index(drop=True) for n in (0, 1))
+    # Each move is about 2 km, which is within the reach of many a district.
+    moved = homes.assign(latitude=homes.latitude + 0.018)
+    gaps = np.hypot(
+        moved.latitude.to_numpy()[:, None] - sold.latitude.to_numpy(),
+        0.674 * (moved.longitude.to_numpy()[:, None] - sold.longitude.to_numpy()),
+    )
+    near = sold.area.to_numpy()[np.argpartition(gaps, 100)[:, :100]]
+    is_foreign = (near != moved.area.to_numpy()[:, None]).all(axis=1)
+    assert is_foreign.sum() > 100
+    assert model.predict(moved).warnings[is_foreign].str.contains("inconsistent").all()
+    assert model.predict(places).warnings.str.contains("inconsistent").mean() < 0.01
+
+
 def test_scores_by_group_name_the_biased_one(trained_store):
     later = sales(400, seed=5)
     later.loc[later.kind == "villa", "price"] *= 2

@@ -2,7 +2,7 @@ import re
 import sys
 
 from tests.support.pages import try_it_out
-from tests.support.running import read_csv, succeeds
+from tests.support.running import read_csv, serving, succeeds
 
 
 def test_every_example_works(server):
@@ -21,6 +21,15 @@ def test_every_example_works(server):
         assert read_csv(table.text).error.tolist() == [""], table.text
         array = server.post(f"{path}/rows", json=[bodies["application/json"]["example"]])
         assert len(array.json()) == 1
+
+
+def test_every_field_of_every_shape_is_described(copied):
+    with serving(copied.models, "--log", cwd=copied.folder) as server:
+        shapes = server.get("/openapi.json").json()["components"]["schemas"]
+    assert {"Valuation", "LoggedValuation", "FileSummary"} <= shapes.keys()
+    del shapes["HTTPValidationError"], shapes["ValidationError"]  # FastAPI's, in no answer.
+    fields = [(name, *pair) for name in shapes for pair in shapes[name]["properties"].items()]
+    assert [(name, key) for name, key, field in fields if not field.get("description")] == []
 
 
 def test_try_it_out(server, browse):

@@ -1,54 +1,17 @@
 """The web app in Chromium, against a real server with the log on."""
 
+import os
 import re
 import shutil
-from contextlib import contextmanager
+import time
 
 import pandas as pd
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.fixtures import records, sales, seattle
+from tests.support.pages import assert_accessible, enter_key, find, press, upload
 from tests.support.running import serving
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def site(trained_store, tmp_path_factory):
-    with serving(trained_store.models, "--log", cwd=tmp_path_factory.mktemp("site")) as running:
-        yield running
-
-
-@pytest.fixture
-def app(site, browse):
-    @contextmanager
-    def opened(place="", **settings):
-        with browse(f"{site.url}/app#/{place}", **settings) as page:
-            expect(page.locator("h1")).to_be_visible()
-            yield page
-
-    return opened
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
-
-
-def assert_accessible(page):
-    found = Axe().run(page).response["violations"]
-    serious = [each for each in found if each["impact"] in ("serious", "critical")]
-    assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
-def upload(page, text, action, name="book.csv"):
-    content = text if isinstance(text, bytes) else text.encode()
-    page.locator("[type=file]").set_input_files(
-        {"name": name, "mimeType": "text/csv", "buffer": content}
-    )
-    press(page, action)
 
 
 def test_the_first_page_lists_the_models(app, trained_store):
@@ -177,6 +140,65 @@ def test_a_file_asks_its_question_and_comes_back_in_its_format(app, tmp_path):
         assert pd.read_excel(download.value.path(), engine="calamine").as_of[0] == "2023-12-01"
 
 
+def test_a_files_warnings_are_counted_and_listed(app):
+    rows = seattle()[:5].drop(columns=["pinx", "sale_price"])
+    rows.loc[0, "tot_sf"], rows.loc[2, "use_type"] = 90_000, "castle"
+    rows.loc[1, ["latitude", "longitude"]] = 40.71, -74.0
+    with app("models/seattle/file") as page:
+        upload(page, rows.to_csv(index=False), "Value the file")
+        expect(page.locator(".status .figures")).to_contain_text("With a warning3")
+        for name in ("Beyond what training saw", "Far from any sale", "Unknown category"):
+            expect(page.get_by_role("row", name=f"{name} 1")).to_be_visible()
+        expect(page.locator(".long")).to_contain_text("line 2: Living area is 90,000")
+        assert_accessible(page)
+        lacking = rows.drop(columns="tot_sf").assign(note="café").to_csv(index=False)
+        upload(page, lacking.encode("cp1252"), "Value the file")
+        expect(page.get_by_role("alert")).to_contain_text('no column for "tot_sf"')
+        assert "cp1252" not in page.inner_text("main")
+
+
+@pytest.mark.parametrize(
+    ("tab", "action", "done"),
+    [("file", "Value the file", "3 of 3"), ("health", "Upload", "3 added")],
+)
+def test_a_file_that_was_mended_on_disk_is_asked_for_again(app, tmp_path, tab, action, done):
+    file = tmp_path / "book.csv"
+    file.write_text("area,rooms\n")
+    with app(f"models/curved/{tab}", handled="ERR_UPLOAD_FILE_CHANGED") as page:
+        page.locator("[type=file]").set_input_files(file)
+        press(page, action)
+        expect(page.get_by_role("alert")).to_be_visible()
+        sales(3, seed=2).to_csv(file, index=False)
+        os.utime(file, (time.time() + 60,) * 2)
+        press(page, action)
+        expect(page.locator("main")).to_contain_text("book.csv has changed since you chose it")
+        page.locator("[type=file]").set_input_files(file)
+        press(page, action)
+        expect(page.locator("main")).to_contain_text(done)
+
+
+def test_charts_are_drawn_on_any_later_page_and_follow_the_colour_scheme(app):
+    drawn = "Chart.getChart(document.querySelector('.chart canvas'))"
+    with app("models/seattle") as page:
+        find(page, "0001800010")
+        page.wait_for_function(f"() => window.Chart && {drawn}")
+        light = page.evaluate(f"{drawn}.scales.y.options.ticks.color")
+        page.emulate_media(color_scheme="dark")
+        page.wait_for_function(
+            f"(light) => {drawn}.scales.y.options.ticks.color != light", arg=light
+        )
+        page.get_by_role("link", name="Health").click()
+        expect(page.get_by_role("img", name="constant quality")).to_be_visible()
+        page.wait_for_function(f"() => {drawn}?.data.labels.length > 50 && {drawn}.width > 200")
+
+
+def test_a_missing_report_is_a_page_that_says_how_to_draw_it(app, site):
+    with app("models/placeless", handled="status of 404") as page:
+        page.get_by_role("link", name="Report").click()
+        expect(page.locator("code")).to_have_text("valuer report placeless --version 1")
+    assert "valuer report" in site.get("/models/placeless/report").json()["detail"]
+
+
 def test_health_corrects_and_withdraws_a_sale(app, site):
     sale = records(sales(1, seed=5).assign(sold="2024-01-05"))[0]
     site.post(
@@ -219,8 +241,7 @@ def test_a_key_is_asked_for_and_stays_out_of_urls(trained_store, workspace, brow
             expect(page.locator("dialog")).to_contain_text(
                 "not accepted" if key == "sesame" else "key"
             )
-            page.get_by_role("textbox", name="Key").fill(key)
-            press(page, "Continue")
+            enter_key(page, key)
         press(page, "Use an example")
         expect(page.locator(".value")).to_have_text("economical")
         assert "sesame" not in server.process.log()

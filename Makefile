@@ -30,6 +30,7 @@ bench-accuracy: .venv/.bench
 	$(BIN)/python -m benchmarks.later_sales
 	$(BIN)/python -m benchmarks.small_tables
 	$(BIN)/python -m benchmarks.common_sense
+	$(BIN)/python -m benchmarks.districts
 	$(BIN)/python -m benchmarks.california
 	$(BIN)/python -m benchmarks.alerts
 	$(BIN)/python -m benchmarks.replay

@@ -19,6 +19,7 @@ from valuer.model.market.properties import MIN_AGREEMENT
 from valuer.model.market.spatial_index import arc_km
 from valuer.schemas.fields import Field, Ratio, Schema, Sign
 from valuer.schemas.outputs import WarningCode
+from valuer.tables.cells import text_of
 
 WarningDict = dict[str, str]  # As `valuer.Caution` describes it.
 Warnings = dict[int, list[WarningDict]]  # By row, for the rows that have any.
@@ -215,7 +216,7 @@ class WarningChecker:
     def _other_district(self, position: int, raw_features: Floats) -> WarningDict:
         field, nearest = self._schema.fields[position], np.array([[position, 1]])
         levels = levels_near(nearest, raw_features, self._market)[position]
-        theirs = "".join(f" The nearest has {quote(str(field.decode(c)))}." for c in levels)
+        theirs = "".join(f" The nearest has {quote(text_of(field.decode(c)))}." for c in levels)
         message = (
             f"No sale near these coordinates has this {quote(field.name)}.{theirs} Check both."
         )

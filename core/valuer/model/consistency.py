@@ -12,7 +12,7 @@ from valuer.model.market.spatial_index import Coordinates
 @dataclass(frozen=True)
 class Consistency:
     orderings: Ints  # Pairs of fields, of which the first never exceeded the second.
-    districts: Ints  # Pairs of a category and a count: one of so many nearest sales has its level.
+    districts: Ints  # Pairs of a field and a count: one of so many nearest sales has its value.
     # Other categories of place, whose levels are only known to lie within a circle each. In a
     # private model, which keeps no sale's fields, all are.
     place_fields: Ints

@@ -21,6 +21,7 @@ from valuer_service.state import AppState
 MAX_MAP_SALES = 5_000
 
 Coordinate = Annotated[float, Query(ge=-MAX_NUMBER, le=MAX_NUMBER)]
+Districts = dict[str, list[float | str | None]]
 
 
 class MapSales(BaseModel):
@@ -78,7 +79,7 @@ def add_routes(app: FastAPI, state: AppState) -> None:
         return _map_sales(predictor, bounds)
 
     @app.get("/models/{name}/districts", **queried)
-    def districts(name: Name, north: Coordinate, east: Coordinate) -> dict[str, list[str]]:
+    def districts(name: Name, north: Coordinate, east: Coordinate) -> Districts:
         """For each field that names a district, those of the sales near a place, nearest first.
         Any other draws the warning `inconsistent` there."""
         return _districts(state.registry.get(name), north, east)
@@ -131,11 +132,11 @@ def _map_sales(predictor: Predictor, bounds: Bounds) -> MapSales:
     )
 
 
-def _districts(predictor: Predictor, north: float, east: float) -> dict[str, list[str]]:
+def _districts(predictor: Predictor, north: float, east: float) -> Districts:
     fields, artifact = predictor.schema.fields, predictor.artifact
     row = np.full((1, len(fields)), np.nan)
     row[0, _coordinates(predictor)] = north, east
     if not artifact.consistency:
         return {}
     near = levels_near(artifact.consistency.districts, row, artifact.market)
-    return {fields[p].name: [fields[p].levels[int(c)] for c in near[p]] for p in near}
+    return {fields[p].name: list(map(fields[p].decode, near[p])) for p in near}

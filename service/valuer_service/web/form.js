@@ -134,9 +134,10 @@ export function propertyForm(model, { onSubmit, onChange, onForget }) {
     for (const [name, levels] of Object.entries(near)) {
       if (!levels.length || !controls.has(name)) continue;
       const own = displaced[name] ?? controls.get(name).value;
-      set({ [name]: levels.includes(own) ? own : levels[0] });
-      if (levels.includes(own)) delete displaced[name];
-      else displaced[name] = own;
+      const kept = levels.find((level) => `${level}` === own);
+      set({ [name]: kept ?? levels[0] });
+      if (kept == null) displaced[name] = own;
+      else delete displaced[name];
     }
   }
 

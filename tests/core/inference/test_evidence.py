@@ -111,6 +111,21 @@ def test_a_district_that_no_nearby_sale_has_is_warned_of(trained_store):
     assert model.predict(places).warnings.str.contains("inconsistent").mean() < 0.01
 
 
+def test_a_district_may_be_a_number(workspace):
+    town = sales(900).assign(
+        area_no=lambda t: 1 + (t.lat - 52) // 0.034 * 3 + (t.lon - 13) // 0.051
+    )
+    workspace.train(town, "--method", "linear")
+    assert not workspace.manifest().schema_.fields[-1].levels
+    model, row = (
+        workspace.load(),
+        records(town.drop(columns="id"))[0] | {"lat": 52.01, "lon": 13.01},
+    )
+    assert "inconsistent" not in codes(model.predict(row | {"area_no": 1}))
+    messages = [warning.message for warning in model.predict(row | {"area_no": 4}).warnings]
+    assert any('has this "area_no". The nearest has "1"' in message for message in messages)
+
+
 def test_scores_by_group_name_the_biased_one(trained_store):
     later = sales(400, seed=5)
     later.loc[later.kind == "villa", "price"] *= 2

@@ -32,12 +32,12 @@ def fit_consistency(data: Dataset, *, private: bool) -> Consistency | None:
     if coordinates := coordinates_of(schema):
         places = coordinates.to_cartesian(data.raw_features)
         for position, field in enumerate(schema.fields):
-            if not (field.levels and field.factor == schema.location_factor):
+            if field.factor != schema.location_factor:
                 continue
             codes = data.raw_features[:, position]
             if not private and (count := _near_sales(codes, places, data.sales.properties)):
                 districts.append((position, count))
-            else:
+            elif field.levels:
                 fields.append(position)
                 areas.append(_areas(codes, places, len(field.levels)))
     if not (districts or fields or len(orderings)):

@@ -14,7 +14,7 @@ from uvicorn.config import LOGGING_CONFIG
 from uvicorn.supervisors import Multiprocess
 
 from valuer.errors import ValuerError
-from valuer.store.keys import KEY, KeyFile
+from valuer.store.keys import KeyFile, without_keys
 from valuer_service.app import create_app
 from valuer_service.monitoring.log_writer import open_log
 from valuer_service.protocol.http import HttpProtocol
@@ -36,7 +36,7 @@ class _Supervisor(Multiprocess):
 
 def _hide_keys(record: logging.LogRecord) -> bool:
     """Keep a key out of the access log, even if a caller put it in a URL by mistake."""
-    record.args = tuple(KEY.sub("KEY", a) if isinstance(a, str) else a for a in record.args or ())
+    record.args = tuple(without_keys(a) if isinstance(a, str) else a for a in record.args or ())
     return True
 
 

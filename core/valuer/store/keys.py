@@ -44,6 +44,11 @@ class _Stored(BaseModel):
     keys: list[NamedKey]
 
 
+def without_keys(text: str) -> str:
+    """A text with any named key in it hidden, as one that was sent in a URL by mistake."""
+    return KEY.sub("KEY", text)
+
+
 def digest(key: bytes) -> bytes:
     """A key's hash. A named key is 256 random bits, so it needs no salt and no slow hash."""
     return hashlib.sha256(key).digest()

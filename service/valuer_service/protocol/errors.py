@@ -19,6 +19,7 @@ from valuer.errors import (
     UnknownModelError,
     ValuerError,
 )
+from valuer.store.keys import without_keys
 
 RETRY_SECONDS = 1
 # What `error_response` answers.
@@ -52,7 +53,8 @@ def failure(
 ) -> Response:
     """An error's answer, in the shape that the request's route promises."""
     keys = ("error", "detail") if _is_inference_protocol(scope) else ("detail",)
-    return Response(to_json(dict.fromkeys(keys, message)), status, headers, "application/json")
+    body = to_json(dict.fromkeys(keys, without_keys(message)))
+    return Response(body, status, headers, "application/json")
 
 
 def refusal(error: InputError) -> ValidationFailed:
@@ -67,7 +69,7 @@ def refusal(error: InputError) -> ValidationFailed:
         | ({} if p.candidates is None else {"candidates": p.candidates})
         for p in error.problems
     ]
-    return ValidationFailed(to_json({"detail": detail}))
+    return ValidationFailed(without_keys(to_json({"detail": detail}).decode()).encode())
 
 
 async def error_response(request: Request, error: Exception) -> Response:

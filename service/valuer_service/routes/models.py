@@ -75,8 +75,9 @@ def add_routes(app: FastAPI, state: AppState) -> None:
     )
     def show_report(name: Name, request: Request) -> HTMLResponse:
         """One page that shows whether the model deserves trust."""
+        version = state.registry.get(name).version
         try:
-            report = state.registry.store.report(name, state.registry.get(name).version)
+            report = state.registry.store.report(name, version)
         except UnknownModelError as error:
             if "text/html" not in request.headers.get("accept", ""):
                 raise

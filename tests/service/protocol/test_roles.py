@@ -123,7 +123,15 @@ def test_a_key_is_kept_and_shown_nowhere(site):
     eventually(lambda: "/models?api_key=" in site.server.process.log())
     commands = [site.workspace.run("keys", *words) for words in (["list"], ["revoke", key])]
     files = [path.read_bytes() for path in site.workspace.folder.rglob("*") if path.is_file()]
-    texts = [refused.text, site.server.process.log(), *(done.out + done.err for done in commands)]
+    mistakes = [
+        f"/valuations/{key}",
+        f"/models/{key}",
+        f"/valuations?from={key}",
+        f"/v2/models/{key}",
+    ]
+    texts = [site.adam.get(path).text for path in mistakes]
+    assert all("KEY" in text for text in texts)
+    texts += [refused.text, site.server.process.log(), *(done.out + done.err for done in commands)]
     assert (refused.status_code, "adam" in commands[0].out) == (401, True)
     assert not any(key in text for text in texts)
     assert not any(key.encode() in content for content in files)

@@ -12,7 +12,7 @@ from typer import BadParameter, Option
 
 from valuer_cli import options
 from valuer_cli.options import checked_name
-from valuer_cli.terminal import print_out
+from valuer_cli.terminal import print_err, print_out
 
 if TYPE_CHECKING:
     from valuer.tables.table import Table
@@ -56,6 +56,8 @@ def export(
     wanted = _wanted(model, property, start, end, reference, caller, decision)
     with closing(options.existing_log(log_url)) as log:
         _write(every_valuation(log, wanted), output)
+        if not log.page(wanted, 1):
+            print_err("No valuation matches.")
 
 
 @app.command()

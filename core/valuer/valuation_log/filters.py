@@ -17,8 +17,8 @@ class LogFilter:
     """What is left empty selects all. `start` is included and `end` is not.
 
     `decision` is that of the latest review, or UNREVIEWED. `warning` is a code, ANY_WARNING or
-    NO_WARNING. `latest` leaves out a valuation if its caller has since valued the same property
-    under the same reference.
+    NO_WARNING. `latest` leaves out a draft: an unreviewed valuation whose caller has since valued
+    the same property, under the same reference if it had one.
     """
 
     model: str | None = None
@@ -50,7 +50,7 @@ class LogFilter:
             *([_has_decision(self.decision)] if self.decision else []),
             *([columns.grade == self.grade] if self.grade else []),
             *([_has_warning(self.warning)] if self.warning else []),
-            *([~_is_repeated()] if self.latest else []),
+            *([~(_is_repeated() & _has_decision(UNREVIEWED))] if self.latest else []),
         ]
 
     def of_sales(self, table: sa.Table) -> list[sa.ColumnElement[bool]]:
@@ -86,7 +86,7 @@ def _is_repeated() -> sa.ColumnElement[bool]:
     return sa.exists().where(
         later.property == own.property,
         later.id > own.id,
-        later.reference == own.reference,
+        own.reference.is_(None) | (later.reference == own.reference),
         later.model + "" == own.model,
         sa.func.coalesce(later.caller, "") == sa.func.coalesce(own.caller, ""),
     )

@@ -37,7 +37,8 @@ class Decoded(NamedTuple):
     parts: Sequence[tuple[Inputs, Rows]]
     options: Options
     encode: Callable[[list[Scored]], PredictResponse]
-    reference: str | None = None  # If the body has one. It wins over the query's.
+    # By part, each row's reference, if the body has any. They win over the query's.
+    references: Sequence[Sequence[str | None]] = ()
 
 
 # Decodes one kind of request. It gives None for an `inline` one that is too large.
@@ -48,14 +49,14 @@ def score(
     predictor: Predictor, decoded: Decoded, request: PredictRequest, caller: str | None
 ) -> list[Scored]:
     """Score each part of a request. `caller` is the name of its key."""
-    logs = bool(request.settings.database)
-    attribution = [Attribution(caller, decoded.reference or request.query.reference)]
-    return [
-        Scored(
-            predictor, inputs, rows, decoded.options, attribution * len(inputs.values), logs=logs
-        )
-        for inputs, rows in decoded.parts
-    ]
+    logs, usual = bool(request.settings.database), Attribution(caller, request.query.reference)
+    scored = []
+    for number, (inputs, rows) in enumerate(decoded.parts):
+        references = decoded.references[number] if decoded.references else ()
+        own = [Attribution(caller, reference) if reference else usual for reference in references]
+        attributions = own or [usual] * len(inputs.values)
+        scored.append(Scored(predictor, inputs, rows, decoded.options, attributions, logs=logs))
+    return scored
 
 
 def check_size(rows: int, settings: Settings, options: Options, most: int) -> None:

@@ -93,7 +93,8 @@ def decode_tensors(predictor: Predictor, request: PredictRequest) -> Decoded | N
     except InputError as error:
         raise InputError(error.template) from None  # The protocol has room for one message only.
     encode = partial(_encode, inference, wanted)
-    return Decoded([(inputs, lambda: rows)], inference.options, encode, inference.reference)
+    references = [[inference.reference] * len(rows)]
+    return Decoded([(inputs, lambda: rows)], inference.options, encode, references)
 
 
 def _read(sent: Any, schema: Schema) -> Inference:

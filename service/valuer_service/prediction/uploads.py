@@ -16,13 +16,14 @@ from pydantic import BaseModel, Field
 from valuer.base.processes import memory_cap
 from valuer.base.text import spell_options
 from valuer.batch.scoring import ScoredChunk, chunk_tasks, format_results, join, read_chunk
-from valuer.errors import LimitError
+from valuer.errors import InputError, LimitError
 from valuer.inference.predictor import Predictor
 from valuer.inference.table_inputs import TableInputs, identifiers_in
-from valuer.inference.warnings import Warnings
+from valuer.inference.warnings import Warnings, warning
 from valuer.schemas.fields import Schema
-from valuer.schemas.outputs import follows_error
-from valuer.tables.table import Expected, ReadOptions, Table
+from valuer.schemas.options import MAX_REFERENCE_LENGTH, reference_from
+from valuer.schemas.outputs import WarningCode, follows_error
+from valuer.tables.table import Expected, ReadOptions, Table, name_key
 from valuer_service.prediction.messages import (
     CSV,
     JSON,
@@ -141,6 +142,8 @@ def _decode(
         scored = [format_results(schema, *chunk, part.columns()) for chunk, part in pairs]
         is_old = upload.chunks[0].names[0] == FIRST_CLIENT_COLUMN
         names = [name for name in scored[0].columns if not (is_old and follows_error(name))]
+        if not request.query.reference:  # The table's own references are in it already.
+            names = [name for name in names if name != "reference"]
         tables = [
             join(table, {name: chunk.columns[name] for name in names})
             for table, chunk in zip(upload.chunks, scored, strict=True)
@@ -152,7 +155,27 @@ def _decode(
         return respond(ScoredUpload(upload.format, tables, scored, warnings))
 
     parts = [(read.inputs, partial(_rows_of, task.table, read, schema)) for task, read in chunks]
-    return Decoded(parts, options, encode)
+    logged = chunks if request.settings.database else []
+    references = [_references(task.table, read, schema) for task, read in logged]
+    return Decoded(parts, options, encode, references)
+
+
+def _references(table: Table, read: TableInputs, schema: Schema) -> list[str | None]:
+    """The good rows' own references. One that the log cannot keep draws a warning."""
+    is_field = "reference" in map(name_key, schema.positions)
+    texts = () if is_field else identifiers_in(table, "reference")
+    references: list[str | None] = []
+    for slot, row in enumerate(read.good.tolist() if texts else ()):
+        try:
+            references.append(reference_from({"reference": texts[row]}))
+        except InputError:
+            references.append(None)
+            message = (
+                f"The reference was ignored: give up to {MAX_REFERENCE_LENGTH} plain characters."
+            )
+            drawn = warning(WarningCode.UNKNOWN_FIELD, "reference", message)
+            read.inputs.warnings.setdefault(slot, []).append(drawn)
+    return references
 
 
 def _rows_of(table: Table, read: TableInputs, schema: Schema) -> list[dict[str, Any]]:

@@ -65,7 +65,7 @@ class PageQuery(Paging):
         description="A warning's code, `any` or `none`.",
     )
     latest: bool = pydantic.Field(
-        False, description="Of one caller's valuations of a property and reference, only the last."
+        False, description="Leave out unreviewed valuations that their caller has made again."
     )
 
 

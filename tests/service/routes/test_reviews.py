@@ -65,6 +65,18 @@ def test_every_road_echoes_and_logs_the_reference_and_the_caller(site):
     assert {(each.caller, each.reference) for each in found} == {("ann", AWKWARD)}
 
 
+@pytest.mark.parametrize("usual", ["", "Book"])
+def test_a_tables_rows_have_their_own_references(site, usual):
+    table = f"wt,qsec,Reference\nx,1,T-0\n2,18,007\n2,18,\n2,18,{'x' * 201}\n".encode()
+    answers = read_csv(
+        site.ann.post(f"/predict/cars?reference={usual}", files={"file": table}).text
+    )
+    kept = [site.ann.get(f"/valuations/{each}").json() for each in answers.valuation_id[1:]]
+    assert [each["reference"] for each in kept] == ["007", usual or None, usual or None]
+    assert "The reference was ignored" in answers.warnings[3]
+    assert ("reference_result" in answers) == bool(usual)
+
+
 def test_requests_that_share_a_batch_keep_their_own_caller_and_reference(site):
     def ask(number):
         return value((site.ann, site.bob)[number % 2], f"B-{number}", CAR, "cars")
@@ -107,8 +119,9 @@ def test_reviews_follow_each_other_and_the_filters_take_the_latest(site):
         ({"warning": "none", "caller": "ann"}, [first]),
     ]:
         assert listed(site, reference="f-1", **filters) == ids, filters
-    again = value(site.ann, "F-1")
-    assert listed(site, reference="F-1", latest=True) == [again, odd, second]
+    look_up, draft, again = (value(site.ann, reference) for reference in ("", "F-1", "F-1"))
+    assert listed(site, reference="F-1", latest=True) == [again, odd, second, first]
+    assert not {look_up, draft} & set(listed(site, latest=True))
     assert listed(site, reference="F") == []
 
 

@@ -39,12 +39,25 @@ export function answerView(model, row, result, about, choose) {
         result.probabilities ? "Automated classification" : "Automated valuation",
       ),
       heading(model, row, result),
+      standing?.decision === "override" &&
+        el(
+          "div",
+          {},
+          el("h2.quiet", {}, "As overridden by the reviewer"),
+          el("p.overridden", {}, amount(standing.value, model.target, 12)),
+        ),
       result.probabilities ? classification(result) : valuation(model, result),
       standing &&
         notice(standing.decision === "accept" ? "info" : "warning", decided(model, standing)),
       about.change && el("p.notice.info.change", {}, about.change),
       result.warnings.map(({ message }) => notice("warning", inPlainWords(message, model))),
       record(result, about),
+      !result.probabilities &&
+        el(
+          "p.quiet.printed",
+          {},
+          "The model's figure is a statistical estimate, not an appraisal.",
+        ),
     ),
     about.actions,
     subject(model, row, result.subject),

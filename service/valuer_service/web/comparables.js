@@ -126,7 +126,8 @@ function grid(model, row, result, sales, first, strike) {
   const known = subject?.used ? subject : null;
   const adjustment = (sale, factor) =>
     sale.adjustments?.find((each) => each.factor === factor)?.amount;
-  const shown = (value) => (value ? signed(value, target) : "–");
+  const rounded = (value) => (sales[0].value >= 1000 ? Math.round(value) : value);
+  const shown = (value) => (rounded(value) ? signed(rounded(value), target) : "–");
   const fields = model.fields.filter(
     ({ name }) => ![roles.latitude, roles.longitude, roles.date, ...model.address].includes(name),
   );
@@ -136,6 +137,8 @@ function grid(model, row, result, sales, first, strike) {
   const differing = fields.filter((field) =>
     sales.some((sale) => `${sale.fields[field.name]}` !== `${row[field.name]}`),
   );
+  const share = ({ adjustments, value }, of) =>
+    value > 0 ? adjustments.reduce((sum, each) => sum + of(each.amount), 0) / value : null;
   const isAdded = (sale) => selection?.included.includes(sale.sale_id);
   const rows = [
     sales.some(isAdded) && line("Chosen", "", (sale) => (isAdded(sale) ? "By hand" : "–")),
@@ -167,6 +170,8 @@ function grid(model, row, result, sales, first, strike) {
           field.factor && el("small", {}, `in ${factorTitle(field.factor, model)}`),
         ]),
       ),
+    indicated != null && line("Net adjustment", "", (sale) => percent(share(sale, (each) => each))),
+    indicated != null && line("Gross adjustment", "", (sale) => percent(share(sale, Math.abs))),
     indicated != null &&
       line("Adjusted value", "", (sale) => amount(sale.adjusted_value, target, 4)),
     sales[0].weight != null && line("Weight", "", (sale) => percent(sale.weight)),

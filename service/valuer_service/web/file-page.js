@@ -30,7 +30,10 @@ export function filePage(model) {
     extra: [
       model.roles.date &&
         labelled(["Valuation date ", el("span", {}, "optional; else each row's own date")], asOf),
-      labelled(["Reference ", el("span", {}, "optional; for every row")], reference),
+      labelled(
+        ["Reference ", el("span", {}, "optional; for rows with none in a column “reference”")],
+        reference,
+      ),
     ],
     query: () => ({ as_of: asOf.value, reference: reference.value.trim() }),
     show: (summary, file) => results(model, summary, file),

@@ -7,7 +7,8 @@ import { placePicker } from "./map.js";
 
 /**
  * `onSubmit` gets the row; `onChange` gets it too, after each edit that leaves the form valid.
- * `onForget` is called when the form is no longer about the property that was loaded.
+ * `onForget` is called when the form is no longer about the property that was loaded. It gives any
+ * other name that was being searched for.
  */
 export function propertyForm(model, { onSubmit, onChange, onForget }) {
   const { latitude, longitude, date, id } = model.roles;
@@ -40,7 +41,7 @@ export function propertyForm(model, { onSubmit, onChange, onForget }) {
     latitude &&
     placePicker(model, (north, east) => {
       set({ [latitude]: north, [longitude]: east });
-      element.dispatchEvent(new Event("input", { bubbles: true }));
+      tellOfInput();
       moved();
     });
   const rank = (field) => (field.name === date ? -2 : field.importance - !field.required);
@@ -68,6 +69,8 @@ export function propertyForm(model, { onSubmit, onChange, onForget }) {
     }
     if (map) map.show(coordinates());
   }
+
+  const tellOfInput = () => element.dispatchEvent(new Event("input", { bubbles: true }));
 
   const coordinates = () =>
     Object.fromEntries(
@@ -159,9 +162,11 @@ export function propertyForm(model, { onSubmit, onChange, onForget }) {
 
   function showKnown() {
     const forget = () => {
+      const searched = onForget();
       know(null);
-      onForget();
-      changed();
+      if (model.address.length === 1 && searched) set({ [model.address[0]]: searched });
+      read(false);
+      tellOfInput();
     };
     const text = known && quiet(`These are the details of ${known.title}.`);
     fill(about, known && [text, button("Not this property", forget)]);
@@ -187,7 +192,20 @@ export function propertyForm(model, { onSubmit, onChange, onForget }) {
 
   /** Fill the form with a row, of the known property `subject` if there is one, and value it. */
   function loadRow(row, subject) {
-    know(subject?.used && (subject.id ?? subject.address) ? subject : null, null);
+    const recognised = subject?.used && (subject.id ?? subject.address) ? subject : null;
+    know(recognised, null);
+    // An identifier that the model did not know has no control, but stays part of the row.
+    const key = [id, "id"].find(
+      (name) => row[name] != null && !controls.has(name) && !naming.has(name),
+    );
+    if (key && !recognised) {
+      const names = [key, ...naming.keys()].filter((name) => row[name] != null);
+      known = {
+        title: `${row[key]}`,
+        name: Object.fromEntries(names.map((name) => [name, row[name]])),
+      };
+      showKnown();
+    }
     set({ ...blanks(), ...row });
     submit();
   }

@@ -6,7 +6,7 @@ const MULTIPLIERS = { k: 1e3, m: 1e6 };
 export const count = (number) => number.toLocaleString("en");
 
 export const percent = (share, digits = 0) =>
-  share == null ? "–" : `${(100 * share).toFixed(digits)}%`;
+  share == null ? "–" : `${(100 * share).toFixed(digits)}%`.replace(/^-(?=[0.]+%)/, "");
 
 /** An amount of the target, rounded to so many significant digits, with its unit. */
 export function amount(number, target, digits = 3, notation = "standard") {

@@ -6,6 +6,7 @@ import { amount, localTime, propertyName, title, WARNINGS, warningTitle } from "
 import { loaded } from "./loaded.js";
 import { keep, save } from "./page-state.js";
 import { DECISIONS, decided, reviewButtons, standing } from "./reviews.js";
+import { findProperties, isSearchable } from "./search.js";
 
 const PAGE = 25;
 const ANY = ["", "Any"];
@@ -13,7 +14,10 @@ const ANY = ["", "Any"];
 export function logPage(model) {
   const filters = {
     reference: ["Reference", referenceInput()],
-    property: ["Identifier", el("input", { maxlength: 200 })],
+    property: [
+      model.address.length ? "Identifier or address" : "Identifier",
+      el("input", { maxlength: 200 }),
+    ],
     ...(may("review") && { caller: ["Asked for by", el("input", { maxlength: 100 })] }),
     decision: ["Review", select([ANY, ...Object.entries(DECISIONS)])],
     from: ["From", dateInput()],
@@ -37,10 +41,10 @@ export function queuePage(model) {
     ...(model.kind === "regression" && { grade: ["Confidence", select([ANY, ...grades])] }),
     warning: ["Warning", select(warnings)],
     latest: [
-      "Of a reference and property",
+      "Drafts that were valued again",
       select([
-        ["true", "The latest"],
-        ["", "Each one"],
+        ["true", "Hide"],
+        ["", "Show"],
       ]),
     ],
     reference: ["Reference", referenceInput()],
@@ -53,13 +57,26 @@ export function queuePage(model) {
   };
   const columns = {
     ...sharedColumns(model),
-    Warnings: ({ result }) =>
-      words([...new Set(result.warnings.map(({ code }) => warningTitle(code)))].join("; ")),
+    "To check": ({ result }) => words(toCheck(result).join("; ")),
     Decide: (logged) => reviewButtons(model, logged, reviewed),
   };
   const list = valuationList(model, filters, columns, "Nothing of this kind waits for a review.");
   const [form, found] = list.elements;
   return card("Review queue", form, status, found);
+}
+
+const toCheck = ({ warnings, subject, selection }) =>
+  [
+    ...new Set(warnings.map(({ code }) => warningTitle(code))),
+    subject?.differs.length > 0 && "Details were changed",
+    selection && "Comparables chosen by hand",
+  ].filter(Boolean);
+
+/** The log knows a property by its identifier, so an address is looked up first. */
+async function identifierOf(model, text) {
+  if (!(text && isSearchable(model) && model.address.length)) return text;
+  const known = (await findProperties(model, text)).find(({ exact }) => exact);
+  return known?.id ?? known?.address ?? text;
 }
 
 const words = (text) => el("bdi.words", {}, text || "–");
@@ -94,7 +111,8 @@ function valuationList(model, filters, columns, none) {
   const found = loaded(async () => {
     const { from, to, cursor } = asked;
     const days = { from: from && dayStart(from, 0), to: to && dayStart(to, 1) };
-    const query = { ...asked, ...days, model: model.name, limit: PAGE };
+    const property = await identifierOf(model, asked.property);
+    const query = { ...asked, ...days, property, model: model.name, limit: PAGE };
     const { items, next } = await call("valuations", { query });
     const rows = items.map((item) => Object.values(columns).map((cell) => cell(item)));
     return [

@@ -2,9 +2,9 @@
 import { answerView } from "./answer.js";
 import { call, may } from "./api.js";
 import { button, el, fill, notice, quiet } from "./dom.js";
-import { amount } from "./format.js";
+import { amount, propertyName } from "./format.js";
 import { openWith } from "./page-state.js";
-import { reviewButtons } from "./reviews.js";
+import { decided, reviewButtons } from "./reviews.js";
 
 /** The version that answered. If it is `gone`, what the valuation itself says of it. */
 export async function answeringModel({ model: { name, version }, row, result }) {
@@ -35,10 +35,33 @@ export function loggedPage(model, logged) {
     draw();
   }
 
+  /** The latest review of each other valuation of this property under this reference. */
+  async function related() {
+    const query = { model: model.name, reference, limit: 100 };
+    const { items } = await call("valuations", { query }).catch(() => ({ items: [] }));
+    const nameOf = (each) => propertyName(model, each.row, each.result);
+    const lines = items
+      .filter((each) => each.valuation_id !== logged.valuation_id && each.reviews.length)
+      .filter((each) => nameOf(each) === nameOf(logged))
+      .map((each) =>
+        notice(
+          "warning",
+          el("a", { href: `#/valuations/${each.valuation_id}` }, "Another valuation"),
+          ` under this reference, of ${amount(each.result.prediction, model.target)}, has a review. `,
+          decided(model, each.reviews.at(-1)),
+        ),
+      );
+    fill(others, lines);
+  }
+
+  const others = el("div.stack.status");
+  if (reference) related();
+
   function draw() {
     const actions = el(
       "section.card.tools",
       {},
+      others,
       el(
         "div.row.spread",
         {},

@@ -43,7 +43,7 @@ export function comparablesMap(model, subject, comparables, offer) {
   const fit = (drawn) => {
     const places = drawn.pin(rows);
     const maxZoom = model.roles.xy_unit ? 0 : 16.5;
-    if (places.length) drawn.map.fitBounds(places, { padding: [36, 36], maxZoom });
+    if (places.length) drawn.map.fitBounds(places, { padding: [50, 50], maxZoom });
     return drawn;
   };
   baseMap(model, paper, "paper-pin").then(fit);
@@ -55,7 +55,8 @@ export function comparablesMap(model, subject, comparables, offer) {
         if (content) map.openPopup(content, latlng, { maxHeight: 170, minWidth: 230 });
       }),
     );
-  const legend = "The pin without a number is the property. The dots are other sales.";
+  const legend =
+    "The pin without a number is the property. The dots are other sales. A pin on a line was moved aside from the line's other end.";
   return [screen, paper, quiet(legend), credit(model)];
 }
 
@@ -87,7 +88,7 @@ async function baseMap(model, box, pinClass) {
   const salesAt = model.private ? () => [] : drawSales(map, model, scale);
   const pins = L.layerGroup().addTo(map);
   let pinned = [];
-  map.on("zoomend", () => drawPins(map, pins, pinned, pinClass));
+  map.on("moveend", () => drawPins(map, pins, pinned, pinClass));
 
   /** Pin pairs of a row and its text, and return the places of those that have one. */
   function pin(rows) {
@@ -101,23 +102,38 @@ async function baseMap(model, box, pinClass) {
   return { map, place, scale, pin, salesAt };
 }
 
-/** A pin that would hide an earlier one, as in a block of flats, stands beside it. */
+/** The nearest free point to `own` that is in view, by choice away from the first pin. */
+function freePoint(map, own, taken) {
+  const isFree = (point, gap) => taken.every((other) => other.distanceTo(point) >= gap);
+  if (isFree(own, 0.7 * PIN)) return own;
+  const { min, max } = map.getPixelBounds();
+  const view = L.bounds(min.add([PIN / 2, PIN / 2]), max.subtract([PIN / 2, PIN / 2]));
+  const away = own.subtract(taken[0]);
+  for (let radius = 1.3 * PIN; radius < 8 * PIN; radius += PIN / 2)
+    for (const turn of [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6]) {
+      const angle = Math.atan2(away.y, away.x) + (turn * Math.PI) / 6;
+      const point = own.add([radius * Math.cos(angle), radius * Math.sin(angle)]);
+      if (isFree(point, 1.1 * PIN) && view.contains(point)) return point;
+    }
+  return own;
+}
+
+/** A pin that would hide an earlier one is moved aside, on a line from its place. */
 function drawPins(map, layer, pinned, pinClass) {
   const taken = [];
   layer.clearLayers();
   for (const [place, text] of pinned) {
     const own = map.project(place);
-    let shift = 0;
-    while (taken.some((other) => other.distanceTo(own.add([shift, 0])) < 0.7 * PIN))
-      shift = shift > 0 ? -shift : PIN / 4 - shift;
-    taken.push(own.add([shift, 0]));
+    const shown = freePoint(map, own, taken);
+    const style = { color: "#7d8a8f", weight: 1.5, interactive: false };
+    if (shown !== own) L.polyline([place, map.unproject(shown)], style).addTo(layer);
+    taken.push(shown);
     const icon = L.divIcon({
       className: text ? pinClass : `${pinClass} subject`,
       html: el("span", {}, text),
       iconSize: [PIN, PIN],
-      iconAnchor: [PIN / 2 - shift, PIN / 2],
     });
-    L.marker(place, { icon, keyboard: false, interactive: false }).addTo(layer);
+    L.marker(map.unproject(shown), { icon, keyboard: false, interactive: false }).addTo(layer);
   }
 }
 

@@ -2,8 +2,8 @@
 import { call } from "./api.js";
 import { readAmount } from "./controls.js";
 import { ask } from "./dialog.js";
-import { button, card, el, labelled, quiet, select } from "./dom.js";
-import { amount, localDay, localTime, propertyName, title } from "./format.js";
+import { button, card, el, labelled, quiet, say, select } from "./dom.js";
+import { amount, localDay, localTime, percent, propertyName, title } from "./format.js";
 
 export const DECISIONS = {
   accept: "Accepted",
@@ -48,7 +48,7 @@ export function reviewButtons(model, logged, onReview) {
   return el("span.actions", {}, buttons);
 }
 
-function reviewDialog(model, { valuation_id: id, result }, decision, heading, onReview) {
+function reviewDialog(model, { valuation_id: id, row, result }, decision, heading, onReview) {
   const { prediction, probabilities, interval } = result;
   const format = (value) => amount(value, model.target);
   const isOverride = decision === "override";
@@ -60,18 +60,39 @@ function reviewDialog(model, { valuation_id: id, result }, decision, heading, on
   const range = interval
     ? `, in a range of ${format(interval.low)} to ${format(interval.high)}`
     : "";
+  let confirmed = null; // A value far from the model's is saved at the second press.
   const content = [
+    el("p", {}, el("b", {}, propertyName(model, row, result))),
     quiet(
       `The model answered ${format(prediction)}${range}. A review cannot be changed, only followed by another.`,
     ),
     isOverride && labelled(probabilities ? "Your class" : "Your value", value),
     labelled(["Reason ", el("span", {}, isOverride ? "" : "optional")], reason),
   ];
+  value.addEventListener("input", () => {
+    const read = !probabilities && readAmount(value, prediction);
+    say(value, read ? asRead(model, read, result) : "", false);
+  });
   ask(heading, content, title({ name: decision }), async () => {
     const body = { decision, reason: reason.value };
     if (isOverride) body.value = probabilities ? value.value : readAmount(value, prediction);
     if (body.value === null) return false;
+    if (isOverride && isFar(body.value, result) && confirmed !== body.value) {
+      confirmed = body.value;
+      say(value, `${asRead(model, body.value, result)} If you mean that, press Override again.`);
+      return false;
+    }
     onReview(await call(`valuations/${id}/reviews`, { body }));
     return true;
   });
+}
+
+/** Whether a value is outside the model's range, and over a third off its answer. */
+const isFar = (value, { prediction, interval }) =>
+  Math.abs(value - prediction) > Math.abs(prediction) / 3 &&
+  !(interval && interval.low <= value && value <= interval.high);
+
+function asRead({ target }, value, { prediction }) {
+  const gap = percent(Math.abs((value - prediction) / prediction));
+  return `${amount(value, target, 12)} is ${gap} ${value > prediction ? "above" : "below"} the model's answer.`;
 }

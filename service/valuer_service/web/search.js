@@ -152,6 +152,10 @@ export function searchBox(models, onChoose, action = "Find", what = "a property"
   const label = `${action} ${what} by its ${kinds.filter(Boolean).join(" or ")}`;
   const field = labelled(label, input, el("button.primary", {}, action), list);
   offer([]);
+  const show = (text) => {
+    stop();
+    input.value = text;
+  };
   return {
     element: el(
       "form.card.finder",
@@ -159,5 +163,6 @@ export function searchBox(models, onChoose, action = "Find", what = "a property"
       field,
     ),
     input,
+    show,
   };
 }

@@ -16,16 +16,22 @@ export function valuePage(model, wanted) {
   const [waiting, answer] = [el("div"), el("div.stack.beside-form")];
   const form = propertyForm(model, {
     onSubmit: (row) => {
-      if (search) search.input.value = form.title();
+      if (search) search.show(form.title());
       value(row, { reveal: true });
     },
     onChange: (row) => (last || asked) && !isSearching() && value(row, { reveal: false }),
-    onForget: () => start(null),
+    onForget: () => {
+      const searched = isSearching() && search.input.value.trim();
+      start(null);
+      return searched;
+    },
   });
   const search = isSearchable(model) && searchBox([model], (_, property) => open(property));
   let last = null; // The latest answer, with its `request`, and what was `typed` for it.
   let asked = null; // The request that is on its way.
   let choice = NO_CHOICE; // The comparables that were struck out or added.
+
+  let soldOn = {}; // Their dates, by sale id.
 
   const isSearching = () => Boolean(search) && search.input.value.trim() !== form.title();
   const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
@@ -38,6 +44,11 @@ export function valuePage(model, wanted) {
     answer.classList.toggle("stale", Boolean(asked));
     if (why !== waiting.dataset.why) fill(waiting, why && noAnswer(model, why, form.submit));
     [waiting.dataset.why, waiting.hidden] = [why, !why];
+  }
+
+  function edited() {
+    fill(status);
+    match();
   }
 
   /** Resolves to the error, if the service refused. */
@@ -58,6 +69,7 @@ export function valuePage(model, wanted) {
         change,
       };
       last = { request, typed, row, result, about };
+      for (const sale of result.selection?.sales ?? []) soldOn[sale.sale_id] = sale.date;
       if (typed === form.typed()) adopt();
       draw();
       return null;
@@ -78,10 +90,19 @@ export function valuePage(model, wanted) {
 
   const draw = () => fill(answer, answerView(model, last.row, last.result, last.about, choose));
 
+  /** The choice without the sales that are later than a row's valuation date. */
+  function upTo(sent) {
+    const isEarlier = (id) => !(soldOn[id] > sent[model.roles.date]);
+    return {
+      excluded: choice.excluded.filter(isEarlier),
+      included: choice.included.filter(isEarlier),
+    };
+  }
+
   let failed = false; // Whether the latest request was refused, so that a button may ask anew.
 
   async function value(sent, { reveal }) {
-    const request = { sent, reference: form.reference.value.trim(), choice };
+    const request = { sent, reference: form.reference.value.trim(), choice: upTo(sent) };
     if (same(request, asked?.request)) return;
     if (same(request, last?.request) && !(reveal && failed)) {
       asked = null;
@@ -92,6 +113,11 @@ export function valuePage(model, wanted) {
       const error = await ask(request);
       failed = Boolean(error);
       if (error) return refused(error);
+      if (request.choice.included.length < choice.included.length)
+        fill(
+          status,
+          notice("info", "An added sale is after this valuation date, and is left out."),
+        );
     }
     if (reveal && matchMedia("(max-width: 54rem)").matches) answer.scrollIntoView();
     else if (reveal && answer.getBoundingClientRect().top < 0) scrollTo(0, 0);
@@ -130,11 +156,11 @@ export function valuePage(model, wanted) {
   /** Start on another property, or none. It is kept in the page's address, to be passed on. */
   function start(property) {
     const [name, used] = [property?.address ?? property?.id ?? "", last?.request.reference];
-    if (property && name !== form.title() && used && used === form.reference.value.trim()) {
+    if (!(property && name === form.title()) && used && used === form.reference.value.trim()) {
       form.reference.value = "";
       say(form.reference, `Cleared, since “${used}” was for the last property.`, false);
     }
-    if (search) search.input.value = name;
+    if (search) search.show(name);
     if (property) [last, asked] = [null, null];
     choice = NO_CHOICE;
     fill(status);
@@ -159,7 +185,7 @@ export function valuePage(model, wanted) {
 
   /** Bring back the page as it was left. Its valuation may have been reviewed since. */
   async function restore(left) {
-    ({ last, choice } = left);
+    ({ last, choice, soldOn } = left);
     form.restore(left.form);
     if (search) search.input.value = left.search;
     if (last) draw();
@@ -170,7 +196,13 @@ export function valuePage(model, wanted) {
     draw();
   }
 
-  const left = keep(() => ({ form: form.state(), search: search.input?.value, last, choice }));
+  const left = keep(() => ({
+    form: form.state(),
+    search: search.input?.value,
+    last,
+    choice,
+    soldOn,
+  }));
   if (left?.again) {
     const { row, subject, reference, selection } = left.again;
     form.reference.value = reference ?? "";
@@ -182,7 +214,7 @@ export function valuePage(model, wanted) {
   form.reference.addEventListener("input", () => say(form.reference));
   return el(
     "div.stack",
-    { oninput: match, onkeyup: match },
+    { oninput: edited, onkeyup: match },
     search.element,
     el("div.columns", {}, form.element, el("div.stack", {}, status, waiting, answer)),
   );

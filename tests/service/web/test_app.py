@@ -91,6 +91,10 @@ def test_the_first_page_finds_an_address_and_marks_what_is_changed(app):
         page.get_by_role("option", name="55 Alder Ave").click()
         expect(page.get_by_label("Area")).to_have_value("82.4")
         expect(page.get_by_role("heading", name="55 Alder Ave")).to_be_visible()
+        page.get_by_role("link", name="Earlier valuations").click()
+        page.get_by_label("Identifier or address").fill("55 alder avenue")
+        press(page, "Search")
+        expect(page.locator("tbody tr")).to_have_text([re.compile("55 Alder Ave")])
 
 
 def test_on_a_phone_a_link_to_a_property_shows_its_value(app):

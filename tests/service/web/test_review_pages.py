@@ -36,13 +36,16 @@ def signed_in(site, browse):
     return opened
 
 
-def decide(page, name, **typed):
+def decide(page, name, is_far=False, **typed):
     press(page, name)
     dialog = page.get_by_role("dialog")
     for label, text in typed.items():
         dialog.get_by_label(label).fill(text)
     assert_accessible(page)
     dialog.get_by_role("button", name=name.split()[0]).click()
+    if is_far:
+        expect(dialog).to_contain_text("below the model's answer. If you mean that")
+        dialog.get_by_role("button", name="Override").click()
     expect(dialog).to_have_count(0)
 
 
@@ -114,13 +117,21 @@ def test_a_reviewer_works_through_the_queue_and_health_judges_the_overrides(site
         decide(page, "Accept Q-1")
         decide(page, "Refer Q-2", Reason="Ask for a survey.")
         expect(page.locator("main")).to_contain_text("Nothing of this kind waits")
-        page.get_by_label("Show").select_option("refer")
+        site.ann.post("/predict/placeless?reference=Q-2", json=rows[2]).raise_for_status()
+        page.get_by_label("Show", exact=True).select_option("refer")
+        expect(waiting).to_have_count(1)
+        page.get_by_label("Show", exact=True).select_option("none")
+        expect(page.locator("tbody a")).not_to_have_attribute("href", f"#/valuations/{ids[3]}")
         page.locator("tbody a").click()
+        page.get_by_role("link", name="Another valuation").click()
         expect(page.locator(".summary")).to_contain_text("Referred by rita")
+        decide(page, "Override Q-2", is_far=True, value="135", Reason="A slip.")
         decide(page, "Accept Q-2")
-        expect(page.locator(".reviews li")).to_contain_text(["Superseded", "Accepted by rita"])
+        expect(page.locator(".reviews li")).to_contain_text(
+            ["Superseded", "to 135", "Accepted by rita"]
+        )
         page.goto(f"{site.server.url}/app#/valuations/{ids[0]}")
-        expect(page.locator(".reason")).to_have_text(MARKUP)
+        expect(page.locator(".reason")).to_have_text([MARKUP])
         expect(page.locator(".summary")).to_contain_text(
             f"Overridden to {HOMES.price[0]:,} by rita"
         )
@@ -153,6 +164,7 @@ def test_a_logged_valuation_is_shown_as_it_was_whatever_is_active_now(site, sign
         expect(page.locator(".beside-form .summary")).to_contain_text("version 2")
         expect(page.locator(".summary")).to_contain_text("V-1")
         expect(page.locator(".summary")).to_contain_text("on 20 Jan 2024")
+        expect(page.locator(".summary")).to_contain_text(row["id"])
 
 
 def test_a_valuation_outlasts_its_model(site, signed_in):

@@ -70,6 +70,12 @@ def test_a_reference_is_never_given_to_the_next_property(app):
         find(page, "6600000327")
         expect(page.locator(".summary")).not_to_contain_text("L-1")
         expect(page.locator("form.card").last).to_contain_text("“L-1” was for the last property")
+        for way_on in ("Not this property", "Use an example"):
+            page.get_by_label("Reference").fill("L-3")
+            press(page, "Value it")
+            expect(page.locator(".summary")).to_contain_text("L-3")
+            press(page, way_on)
+            expect(page.get_by_label("Reference")).to_have_value("")
 
 
 def test_the_district_follows_the_place(app):
@@ -124,6 +130,9 @@ def test_comparables_are_struck_out_and_added(app):
         expect(chosen).to_have_count(2)
         assert before[1] in grid_row(page, "Identifier")
         assert page.inner_text(".value") == value
+        page.get_by_label("Valuation date").fill("2013-03-01")
+        expect(page.locator("main")).to_contain_text("An added sale is after this valuation date")
+        expect(page.locator(".value")).to_be_visible()
 
 
 @pytest.mark.parametrize("link", ["Health", "API docs", "Report"])

@@ -1,4 +1,4 @@
-// One answer as a document: the value, its reasons, its comparables, its history and its reviews.
+// One answer as a document: the value, its reviews, its reasons, its comparables and its history.
 import { mayRead } from "./api.js";
 import { comparablesCard } from "./comparables.js";
 import { button, card, el, figures, notice, quiet, table } from "./dom.js";
@@ -59,6 +59,7 @@ export function answerView(model, row, result, about, choose) {
           "The model's figure is a statistical estimate, not an appraisal.",
         ),
     ),
+    id && reviewsCard(model, about.reviews),
     about.actions,
     subject(model, row, result.subject),
     el(
@@ -69,7 +70,6 @@ export function answerView(model, row, result, about, choose) {
     ),
     result.comparables && comparablesCard(model, row, result, choose),
     result.history?.length > 0 && history(model, result.history),
-    id && reviewsCard(model, about.reviews),
   ];
 }
 

@@ -34,7 +34,12 @@ export function reviewsCard(model, reviews) {
       review.reason && el("p.reason", { dir: "auto" }, review.reason),
     ),
   );
-  return card("Reviews", items.length ? el("ol.reviews", {}, items) : quiet("Not reviewed."));
+  const section = card(
+    "Reviews",
+    items.length ? el("ol.reviews", {}, items) : quiet("Not reviewed."),
+  );
+  section.classList.toggle("unreviewed", !items.length);
+  return section;
 }
 
 /** A button for each decision on a logged valuation. `onReview` gets the review once it is kept. */

@@ -5,7 +5,7 @@ import json
 import valuer
 from valuer.schemas.options import Options
 from valuer.valuation_log.closed_sales import record_sales
-from valuer.valuation_log.entries import Attribution, make_entries
+from valuer.valuation_log.entries import make_entries
 from valuer.valuation_log.filters import LogFilter
 from valuer.valuation_log.live_error import live_accuracy
 from valuer.valuation_log.repository import ValuationLog
@@ -26,7 +26,7 @@ class Cycle:
         rows = [{k: v for k, v in row.items() if k not in ("sold", "price")} for row in rows]
         active, options = self.active, Options(**asked)
         inputs, answers = active.check_rows(rows, options), active.predict_rows(rows, options)
-        entries = make_entries(active, rows, inputs, answers, options, [Attribution()] * len(rows))
+        entries = make_entries(active, rows, inputs, answers, options, [(None, None)] * len(rows))
         self.log.record(entries)
         return [entry.id for entry in entries]
 

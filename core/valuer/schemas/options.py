@@ -117,7 +117,7 @@ class Options(BaseModel):
     @property
     def detailed(self) -> bool:
         """Whether each row needs work of its own, for an explanation or comparables."""
-        return self.explain or self.shown > 0
+        return bool(self.explain or self.comparables or self.exclude_sales or self.include_sales)
 
     @property
     def shown(self) -> int:

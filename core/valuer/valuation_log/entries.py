@@ -24,11 +24,9 @@ MAX_PROPERTY_LENGTH = 200
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-class Attribution(NamedTuple):
-    """Who asked for a valuation, by their key's name, and under which reference of theirs."""
-
-    caller: str | None = None
-    reference: str | None = None
+# The name of the key that asked for a valuation, and the caller's reference. A named tuple would be
+# too slow to make for each request.
+Attribution = tuple[str | None, str | None]
 
 
 class Entry(NamedTuple):

@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, datetime
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import sqlalchemy as sa
 from pydantic_core import from_json
 
+from valuer.base.text import quote
 from valuer.errors import LogError
 from valuer.model.market.sales_table import UNKNOWN_DATE
 from valuer.schemas.reviews import Review
@@ -28,6 +29,10 @@ from valuer.valuation_log.entries import VALUATION_ID, Entry, first_id_at, time_
 from valuer.valuation_log.filters import LogFilter
 
 BATCH_ROWS = 2_000  # Of one transaction or query, so that a long job lets others in between.
+STATEMENT_ROWS = 64  # An old SQLite binds at most 999 values.
+
+_INSERT = f"INSERT INTO valuations ({', '.join(map(quote, Entry._fields))}) VALUES "
+_ROW = f"({', '.join('?' * len(Entry._fields))})"
 
 
 class ValuationLog:
@@ -35,7 +40,6 @@ class ValuationLog:
 
     def __init__(self, url: str, wait_seconds: float = WAIT_SECONDS) -> None:
         self._engine, self._ready, self._lock = connect(url, wait_seconds), False, threading.Lock()
-        self._insert = VALUATIONS.insert().compile(self._engine)
 
     def close(self) -> None:
         """Close the connections to the database. A SQLite file is then complete on its own."""
@@ -69,10 +73,15 @@ class ValuationLog:
         """Write these valuations, and commit them."""
         for batch in batches(entries):
             with self.transaction() as connection:
-                # The driver takes the entries as they are, which saves a tenth of a request's time.
-                insert = self._insert
-                rows = list(batch) if insert.positional else [entry._asdict() for entry in batch]
-                connection.exec_driver_sql(insert.string, rows)
+                if self._engine.dialect.name != "sqlite":
+                    connection.execute(VALUATIONS.insert(), [entry._asdict() for entry in batch])
+                    continue
+                # SQLite's driver gives up the interpreter's lock for each statement, and waits to
+                # get it back. So one statement holds many rows.
+                for start in range(0, len(batch), STATEMENT_ROWS):
+                    rows = batch[start : start + STATEMENT_ROWS]
+                    statement = _INSERT + ", ".join([_ROW] * len(rows))
+                    connection.exec_driver_sql(statement, tuple(chain.from_iterable(rows)))
 
     def find(self, ids: Sequence[str]) -> dict[str, dict[str, Any]]:
         """The valuations of these ids that the log has, as the routes give them."""

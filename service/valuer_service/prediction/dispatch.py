@@ -6,7 +6,6 @@ from functools import partial
 
 from valuer.errors import LogError
 from valuer.inference.predictor import Predictor
-from valuer.valuation_log.entries import Attribution
 from valuer_service.monitoring.log_writer import COMMIT_SECONDS, LogWriter, open_log
 from valuer_service.monitoring.usage import Usage, UsageCounts
 from valuer_service.prediction.batching import Batcher
@@ -42,7 +41,7 @@ class Dispatcher:
             predictor = await self._registry.get_version(name, query.version)
         if (body := await reader.read_if_small()) is not None:
             if handler is decode_json and body.startswith(b"{") and not query.options.detailed:
-                row, attribution = parse_json(body), Attribution(caller, query.reference)
+                row, attribution = parse_json(body), (caller, query.reference)
                 return await self._batcher.submit(predictor, query.options, row, attribution)
             request = PredictRequest(body, reader.content_type, query, self._settings, inline=True)
             if decoded := handler(predictor, request):

@@ -49,11 +49,13 @@ def score(
     predictor: Predictor, decoded: Decoded, request: PredictRequest, caller: str | None
 ) -> list[Scored]:
     """Score each part of a request. `caller` is the name of its key."""
-    logs, usual = bool(request.settings.database), Attribution(caller, request.query.reference)
+    logs, usual = bool(request.settings.database), (caller, request.query.reference)
     scored = []
     for number, (inputs, rows) in enumerate(decoded.parts):
         references = decoded.references[number] if decoded.references else ()
-        own = [Attribution(caller, reference) if reference else usual for reference in references]
+        own: list[Attribution] = [
+            (caller, reference) if reference else usual for reference in references
+        ]
         attributions = own or [usual] * len(inputs.values)
         scored.append(Scored(predictor, inputs, rows, decoded.options, attributions, logs=logs))
     return scored

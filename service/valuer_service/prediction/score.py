@@ -40,7 +40,7 @@ class Scored:
         *,
         logs: bool,
     ) -> None:
-        self._references = [attribution.reference for attribution in attributions]
+        self._references = [reference for _, reference in attributions]
         self.predictor, self.inputs, self.options = predictor, inputs, options
         self.batch, self.entries = predictor.predict_arrays(inputs, options), list[Entry]()
         self.logged: bool | None = None  # None while the log is off.
@@ -58,9 +58,9 @@ class Scored:
     def answers(self) -> list[Answer]:
         """Each row's result, less its `valuation_id`."""
         answers = self.predictor.answers(self.inputs, self.batch, self.options)
-        for answer, reference in zip(answers, self._references, strict=True):
+        for row, reference in enumerate(self._references if any(self._references) else ()):
             if reference:
-                answer["reference"] = reference
+                answers[row]["reference"] = reference
         return answers
 
     def bodies(self) -> list[bytes]:

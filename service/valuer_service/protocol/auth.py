@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Awaitable
 from typing import get_args
 
 from starlette.exceptions import HTTPException
@@ -31,14 +32,14 @@ class Authenticate:
     def __init__(self, app: ASGIApp, keyring: Keyring) -> None:
         self._app, self._keyring = app, keyring
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Pass a request on, or answer 401."""
-        if scope["type"] == "http" and self._keyring.in_use:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        """Pass a request on, or answer 401. A coroutine of its own would slow every request."""
+        if self._keyring.in_use and scope["type"] == "http":
             if caller := self._caller(scope):
                 scope[_CALLER] = caller
             elif self._keyring.required and not _is_open(route_path(scope)):
-                return await failure(scope, 401, _NO_KEY, _CHALLENGE)(scope, receive, send)
-        return await self._app(scope, receive, send)
+                return failure(scope, 401, _NO_KEY, _CHALLENGE)(scope, receive, send)
+        return self._app(scope, receive, send)
 
     def _caller(self, scope: Scope) -> Caller | None:
         """Of two valid keys in one request, that of the higher role counts."""

@@ -26,7 +26,8 @@ class Caller(NamedTuple):
 
 
 class Keyring:
-    """`required` says whether every route needs a key. Once it is true, it stays so."""
+    """`in_use` says whether any route needs a key, and `required` whether valuing does. Once either
+    is true, it stays so."""
 
     def __init__(self, settings: Settings) -> None:
         self._file, self._failure = KeyFile(settings.models), ""
@@ -35,11 +36,6 @@ class Keyring:
         self._of_environment |= _numbered(settings.admin_keys, ADMIN_KEY, "admin")
         self.required = bool(settings.api_keys)
         self.refresh()
-
-    @property
-    def in_use(self) -> bool:
-        """Whether any route needs a key."""
-        return self.required or bool(self._of_environment)
 
     def caller_of(self, key: bytes) -> Caller | None:
         """Whose key this is, if anyone's. The time taken depends on its hash, never on a key."""
@@ -62,6 +58,7 @@ class Keyring:
         }
         self._entries = {each[:LOOKUP_BYTES]: (each, caller) for each, caller in callers.items()}
         self.required, self._failure = self.required or bool(named or failure), failure
+        self.in_use = self.required or bool(self._of_environment)
 
     async def poll(self) -> None:
         """Follow the store's keys, for as long as the service runs."""

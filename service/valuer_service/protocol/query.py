@@ -32,7 +32,7 @@ class Query(NamedTuple):
 
 def parse_query(raw: bytes) -> Query:
     """A flag with no value, as in `?explain`, is true. An unknown option is refused."""
-    if not (references := set(_REFERENCE.findall(raw))):
+    if not (raw and (references := set(_REFERENCE.findall(raw)))):
         return _parse_options(raw)
     if len(references) > 1:
         raise InputError([Problem(("query", "reference"), "reference: give one", "value_error")])

@@ -4,7 +4,6 @@ import json
 from tests.support.fixtures import districts, records
 from valuer.errors import InputError
 from valuer.schemas.options import Options
-from valuer.valuation_log.entries import Attribution
 from valuer_service.prediction.batching import Batcher
 from valuer_service.settings import Settings
 
@@ -17,7 +16,7 @@ def answered(predictor, asked, counts=None):
     async def at_once():
         batcher = Batcher(Settings(), count)
         replies = [
-            batcher.submit(predictor, options, row, Attribution(reference=f"L-{row.get('id')}"))
+            batcher.submit(predictor, options, row, (None, f"L-{row.get('id')}"))
             for options, row in asked
         ]
         return await asyncio.gather(*replies, return_exceptions=True)

@@ -70,7 +70,7 @@ def logged_rates(prefixes: dict[Path, list[str]]) -> None:
     for model, case, query, least in (
         ("price", "no reference", "", 0.95),
         ("price", "a reference each", "?reference=", -math.inf),
-        ("seattle", "no reference", "", -math.inf),
+        ("seattle", "no reference", "", 0.95),
     ):
         for file in (f for folder in prefixes for f in folder.glob("valuer.db*")):
             file.unlink()

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -55,8 +56,10 @@ def export(
 
     wanted = _wanted(model, property, start, end, reference, caller, decision)
     with closing(options.existing_log(log_url)) as log:
-        _write(every_valuation(log, wanted), output)
-        if not log.page(wanted, 1):
+        tables = every_valuation(log, wanted)
+        first = next(tables)
+        _write(chain([first], tables), output)
+        if not len(first):
             print_err("No valuation matches.")
 
 

@@ -72,7 +72,7 @@ class Evidence:
         """
         selection, (excluded, included) = self._artifact.selection, chosen
         rows, distances = self._candidates(subject, options, heaviest(weights, COUNTED))
-        kept = self._within_limits(subject, rows, self._km(subject, rows), options)
+        kept = self._within_limits(subject, rows, options)
         rows, distances = rows[kept], distances[kept]
         order, properties = np.arange(len(rows)), self._sales.properties
         if selection and self._artifact.typical:
@@ -137,12 +137,10 @@ class Evidence:
         km: Floats = np.sqrt((gaps**2).sum(axis=1))
         return km
 
-    def _within_limits(
-        self, subject: ModelInputs, rows: Ints, km: Floats, options: Options
-    ) -> Ints:
+    def _within_limits(self, subject: ModelInputs, rows: Ints, options: Options) -> Ints:
         within = np.ones(len(rows), np.bool_)
         if options.max_km is not None:
-            within &= km <= options.max_km
+            within &= self._km(subject, rows) <= options.max_km
         if options.max_age_days is not None:
             ages = subject.days[0] - self._sales.days[rows]
             within &= (ages >= 0) & (ages <= options.max_age_days)

@@ -203,6 +203,8 @@ def test_exports_carry_them_as_text_and_pruning_takes_the_reviews(site, tmp_path
         ["bob", "00123", "override", "rita", f"'{AWKWARD}"]
     ]
     assert [each["decision"] for each in json.loads(sampled.reviews[0])] == ["refer", "override"]
+    assert log("export", "--reference", "00123").err == ""
     assert "Deleted 1 valuations" in log("prune", "--property", "P-77").out
+    assert "No valuation matches" in log("export", "--reference", "00123").err
     with closing(ValuationLog(site.url)) as opened, opened.transaction() as connection:
         assert valuation_id not in connection.scalars(sa.select(REVIEWS.c.valuation_id)).all()

@@ -30,6 +30,27 @@ def with_source(source: Path, folder: Path) -> list[str]:
     return prefix
 
 
+def rate_ratio(
+    setups: list[servers.ServerSetup],
+    prefixes: dict[Path, list[str]],
+    query: str = "",
+    keys: KeyFile | None = None,
+) -> float:
+    """The first server's rate over the second's. Only the first gets the `query`, and one of a
+    hundred keys that are added to `keys` once it runs."""
+    now, then = (replace(s, command=[*prefixes[s.folder], *s.command]) for s in setups)
+    with now.run() as ours, then.run() as theirs:
+        key = ""
+        if keys:
+            key = [keys.add(f"caller {number}", "value") for number in range(100)][-1]
+            time.sleep(5)  # By then the service has read them.
+        return statistics.median(
+            ours.load(now.path + query, now.singles, 32, 1, key).rate
+            / theirs.load(then.path, then.singles, 32, 1).rate
+            for _ in range(PAIRS)
+        )
+
+
 def main(commit: str, scratch: Path) -> None:
     archive = subprocess.check_output(["git", "archive", commit, *PACKAGES], cwd=ROOT)
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
@@ -52,14 +73,7 @@ def main(commit: str, scratch: Path) -> None:
         ),
     ):
         setups = [servers.valuer(folder, model, rows=rows) for folder in prefixes]
-        now, then = (replace(s, command=[*prefixes[s.folder], *s.command]) for s in setups)
-        with now.run() as ours, then.run() as theirs:
-            ratios = [
-                ours.load(now.path, now.singles, 32, 1).rate
-                / theirs.load(then.path, then.singles, 32, 1).rate
-                for _ in range(PAIRS)
-            ]
-        figure(f"{model}, rows with {case}", statistics.median(ratios), least)
+        figure(f"{model}, rows with {case}", rate_ratio(setups, prefixes), least)
     logged_rates(prefixes)
 
 
@@ -76,16 +90,7 @@ def logged_rates(prefixes: dict[Path, list[str]]) -> None:
             file.unlink()
         (keys.root / KEYS).unlink(missing_ok=True)
         setups = [servers.valuer(folder, model, "--log") for folder in prefixes]
-        now, then = (replace(s, command=[*prefixes[s.folder], *s.command]) for s in setups)
-        with now.run() as ours, then.run() as theirs:
-            key = [keys.add(f"caller {number}", "value") for number in range(100)][-1]
-            time.sleep(5)  # By then the service has read them.
-            ratios = [
-                ours.load(now.path + query, now.singles, 32, 1, key).rate
-                / theirs.load(then.path, then.singles, 32, 1).rate
-                for _ in range(PAIRS)
-            ]
-        figure(f"{model}, rows with {case}", statistics.median(ratios), least)
+        figure(f"{model}, rows with {case}", rate_ratio(setups, prefixes, query, keys), least)
 
 
 if __name__ == "__main__":

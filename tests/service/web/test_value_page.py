@@ -1,5 +1,7 @@
 """The page that values one property: its inputs, its comparables, and coming back to it."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -135,7 +137,7 @@ def test_comparables_are_struck_out_and_added(app):
         expect(page.locator(".value")).to_be_visible()
 
 
-@pytest.mark.parametrize("link", ["Health", "API docs", "Report"])
+@pytest.mark.parametrize("link", ["Health", "API docs", "Report", re.compile("^[0-9a-f]{32}$")])
 def test_back_finds_the_form_and_the_answer_as_they_were(app, valuations_of, link):
     with app("models/seattle") as page:
         page.get_by_label("Reference").fill("L-2")

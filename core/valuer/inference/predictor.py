@@ -200,9 +200,9 @@ class Predictor:
 
     def check_options(self, options: Options) -> None:
         """Refuse an option that this model cannot honour."""
-        for option in ("comparables", *SALE_LISTS) if options.shown else ():
-            if getattr(options, option) and not self.artifact.sales:
-                self._refuse(option, "is private and shows no single sale", "private_model")
+        if options.shown and not self.artifact.sales:
+            option = next(name for name in ("comparables", *SALE_LISTS) if getattr(options, name))
+            self._refuse(option, "is private and shows no single sale", "private_model")
         if options.exclude_sales or options.include_sales:
             self._evidence.chooser.chosen(options)
         if options.as_of and not self.schema.date:

@@ -23,6 +23,7 @@ def _storable(text: str) -> str | None:
 
 
 Storable = AfterValidator(_storable)  # Text that any database can hold, or None for a blank.
+Reference = Annotated[str, Field(max_length=MAX_REFERENCE_LENGTH), Storable]
 
 
 class PredictKwargs(TypedDict, total=False):
@@ -48,7 +49,7 @@ class Referenced(BaseModel):
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
-    reference: Annotated[str, Field(max_length=MAX_REFERENCE_LENGTH), Storable] | None = Field(
+    reference: Reference | None = Field(
         None, description="Your own file or loan number. It is logged and echoed."
     )
 

@@ -69,11 +69,11 @@ def caller_of(request: Request, keyring: Keyring) -> Caller:
     return caller
 
 
-def require_role(request: Request, keyring: Keyring, role: Role) -> Caller:
-    """The caller, if they have this role or a higher one. Else a 401 or a 403."""
+def require_role(request: Request, keyring: Keyring, role: Role) -> None:
+    """Raise a 401 or a 403, unless the caller has this role or a higher one."""
     caller = caller_of(request, keyring)
     if _RANKS[caller.role] >= _RANKS[role]:
-        return caller
+        return
     if keyring.in_use and not caller.name:
         raise HTTPException(401, _NO_KEY, _CHALLENGE)
     enough = " or ".join(get_args(Role)[_RANKS[role] - 1 :])

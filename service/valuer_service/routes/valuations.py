@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 
 from valuer.base import limits
 from valuer.base.text import quote
-from valuer.schemas.options import MAX_REFERENCE_LENGTH, Storable
+from valuer.schemas.options import Reference, Storable
 from valuer.schemas.outputs import WarningCode
 from valuer.schemas.results import Grade
 from valuer.schemas.reviews import Decision, LoggedValuation, ValuationPage
@@ -49,8 +49,8 @@ class Paging(BaseModel):
 class PageQuery(Paging):
     model: str = pydantic.Field("", pattern=f"^({NAME.pattern})?$")
     cursor: str = pydantic.Field("", pattern=f"^({VALUATION_ID.pattern})?$")
-    reference: Annotated[str, pydantic.Field(max_length=MAX_REFERENCE_LENGTH), Storable] | None = (
-        pydantic.Field(None, description="A whole reference, in any letter case.")
+    reference: Reference | None = pydantic.Field(
+        None, description="A whole reference, in any letter case."
     )
     caller: Annotated[str, pydantic.Field(max_length=MAX_NAME_LENGTH), Storable] | None = (
         pydantic.Field(None, description="A key's name.")

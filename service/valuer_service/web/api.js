@@ -1,5 +1,5 @@
 // Calls the service's public routes, and asks for a key when one is needed.
-import { el, labelled, quiet, say } from "./dom.js";
+import { button, el, labelled, quiet, say } from "./dom.js";
 
 export const settings = document.body.dataset;
 
@@ -80,7 +80,7 @@ export function askForKey(wasRefused) {
           "div.row",
           {},
           el("button.primary", {}, "Continue"),
-          el("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
+          button("Cancel", () => dialog.close()),
         ),
       ),
     );

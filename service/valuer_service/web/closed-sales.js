@@ -28,8 +28,8 @@ export function closedSales(model, onChange) {
       el(
         "div.row",
         {},
-        cursor && el("button", { onclick: () => search(null) }, "Newest"),
-        next && el("button", { onclick: () => search(next) }, "Older ones"),
+        cursor && button("Newest", () => search(null)),
+        next && button("Older ones", () => search(next)),
       ),
     ];
   });

@@ -1,6 +1,6 @@
 // Picks a table and posts it. If the service finds it ambiguous, the question is asked as a choice.
 import { call } from "./api.js";
-import { el, fill, labelled, notice, quiet } from "./dom.js";
+import { button, el, fill, labelled, notice, quiet } from "./dom.js";
 import { withoutOptions } from "./format.js";
 
 const CHOICES = {
@@ -40,7 +40,7 @@ const isReadable = (file) =>
 /** `query` gives further options at the time of sending. `show` turns the answer into elements. */
 export function uploadForm({ path, label, action, extra, query = () => ({}), show }) {
   const input = el("input", { type: "file", accept: ".csv,.tsv,.txt,.xlsx,.parquet" });
-  const button = el("button.primary", {}, action);
+  const send = el("button.primary", {}, action);
   const status = el("div.stack.status", { "aria-live": "polite" });
 
   async function post(settled) {
@@ -59,7 +59,7 @@ export function uploadForm({ path, label, action, extra, query = () => ({}), sho
     };
     body.append("file", file);
     fill(status, step, bar);
-    button.disabled = true;
+    send.disabled = true;
     try {
       fill(
         status,
@@ -75,7 +75,7 @@ export function uploadForm({ path, label, action, extra, query = () => ({}), sho
       } else
         fill(status, question(error, settled) ?? notice("error", withoutOptions(error.message)));
     } finally {
-      button.disabled = false;
+      send.disabled = false;
     }
   }
 
@@ -86,11 +86,7 @@ export function uploadForm({ path, label, action, extra, query = () => ({}), sho
       "",
     );
     const choices = CHOICES[problem.option](problem.msg).map(([text, value]) =>
-      el(
-        "button",
-        { type: "button", onclick: () => post({ ...settled, [problem.option]: value }) },
-        text,
-      ),
+      button(text, () => post({ ...settled, [problem.option]: value })),
     );
     return [notice("warning", asked, " Which is it?"), el("div.row", {}, choices)];
   }
@@ -116,7 +112,7 @@ export function uploadForm({ path, label, action, extra, query = () => ({}), sho
     { onsubmit: submit, oninput: () => fill(status) },
     zone,
     extra,
-    el("div", {}, button),
+    el("div", {}, send),
     status,
   );
 }

@@ -129,7 +129,7 @@ export function valuePage(model, wanted) {
       form.submit();
     };
     if (problems.some(({ type }) => type === "no_record") && form.sendFields()) return;
-    last &&= { ...last, typed: last.typed === form.typed() ? null : last.typed };
+    if (last?.typed === form.typed()) last.typed = null;
     match();
     fill(
       status,

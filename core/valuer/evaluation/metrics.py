@@ -6,45 +6,38 @@ from typing import Any
 import numpy as np
 
 from valuer.base.arrays import Bools, Floats, Ints
+from valuer.evaluation.ratio_study import bootstrap_intervals, ratio_study
 from valuer.inference.predictions import ClassPredictions, Predictions, RegressionPredictions
 from valuer.schemas.fields import Target
 from valuer.schemas.manifest import Metrics
 
 LEVEL = 0.9  # Of the intervals that are scored.
 CALIBRATION_BINS = 10
-RATIO_STUDY = ("median_ratio", "cod", "prd", "prb")
-RESAMPLES, MAX_RESAMPLED_ROWS, MIN_RESAMPLED_ROWS = 200, 2_000, 5
 
 
 def compute_metrics(
-    target: Target, y_true: Floats, predictions: Predictions, *, bootstrap: bool = False
+    target: Target,
+    y_true: Floats,
+    predictions: Predictions,
+    *,
+    bootstrap: bool = False,
+    trimmed: Bools | None = None,
 ) -> Metrics:
-    """Scores by name. With `bootstrap`, `ratio_study_intervals` gives each measure's 95% range."""
+    """Scores by name. With `bootstrap`, `ratio_study_intervals` gives each measure's 95% range.
+
+    The rows that are `trimmed` are left out of the ratio study alone, and counted.
+    """
     computed: dict[str, Any]
     if isinstance(predictions, ClassPredictions):
         computed = _classification(target, y_true.astype(np.int64), predictions)
     else:
-        computed = {**_regression(y_true, predictions)}
+        kept = slice(None) if trimmed is None else ~trimmed
+        studied = predictions.estimate[kept], y_true[kept]
+        computed = _regression(y_true, predictions) | ratio_study(*studied)
         if bootstrap:
-            computed["ratio_study_intervals"] = _bootstrap(predictions.estimate, y_true)
-    return {name: _plain(score) for name, score in computed.items()}
-
-
-def ratio_study(estimates: Floats, prices: Floats) -> dict[str, float]:
-    """The assessors' measures of level (median ratio), uniformity (COD) and fairness to cheap and
-    dear properties alike (PRD, PRB). They need positive prices."""
-    study = dict.fromkeys(RATIO_STUDY, math.nan)
-    if (prices <= 0).any() or (middle := float(np.median(estimates / prices))) <= 0:
-        return study
-    ratios, worth = estimates / prices, (estimates / middle + prices) / 2
-    study["median_ratio"] = middle
-    study["cod"] = 100 * float(np.abs(ratios - middle).mean()) / middle
-    if estimates.sum() > 0:
-        study["prd"] = float(ratios.mean() / (estimates.sum() / prices.sum()))
-    if (defined := worth > 0).any() and np.ptp(sizes := np.log2(worth[defined])) > 0:
-        sizes -= sizes.mean()
-        study["prb"] = float(sizes @ (ratios[defined] / middle) / (sizes @ sizes))
-    return study
+            computed["ratio_study_intervals"] = bootstrap_intervals(*studied)
+    counted = {} if trimmed is None else {"trimmed": int(trimmed.sum())}
+    return {name: _plain(score) for name, score in computed.items()} | counted
 
 
 def row_losses(y_true: Floats, predictions: Predictions) -> Floats:
@@ -67,22 +60,6 @@ def calibration_error(confidence: Floats, outcomes: Floats) -> float:
     """The mean gap between probabilities and outcomes of 0 or 1, over equal bins."""
     bins = np.minimum(confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.int64)
     return float(np.abs(np.bincount(bins, confidence - outcomes)).sum() / len(confidence))
-
-
-def _bootstrap(estimates: Floats, prices: Floats) -> dict[str, list[float]] | None:
-    """Percentile intervals. Of many rows, smaller resamples are drawn and their spread scaled."""
-    whole, size = ratio_study(estimates, prices), min(len(prices), MAX_RESAMPLED_ROWS)
-    if size < MIN_RESAMPLED_ROWS or not np.isfinite(list(whole.values())).all():
-        return None
-    draws = np.random.default_rng(0).integers(len(prices), size=(RESAMPLES, size))
-    centre = np.array(list(whole.values()))
-    studies = np.array(
-        [list(ratio_study(estimates[rows], prices[rows]).values()) for rows in draws]
-    )
-    gaps = np.nan_to_num(studies - centre) * math.sqrt(size / len(prices))
-    return dict(
-        zip(whole, (centre + np.quantile(gaps, [0.025, 0.975], axis=0)).T.tolist(), strict=True)
-    )
 
 
 def _regression(y_true: Floats, predictions: RegressionPredictions) -> dict[str, float]:
@@ -109,7 +86,7 @@ def _regression(y_true: Floats, predictions: RegressionPredictions) -> dict[str,
     if low is not None and high is not None and (known := ~np.isnan(low)).any():
         scores["interval_coverage"] = float(np.mean(((low <= y_true) & (y_true <= high))[known]))
         scores["interval_width"] = float(np.mean((high - low)[known]))
-    return scores | ratio_study(estimate, y_true)
+    return scores
 
 
 def _classification(target: Target, classes: Ints, predictions: ClassPredictions) -> dict[str, Any]:

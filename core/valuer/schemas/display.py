@@ -27,6 +27,7 @@ SCORE_NAMES = {
     "cod": "COD",
     "prd": "PRD",
     "prb": "PRB",
+    "mki": "MKI",
     "accuracy": "Accuracy",
     "precision": "Precision",
     "recall": "Recall",
@@ -38,7 +39,7 @@ SCORE_NAMES = {
 }
 HEADLINE_SCORES = (
     *("median_ape", "within_10", "within_20", "over_20", "bias", "rmse", "mae", "r2"),
-    *("interval_coverage", "interval_width", "median_ratio", "cod", "prd", "prb"),
+    *("interval_coverage", "interval_width", "median_ratio", "cod", "prd", "prb", "mki"),
     *("accuracy", "f1", "roc_auc", "log_loss", "calibration_error"),
 )
 

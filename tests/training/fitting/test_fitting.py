@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from tests.support.fixtures import records, resales, sales, shared
-from valuer.evaluation.metrics import ratio_study
 from valuer.model.inputs import model_inputs
 from valuer.model.transform import TargetTransform
 from valuer.tables.frames import frame_table
@@ -159,11 +158,3 @@ def test_intervals_allow_for_what_was_filled_in(trained_store, absent):
     rows = sales(500, seed=3).drop(columns=absent)
     given = trained_store.load().predict(rows, allow_missing=True)
     assert 0.85 < given.price.between(given.low, given.high).mean() < 0.98
-
-
-def test_the_ratio_study():
-    study = ratio_study(np.array([120.0, 200, 320]), np.array([100.0, 200, 400]))
-    assert (study["median_ratio"], study["cod"], study["prd"]) == pytest.approx(
-        (1, 40 / 3, 700 / 640)
-    )
-    assert study["prb"] == pytest.approx(np.polyfit(np.log2([110, 200, 360]), [0.2, 0, -0.2], 1)[0])

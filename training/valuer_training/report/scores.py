@@ -33,6 +33,7 @@ MEANINGS = {
     "cod": "how widely those ratios scatter, in percent",
     "prd": "above 1, cheap properties are valued high beside dear ones",
     "prb": "how the ratio changes as the value doubles",
+    "mki": "below 1, the estimates are more equal than the prices",
 }
 # The ranges that the International Association of Assessing Officers expects.
 STANDARDS = {
@@ -40,6 +41,7 @@ STANDARDS = {
     "cod": (5.0, 15.0),
     "prd": (0.98, 1.03),
     "prb": (-0.05, 0.05),
+    "mki": (0.95, 1.05),
 }
 
 

@@ -17,7 +17,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from valuer.base.arrays import Bools, Floats
 from valuer.schemas.fields import Field, Target
-from valuer_training.report.blocks import FigureBlock
+from valuer.pages.blocks import FigureBlock
 from valuer_training.report.context import MIN_GROUP_SIZE
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.

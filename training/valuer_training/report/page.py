@@ -18,7 +18,7 @@ from valuer_training.report.sections.data import data_section
 from valuer_training.report.sections.drivers import drivers_section
 from valuer_training.report.sections.over_time import over_time_section
 from valuer_training.report.sections.verdict import verdict
-from valuer_training.report.template import fill_page
+from valuer.pages.template import fill_page
 
 
 def render(predictor: Predictor, holdout: HoldoutResult, spec: Spec) -> str:

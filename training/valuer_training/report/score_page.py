@@ -5,9 +5,9 @@ from pathlib import Path
 from valuer.base.files import atomic_write
 from valuer.schemas.display import SCORE_NAMES
 from valuer.schemas.results import Backtest, Scores
-from valuer_training.report.blocks import Block, Section
+from valuer.pages.blocks import Block, Section
 from valuer_training.report.scores import group_table, headline, ratio_study_table, score_table
-from valuer_training.report.template import Verdict, fill_page
+from valuer.pages.template import Verdict, fill_page
 
 
 def write_score_page(path: Path, title: str, result: Scores | Backtest, by: str | None) -> None:

@@ -6,7 +6,7 @@ from valuer.schemas.display import AMOUNTS, SCORE_NAMES, format_amount, format_m
 from valuer.schemas.fields import Target
 from valuer.schemas.manifest import Metrics
 from valuer.schemas.results import GroupScores
-from valuer_training.report.blocks import Block, TableBlock, Text
+from valuer.pages.blocks import Block, TableBlock, Text
 
 MEANINGS = {
     "mse": "the mean squared error",

@@ -6,7 +6,7 @@ import numpy as np
 
 from valuer.evaluation.metrics import LEVEL
 from valuer.schemas.display import how_tested, kind_groups
-from valuer_training.report.blocks import Block, FigureBlock, Section, TableBlock, Text
+from valuer.pages.blocks import Block, FigureBlock, Section, TableBlock, Text
 from valuer_training.report.canvas import GREY, RED, Canvas, with_unit
 from valuer_training.report.context import ReportContext
 from valuer_training.report.scores import group_table, ratio_study_table, score_table

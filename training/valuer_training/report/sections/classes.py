@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
 from valuer.evaluation.metrics import CALIBRATION_BINS, confidences
-from valuer_training.report.blocks import Block, FigureBlock, Section, TableBlock, Text
+from valuer.pages.blocks import Block, FigureBlock, Section, TableBlock, Text
 from valuer_training.report.canvas import COLOURS, GREY, RED, Canvas, label
 from valuer_training.report.context import MIN_GROUP_SIZE, ReportContext
 from valuer_training.report.sections.accuracy import scores_beside_baselines

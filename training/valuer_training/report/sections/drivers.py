@@ -12,7 +12,7 @@ from valuer.model.features.encoding import IS_BLANK, LOOKUP
 from valuer_training.evaluation import influence
 from valuer_training.evaluation.curves import MIN_CURVE_ROWS, PENALTY_CS, penalised_fits, penalty_of
 from valuer_training.features.design import term_name
-from valuer_training.report.blocks import Block, Bullets, FigureBlock, Section, TableBlock, Text
+from valuer.pages.blocks import Block, Bullets, FigureBlock, Section, TableBlock, Text
 from valuer_training.report.canvas import Canvas, with_unit
 from valuer_training.report.context import ReportContext
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
-from valuer_training.report.blocks import Block, FigureBlock, Section
+from valuer.pages.blocks import Block, FigureBlock, Section
 from valuer_training.report.canvas import BLUE, GREY, Canvas, as_dates, label
 from valuer_training.report.context import ReportContext
 

@@ -11,10 +11,10 @@ from valuer.schemas.display import (
     how_tested,
     warning_if_useless,
 )
-from valuer_training.report.blocks import Check, Section
+from valuer.pages.blocks import Check, Section
 from valuer_training.report.context import ReportContext
 from valuer_training.report.scores import STANDARDS, against_standard, headline
-from valuer_training.report.template import Verdict
+from valuer.pages.template import Verdict
 
 FEW_TEST_ROWS = 100
 MIN_SEGMENT_ROWS = 50

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from valuer_training.report.blocks import Section
+from valuer.pages.blocks import Section
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Verdict:
 def fill_page(title: str, about: str, verdict: Verdict, sections: Sequence[Section]) -> str:
     """The HTML of a page with these parts."""
     templates = Environment(
-        loader=PackageLoader("valuer_training.report", "."),
+        loader=PackageLoader("valuer.pages", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages: what one is made of, and its template."""

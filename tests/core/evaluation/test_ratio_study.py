@@ -13,7 +13,7 @@ def regressive(rows, seed=0):
     return 3 * values**0.9 * random.lognormal(0, 0.05, rows), prices
 
 
-@pytest.mark.filterwarnings("ignore:The copy keyword is deprecated")  # Within assesspy.
+@pytest.mark.filterwarnings("ignore:The (copy|inplace) keyword")  # Within assesspy.
 @pytest.mark.parametrize("rows", [7, 100, 3_001])
 def test_the_measures_are_those_of_assesspy(rows):
     estimates, prices = regressive(rows)

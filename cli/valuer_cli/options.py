@@ -51,11 +51,28 @@ Columns = Annotated[
     ),
 ]
 By = Annotated[
-    str | None, Option(metavar="GROUP", help="Also score by a column, month, band or grade.")
+    list[str] | None,
+    Option(
+        metavar="GROUP", help="Also score by a column, month, band, decile or grade. Repeat it."
+    ),
 ]
+OwnSales = Annotated[bool, Option(help="Use each property's own earlier sales.")]
+Estimates = Annotated[
+    str | None, Option(metavar="COLUMN", help="Also study these, such as last year's assessments.")
+]
+Trim = Annotated[
+    float | None,
+    Option(
+        metavar="1.5|3", help="Leave ratios beyond so many interquartile ranges out of the study."
+    ),
+]
+Misses = Annotated[
+    Path | None, Option(metavar="FILE.csv", help="Write every row with its ratio, worst first.")
+]
+STUDY_KEYS = ("by", "own_sales", "estimates", "trim", "misses")
 Page = Annotated[
     Path | None,
-    Option("--output", "-o", metavar="FILE.html", help="Also write the scores as a page."),
+    Option("--output", "-o", metavar="FILE.html", help="Also write the study as a page."),
 ]
 LogUrl = Annotated[
     str | None,

@@ -1,14 +1,15 @@
 """Scores, as a table for people to read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from valuer_cli.terminal import aligned, print_out
 
 if TYPE_CHECKING:
     from valuer.evaluation.comparison import Comparison
-    from valuer.schemas.manifest import Manifest
-    from valuer.schemas.results import Backtest, GroupScores, Scores
+    from valuer.schemas.manifest import Manifest, Metrics
+    from valuer.schemas.results import GroupScores
 
 
 def score_table(columns: Mapping[str, Mapping[str, Any]]) -> str:
@@ -54,11 +55,33 @@ def group_table(title: str, groups: "Iterable[GroupScores]") -> str:
     return aligned(group_rows(title, groups), figures=True)
 
 
-def print_findings(result: "Scores | Backtest", by: str | None) -> None:
-    """The groups' scores, and then the groups that are clearly off."""
-    if by:
-        print_out(f"\n{group_table(by, result.groups)}")
-    for alert in result.alerts:
+def print_scores(name: str, scores: "Metrics", beside: Mapping[str, "Metrics"]) -> None:
+    """A study's scores under a name, beside those of any estimates and subsets and some others."""
+    from valuer.evaluation.ratio_study import MEASURES
+    from valuer.schemas.display import SCORE_NAMES, comparison_sentence, format_metric
+
+    rival = scores.get("estimates")
+    columns = {name: scores, **({f"“{rival['column']}”": rival} if rival else {})}
+    lines = [score_table({**columns, **scores.get("subsets", {}), **beside}), ratio_ranges(scores)]
+    if by_trim := scores.get("by_trim"):
+        shown = "trimmed", *MEASURES
+        rows = [
+            [
+                "untrimmed" if rule == "none" else f"--trim {rule}",
+                *(format_metric(n, of_rule[n]) for n in shown),
+            ]
+            for rule, of_rule in by_trim.items()
+        ]
+        header = ["Outliers, by interquartile ranges", *map(SCORE_NAMES.__getitem__, shown)]
+        lines.append("\n" + aligned([header, *rows], figures=True))
+    print_out("\n".join(filter(None, [*lines, comparison_sentence(scores)])))
+
+
+def print_findings(groups: "Sequence[GroupScores]", alerts: Iterable[str]) -> None:
+    """A table for each grouping, and then what is clearly off."""
+    for by, of_one in groupby(groups, lambda group: group.by):
+        print_out(f"\n{group_table(str(by), of_one)}")
+    for alert in alerts:
         print_out(f"Alert: {alert}")
 
 

@@ -73,15 +73,18 @@ class Model:
         results = [parse_result(answer | echoed) for answer in answers]
         return results[0] if single else results
 
-    def evaluate(self, sales: "Source", *, by: str | None = None, **reading: Any) -> Scores:
+    def evaluate(
+        self, sales: "Source", *, by: str | Sequence[str] | None = None, **reading: Any
+    ) -> Scores:
         """Score the model on a DataFrame or a file of rows whose target is known.
 
-        `by` is a column, `month`, `band` or `grade`. `reading` takes `encoding`, `decimal`,
-        `day_first`, `sheet` and `columns`.
+        `by` is one or more of a column, `month`, `band`, `decile` and `grade`. The other flags of
+        `valuer evaluate` are keywords too: `as_of`, `own_sales`, `estimates`, `trim` and `misses`;
+        and for reading, `encoding`, `decimal`, `day_first`, `sheet` and `columns`.
         """
         from valuer_training.api import evaluate
 
-        return evaluate(self._predictor, sales, by, reading)
+        return evaluate(self._predictor, sales, reading | {"by": by})[0]
 
     def properties(self, q: str, *, limit: int = SEARCH_LIMIT) -> list[Property]:
         """The known properties whose identifier or address is most like `q`, best first.
@@ -128,15 +131,22 @@ def train(
 
 
 def backtest(
-    sales: "Source", *, origins: int = 4, months: int = 3, by: str | None = None, **options: Any
+    sales: "Source",
+    *,
+    origins: int = 4,
+    months: int = 3,
+    by: str | Sequence[str] | None = None,
+    **options: Any,
 ) -> Backtest:
     """Fit on the sales before each of some origins, and score the `months` after it.
 
-    It takes the options of `train`, and stores nothing.
+    It takes the options of `train`, and `own_sales`, `estimates`, `trim` and `misses` as
+    `Model.evaluate` does. It stores nothing.
     """
     from valuer_training import api
 
-    return api.backtest(sales, origins, months, by, _store(options.pop("models", None)), options)
+    store = _store(options.pop("models", None))
+    return api.backtest(sales, origins, months, store, options | {"by": by})[0]
 
 
 def _store(models: str | os.PathLike[str] | None) -> Store:

@@ -1,5 +1,8 @@
 """What a user does on a page."""
 
+import html
+import re
+
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -45,3 +48,8 @@ def try_it_out(page, model):
     answer = operation.locator(".live-responses-table tbody")
     assert answer.locator(".response-col_status").inner_text() == "200"
     return answer.inner_text()
+
+
+def words(page):
+    """The text of some HTML."""
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())

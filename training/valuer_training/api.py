@@ -4,11 +4,12 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from valuer.base.text import OptionStyle, quote, spell_options
 from valuer.errors import InputError
 from valuer.inference.predictor import Predictor
+from valuer.schemas.options import options_from
 from valuer.schemas.results import Backtest, Scores
 from valuer.store.versions import Store, check_name
 from valuer.tables.frames import is_frame
@@ -17,13 +18,13 @@ from valuer_training.data.events import Listener, Step, ignore
 from valuer_training.data.merge import default_name, merge_spec
 from valuer_training.data.spec import COLUMN_LISTS, read_spec_file
 from valuer_training.evaluation.backtest import run_backtest
-from valuer_training.evaluation.stored import evaluate_stored
+from valuer_training.evaluation.misses import write_misses
+from valuer_training.evaluation.stored import study_column, study_model
+from valuer_training.evaluation.study import Study, StudyOptions
 from valuer_training.intake.prepare import prepare
 from valuer_training.intake.roll import RollTable
 from valuer_training.intake.sources import read_sources
 from valuer_training.pipeline import TrainRequest, run
-
-Reported = TypeVar("Reported", Scores, Backtest)
 
 
 def make_request(
@@ -84,38 +85,52 @@ def backtest(
     sources: Any,
     origins: int,
     months: int,
-    by: str | None,
     store: Store,
-    options: Mapping[str, Any],
+    options: dict[str, Any],
     emit: Listener = ignore,
     style: OptionStyle = "python",
-) -> Backtest:
-    """Fit before each of some origins and score the months after, storing nothing."""
+) -> tuple[Backtest, Study]:
+    """Fit before each of some origins and score the months after, storing nothing. `options` are
+    those of training and of `StudyOptions`."""
+    asked = StudyOptions.taken_from(options)
     request = make_request(sources, "backtest", store, {**options, "name": None}, emit)
-    prepared = prepare(request.table, request.spec, request.reading, roll=request.roll)
-    result = run_backtest(prepared, origins, months, by, emit)
-    return _spelled(result, style)
+    spec = request.spec
+    if asked.estimates and not spec.features:  # The model must not learn from its rival.
+        spec = spec.changed(ignore=(*spec.ignore, asked.estimates))
+    prepared = prepare(request.table, spec, request.reading, roll=request.roll)
+    study, by_origin = run_backtest(prepared, origins, months, request.reading, asked, emit)
+    scores = _finished(study, style)
+    findings = scores.model_dump(include={"groups", "alerts", "notes"})
+    return Backtest(origins=by_origin, overall=scores.scores, **findings), study
 
 
 def evaluate(
-    predictor: Predictor,
-    sources: Any,
-    by: str | None,
-    options: dict[str, Any],
-    style: OptionStyle = "python",
-) -> Scores:
-    """A stored version's scores on a table. `options` say how to read it."""
-    reading = reading_from(options, sources)
+    model: Predictor | str, sources: Any, options: dict[str, Any], style: OptionStyle = "python"
+) -> tuple[Scores, Study]:
+    """A stored version's scores on a table. With the name of the prices' column in place of a
+    version, those of the column of estimates alone.
+
+    `options` are `as_of`, and those of `StudyOptions` and of `ReadOptions`.
+    """
+    reading, asked = reading_from(options, sources), StudyOptions.taken_from(options)
+    as_of = options_from({"as_of": options.pop("as_of", None)}).as_of
     if options:
-        raise InputError(f"{quote(min(options))} is no option for reading a table.")
+        raise InputError(f"{quote(min(options))} is no option for reading or scoring a table.")
     with _as_input_errors():
-        return _spelled(evaluate_stored(predictor, sources, reading, by), style)
+        if isinstance(model, str):
+            study = study_column(sources, model, reading, asked)
+        else:
+            study = study_model(model, sources, reading, asked, as_of)
+    return _finished(study, style), study
 
 
-def _spelled(result: Reported, style: OptionStyle) -> Reported:
-    return result.model_copy(
-        update={"notes": [spell_options(note, style) for note in result.notes]}
-    )
+def _finished(study: Study, style: OptionStyle) -> Scores:
+    """A study's scores, with its notes worded for one front end. Any misses are written."""
+    scores = study.scores()
+    if study.options.misses:
+        with _as_input_errors():
+            write_misses(study.options.misses, study)
+    return scores.model_copy(update={"notes": [spell_options(n, style) for n in scores.notes]})
 
 
 @contextmanager

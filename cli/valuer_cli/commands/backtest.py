@@ -8,7 +8,7 @@ from typer import Argument, BadParameter, Context, Option
 
 from valuer_cli import options
 from valuer_cli.commands.train import given_options, train
-from valuer_cli.scorecard import group_table, print_findings, ratio_ranges, score_table
+from valuer_cli.scorecard import group_table, print_findings, print_scores
 from valuer_cli.terminal import print_err, print_out
 
 _OF_TRAIN_ALONE = ("context", "file", "name", "test", "report", "activate")
@@ -20,6 +20,10 @@ def backtest(
     origins: Annotated[int, Option(min=1, help="How many times to fit.")] = 4,
     months: Annotated[int, Option(min=1, help="How many months each fit values.")] = 3,
     by: options.By = None,
+    own_sales: options.OwnSales = True,
+    estimates: options.Estimates = None,
+    trim: options.Trim = None,
+    misses: options.Misses = None,
     as_json: options.AsJson = False,
     output: options.Page = None,
     **of_train: Any,
@@ -33,22 +37,23 @@ def backtest(
     from valuer_training import api
     from valuer_training.report.score_page import write_score_page
 
-    result = api.backtest(
-        file, origins, months, by, Store(of_train["models"]), given, Narrator(), "flag"
+    given |= {key: context.params[key] for key in options.STUDY_KEYS}
+    result, study = api.backtest(
+        file, origins, months, Store(of_train["models"]), given, Narrator(), "flag"
     )
     for note in result.notes:
         print_err(f"Note: {note}")
     rows = sum(origin.test_rows for origin in result.origins)
     title = f"{rows:,} sales, each valued up to {months} months after its model's last sale"
     if output:
-        write_score_page(output, title, result, by)
+        write_score_page(output, title, study, result.by_origin)
     if as_json:
         print(result.model_dump_json(indent=2, exclude={"notes"} if by else {"notes", "groups"}))
         return
-    table = score_table({"overall": result.overall, **result.overall.get("subsets", {})})
-    print_out(f"{title}.\n{table}\n{ratio_ranges(result.overall)}")
+    print_out(f"{title}.")
+    print_scores("overall", result.overall, {})
     print_out(f"\n{group_table('origin', result.by_origin)}")
-    print_findings(result, by)
+    print_findings(result.groups, result.alerts)
 
 
 # Typer reads a command's options from its signature, so that of `train` is appended.

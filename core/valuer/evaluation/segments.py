@@ -1,38 +1,49 @@
-"""Scores by group of rows, and names the groups that are clearly biased or under-covered."""
+"""Scores by group of rows, and names the groups that are clearly biased, weak or under-covered."""
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import date
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import get_args
 
 import numpy as np
 
-from valuer.base.arrays import Floats, Ints
+from valuer.base.arrays import Bools, Floats, Ints
 from valuer.base.text import quote
 from valuer.errors import InputError, Problem
+from valuer.evaluation.groups import (
+    MIN_JUDGED_ROWS,
+    Grouping,
+    Groups,
+    bands_of,
+    groups_of,
+    in_group,
+    month_groups,
+)
 from valuer.evaluation.metrics import LEVEL, compute_metrics, confidences
+from valuer.evaluation.ratio_study import market_values, outliers, rank_tests
 from valuer.inference.predictions import (
     ClassPredictions,
     Predictions,
     RegressionPredictions,
     take_rows,
 )
-from valuer.schemas.display import format_amount
+from valuer.schemas.display import format_metric
 from valuer.schemas.fields import Target
 from valuer.schemas.manifest import Metrics
 from valuer.schemas.results import Grade, GroupScores
-from valuer.tables.cells import Cell, text_of
-from valuer.tables.numbers import read_numbers
 
-BANDS = 5
-MAX_GROUPS = 200  # Past so many, the smallest are pooled.
-MIN_JUDGED_ROWS = 30
+# The groupings that need no column, and what each needs instead.
+BUILT_IN = {
+    "month": "a model with sale dates",
+    "band": "a numeric target",
+    "decile": "positive prices",
+    **dict.fromkeys(("grade", "confidence_grade"), "a model of a positive price"),
+}
 CHANCE = 3.0  # Standard errors. Many groups are judged at once, so two would name some by chance.
 MAX_BIAS = 0.03
 MIN_COVERAGE = 0.85
-BLANK = "(blank)"
+WEAK_RATIO = 1.15  # A weak group's median error is at least so many times that of all rows.
 
 
 @dataclass(frozen=True)
@@ -44,44 +55,98 @@ class Outcomes:
     predictions: Predictions
     days: Floats | None
     grades: Sequence[str] | None
+    trimmed: Bools | None = None  # The rows that the ratio study leaves out.
 
     def metrics(self, rows: Ints | None = None, *, bootstrap: bool = False) -> Metrics:
         """The scores of some rows, or of all."""
         chosen = self if rows is None else self.take(rows)
-        return compute_metrics(self.target, chosen.y_true, chosen.predictions, bootstrap=bootstrap)
+        return compute_metrics(
+            self.target,
+            chosen.y_true,
+            chosen.predictions,
+            bootstrap=bootstrap,
+            trimmed=chosen.trimmed,
+        )
 
     def take(self, rows: Ints) -> "Outcomes":
         """The outcomes of some rows."""
         days = None if self.days is None else self.days[rows]
         grades = self.grades and [self.grades[row] for row in rows.tolist()]
+        trimmed = None if self.trimmed is None else self.trimmed[rows]
         return Outcomes(
-            self.target, self.y_true[rows], take_rows(self.predictions, rows), days, grades
+            self.target, self.y_true[rows], take_rows(self.predictions, rows), days, grades, trimmed
         )
 
-    def groups(self, by: str, cells: Sequence[Cell] | None = None) -> dict[str, Ints]:
-        """Each group's rows, in order: by a column's `cells`, or by `month`, `band` or `grade`."""
-        if cells is not None:
-            return groups_of([text_of(cell).strip() or BLANK for cell in cells])
+    def trim(self, ranges: float | None) -> "Outcomes":
+        """The same outcomes, whose ratio study leaves out the ratios beyond so many interquartile
+        ranges; or with None, leaves out none."""
+        ratios = self.ratios
+        trimmed = None if ranges is None or ratios is None else outliers(ratios, ranges)
+        return replace(self, trimmed=trimmed)
+
+    @property
+    def ratios(self) -> Floats | None:
+        """Each estimate over its price. None unless prices and most estimates are positive."""
+        if isinstance(self.predictions, ClassPredictions) or (self.y_true <= 0).any():
+            return None
+        ratios = self.predictions.estimate / self.y_true
+        return ratios if np.median(ratios) > 0 else None
+
+    def groups(self, by: str) -> Groups:
+        """The groups of one of BUILT_IN, or InputError."""
+        unit, predictions = self.target.unit, self.predictions
         if by == "month" and self.days is not None:
-            return groups_of([date.fromordinal(int(d)).isoformat()[:7] for d in self.days.tolist()])
-        if by == "grade" and self.grades:
+            return month_groups(self.days)
+        if by in ("grade", "confidence_grade") and self.grades:
             by_grade = groups_of(self.grades)
             return {grade: by_grade[grade] for grade in get_args(Grade) if grade in by_grade}
-        if by == "band" and isinstance(self.predictions, RegressionPredictions):
-            return bands_of(self.predictions.estimate, self.target.unit)
-        needs = {"month": "sale dates", "grade": "a positive price", "band": "a numeric target"}
-        fault = f"needs {needs[by]}" if by in needs else "is no column, nor month, band or grade"
-        raise InputError([Problem(("query", "by"), f"[[by]]: {quote(by)} {fault}.", "value_error")])
+        if by == "band" and isinstance(predictions, RegressionPredictions):
+            return bands_of(predictions.estimate, unit)
+        if by == "decile" and self.ratios is not None:
+            return bands_of(market_values(predictions[0], self.y_true), unit, 10)
+        message = f"[[by]]: {quote(by)} needs {BUILT_IN[by]}."
+        raise InputError([Problem(("query", "by"), message, "value_error")])
 
-    def by_group(self, groups: Mapping[str, Ints]) -> tuple[list[GroupScores], list[str]]:
+    def by_group(self, grouping: Grouping) -> tuple[list[GroupScores], list[str]]:
         """Each group's scores, and a sentence for each clear fault."""
+        by, groups = grouping
+        differs: Sequence[bool | None] = [None] * len(groups)
+        if (ratios := self.ratios) is not None:
+            differs = (rank_tests(ratios, list(groups.values())) != 0).tolist()
         scores = [
-            GroupScores(group=name, rows=len(rows), scores=self.metrics(rows, bootstrap=True))
-            for name, rows in groups.items()
+            GroupScores(
+                group=name, rows=len(rows), scores=self.metrics(rows, bootstrap=True), by=by,
+                differs=is_off,
+            )
+            for (name, rows), is_off in zip(groups.items(), differs, strict=True)
+        ]  # fmt: skip
+        return scores, self.group_faults(grouping)
+
+    def group_faults(self, grouping: Grouping) -> list[str]:
+        """A sentence for each group that is biased or under-covered."""
+        return [
+            f"{in_group(grouping.by, name)}, {fault}."
+            for name, rows in grouping.groups.items()
+            for fault in self.take(rows).faults()
         ]
-        faults = ((name, self.take(rows).faults()) for name, rows in groups.items())
-        return scores, [
-            f"In {quote(name)}, {fault}." for name, sentences in faults for fault in sentences
+
+    def weak_groups(self, grouping: Grouping) -> list[str]:
+        """A sentence for each group whose errors are clearly much larger, worst first."""
+        if isinstance(self.predictions, ClassPredictions):
+            return []
+        errors, is_share = np.abs(self.predictions.estimate - self.y_true), self.ratios is not None
+        errors, weak = errors / self.y_true if is_share else errors, []
+        signs = rank_tests(errors, list(grouping.groups.values()))
+        for (name, rows), sign in zip(grouping.groups.items(), signs, strict=True):
+            if sign > 0 and len(rows) >= MIN_JUDGED_ROWS:
+                inside, outside = np.median(errors[rows]), np.median(np.delete(errors, rows))
+                if inside > WEAK_RATIO * max(outside, np.median(errors)):
+                    weak.append((inside, outside, name))
+        shown = partial(format_metric, "median_ape" if is_share else "mae")
+        return [
+            f"{in_group(grouping.by, name)}, it is weak: the median error is {shown(inside)}, "
+            f"against {shown(outside)} elsewhere."
+            for inside, outside, name in sorted(weak, reverse=True)
         ]
 
     def faults(self) -> list[str]:
@@ -109,28 +174,3 @@ class Outcomes:
         if coverage is not None and coverage < min(MIN_COVERAGE, LEVEL - CHANCE * chance):
             sentences.append(f"the 90% intervals hold only {coverage:.0%} of {count:,} prices")
         return sentences
-
-
-def groups_of(names: Sequence[str]) -> dict[str, Ints]:
-    """Rows by name. Numbers of very many values are put in bands."""
-    rows = defaultdict[str, list[int]](list)
-    for row, name in enumerate(names):
-        rows[name].append(row)
-    values, unparsed = read_numbers(list(rows), ".")
-    if not unparsed.any() and len(rows) > MAX_GROUPS:
-        return bands_of(read_numbers(names, ".").values, None)
-    order = sorted(rows) if unparsed.any() else [list(rows)[slot] for slot in np.argsort(values)]
-    kept = set(sorted(order, key=lambda name: -len(rows[name]))[:MAX_GROUPS])
-    groups = {name: np.array(rows[name]) for name in order if name in kept}
-    others = [row for name in order if name not in kept for row in rows[name]]
-    return groups | ({"(others)": np.array(others)} if others else {})
-
-
-def bands_of(values: Floats, unit: str | None) -> dict[str, Ints]:
-    """Rows by fifths of their value, lowest first."""
-    blank, groups = np.isnan(values), dict[str, Ints]()
-    order = np.argsort(values, kind="stable")[: (~blank).sum()]
-    for rows in filter(len, np.array_split(order, BANDS)):
-        name = " to ".join(format_amount(values[row], unit) for row in rows[[0, -1]])
-        groups[name] = np.r_[groups.get(name, rows[:0]), rows]
-    return groups | ({BLANK: np.flatnonzero(blank)} if blank.any() else {})

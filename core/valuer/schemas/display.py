@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from valuer.base.text import format_number, format_rows
 from valuer.schemas.fields import Field
-from valuer.schemas.manifest import Evaluation, Manifest
+from valuer.schemas.manifest import Evaluation, Manifest, Metrics
 from valuer.schemas.results import GroupScores
 
+BLANK = "(blank)"  # The name of the group that has no value.
 TIE_TOLERANCE = 0.02  # Two errors that differ by a smaller share are about the same.
 SCORE_NAMES = {
     "mse": "MSE",
@@ -28,6 +29,7 @@ SCORE_NAMES = {
     "prd": "PRD",
     "prb": "PRB",
     "mki": "MKI",
+    "trimmed": "Trimmed",
     "accuracy": "Accuracy",
     "precision": "Precision",
     "recall": "Recall",
@@ -61,8 +63,12 @@ def format_metric(name: str, value: float | None) -> str:
         return "–"
     if name in SHARES:
         return f"{value:.1%}"
+    if name == "trimmed":
+        return f"{value:,}"
     if name == "bias":
         return f"{value:+z.1%}"
+    if name == "cod":
+        return f"{value:,.1f}"
     return format_number(value) if name in AMOUNTS else f"{value:z.3f}"
 
 
@@ -111,18 +117,51 @@ def how_tested(evaluation: Evaluation) -> str:
     return sentence
 
 
+def comparison_sentence(scores: Metrics) -> str:
+    """Whether the model beats the column of estimates, or "" if there is none."""
+    if not (rival := scores.get("estimates")):
+        return ""
+    verbs = {"better": "clearly beats", "worse": "is clearly behind"}
+    figures = ", ".join(
+        f"{in_a_sentence(name)} {format_metric(name, scores[name])} against "
+        f"{format_metric(name, rival[name])}"
+        for name in (("mae",) if scores["cod"] is None else ("cod", "median_ape"))
+    )
+    standing = verbs.get(rival["model_is"], "is about level with")
+    return f"On the same {rival['rows']:,} sales, Valuer {standing} “{rival['column']}”: {figures}."
+
+
+def in_a_sentence(name: str) -> str:
+    """A score's name with no capital, unless it is an abbreviation."""
+    return title if (title := SCORE_NAMES[name]).isupper() else title.lower()
+
+
 def kind_groups(manifest: Manifest) -> list[GroupScores]:
     """The test scores of each kind of property, as groups."""
     kinds = manifest.kinds.items()
     return [GroupScores(group=name, rows=scores["rows"], scores=scores) for name, scores in kinds]
 
 
-def group_rows(title: str, groups: Iterable[GroupScores]) -> list[list[str]]:
-    """A header, and a row of formatted scores for each group."""
+def group_label(by: str | None, name: str) -> str:
+    """A group's name, after its column's if it says little alone: `district 6`, but `North`."""
+    is_code = sum(map(str.isalpha, name)) < 3 or name == BLANK
+    return f"{by} {name}" if by and is_code and " " not in name else name
+
+
+def group_rows(
+    title: str, groups: Iterable[GroupScores], scores: Sequence[str] = GROUP_SCORES
+) -> list[list[str]]:
+    """A header, and a row for each group with those of these `scores` that any has."""
     every = list(groups)
-    names = [name for name in GROUP_SCORES if any(g.scores.get(name) is not None for g in every)]
-    rows = [
-        [g.group, f"{g.rows:,}", *(format_metric(n, g.scores.get(n)) for n in names)] for g in every
-    ]
+    names = [name for name in scores if any(g.scores.get(name) is not None for g in every)]
+    is_tested = any(group.differs is not None for group in every)
     header = [SCORE_NAMES[name].replace("90% interval: c", "C") for name in names]
-    return [[title, "Rows", *header], *rows]
+    return [[title, "Rows", *header, *["Differs"] * is_tested]] + [
+        [
+            group_label(group.by, group.group),
+            f"{group.rows:,}",
+            *(format_metric(name, group.scores.get(name)) for name in names),
+            *["yes" if group.differs else "no"] * is_tested,
+        ]
+        for group in every
+    ]

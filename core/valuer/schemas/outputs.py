@@ -50,6 +50,8 @@ OUTPUTS: dict[str, Dtype] = {
     "reference": "text",
 }
 _ORDER = list(OUTPUTS)
+# The columns that a revaluation adds after those: its ratios, and why a row needs a person.
+CHANGE, LTV, NEEDS_REVIEW = "change", "ltv", "needs_review"
 
 
 def _key(name: str) -> str:
@@ -66,8 +68,15 @@ def follows_error(name: str) -> bool:
     return _key(name) not in OUTPUTS or position_of(name) > position_of("error")
 
 
+def is_of_revaluation(name: str) -> bool:
+    """Whether a result column is one that only a revaluation adds."""
+    return name in (CHANGE, NEEDS_REVIEW) or name.startswith(LTV)
+
+
 def dtype_of(name: str, results: Collection[str]) -> Dtype:
     """The type of one of a table's result columns. A classifier's prediction is text."""
     if name == "prediction" and "low" not in results:
         return "text"
+    if is_of_revaluation(name) and name != NEEDS_REVIEW:
+        return "number"
     return OUTPUTS.get(_key(name), "text")

@@ -209,6 +209,12 @@ class GroupScores(_Result):
         exclude_if=lambda scores: scores is None,
         description="The reviewers' scores, in the group that they overrode.",
     )
+    by: str | None = Field(default=None, description="The column or name that made the group.")
+    differs: bool | None = Field(
+        default=None,
+        description="Whether its ratios of estimate to price are off the other rows' by more than "
+        "chance. Null where there are no ratios.",
+    )
 
 
 class Scores(_Result):

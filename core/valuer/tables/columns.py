@@ -2,25 +2,31 @@
 
 from collections.abc import Collection, Iterable
 
-from valuer.schemas.outputs import follows_error
+from valuer.schemas.outputs import follows_error, is_of_revaluation
 from valuer.tables.table import name_key
 
 
 def joined_names(names: Iterable[str], results: Collection[str]) -> tuple[list[str], list[str]]:
     """The input's names and the results' names, as they stand in one table.
 
-    An input gives way to the results up to `error`, with the suffix `_input`. A later result gives
-    way to the input, with `_result`.
+    An input gives way to the results up to `error`, and to those of a revaluation. Any other result
+    gives way to the input, with the suffix `_result`.
     """
-    inputs = list(names)
-    reserved = {name_key(name) for name in results if not follows_error(name)}
+    winners = [name for name in results if is_of_revaluation(name) or not follows_error(name)]
+    inputs = giving_way(names, winners)
+    taken = {*map(name_key, [*inputs, *winners])}
+    return inputs, [n if n in winners else _free(n, "_result", taken) for n in results]
+
+
+def giving_way(names: Iterable[str], results: Iterable[str]) -> list[str]:
+    """The input's names, with the suffix `_input` on any that a result has."""
+    inputs, reserved = list(names), {*map(name_key, results)}
     taken = {*map(name_key, inputs), *reserved}
+    return [_free(name, "_input", taken) if name_key(name) in reserved else name for name in inputs]
 
-    def free(name: str, suffix: str) -> str:
-        while name_key(name) in taken:
-            name += suffix
-        taken.add(name_key(name))
-        return name
 
-    inputs = [free(name, "_input") if name_key(name) in reserved else name for name in inputs]
-    return inputs, [free(name, "_result") if follows_error(name) else name for name in results]
+def _free(name: str, suffix: str, taken: set[str]) -> str:
+    while name_key(name) in taken:
+        name += suffix
+    taken.add(name_key(name))
+    return name

@@ -9,10 +9,12 @@ from pydantic_core import from_json
 
 from valuer.base.text import format_rows, quote
 from valuer.errors import InputError, Problem
+from valuer.evaluation.groups import Grouping, Groups, groups_of, is_measure, ranges_of
 from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import ClassPredictions, RegressionPredictions
 from valuer.schemas.fields import Schema, Target
-from valuer.schemas.results import Scores
+from valuer.schemas.results import GroupScores, Scores
+from valuer.tables.numbers import read_numbers
 from valuer.valuation_log.repository import ValuationLog
 from valuer.valuation_log.review_scores import by_decision
 
@@ -45,16 +47,12 @@ def live_accuracy(
     alerts = notes * (nominal > 0.1 * len(of_kind))
     if not sales:
         return Scores(rows=0, scores={}, alerts=alerts, notes=notes)
-    outcomes, cells = _outcomes(schema.target, sales), None
-    if column == "row":
-        cells = [from_json(sale.row).get(by) for sale in sales]
-    elif by in ("version", "caller"):
-        cells = [getattr(sale, by) for sale in sales]
+    outcomes, groups, faults = _outcomes(schema.target, sales), list[GroupScores](), list[str]()
     if column == "valuation_id":
         reviews = log.reviews_of_sold(name)
         groups, faults = by_decision(outcomes, [reviews.get(s.valuation_id, []) for s in sales])
-    else:
-        groups, faults = outcomes.by_group(outcomes.groups(by, cells) if by else {})
+    elif by:
+        groups, faults = outcomes.by_group(Grouping(by, _groups(outcomes, sales, schema, by)))
     recent = sum(sale.day > sales[0].day - ALERT_DAYS for sale in sales)
     latest = np.arange(min(max(recent, MIN_ALERT_ROWS), len(sales)))
     since, advice = date.fromordinal(sales[latest[-1]].day), f"valuer update {name} --from-log"
@@ -75,6 +73,19 @@ def _column_for(schema: Schema, name: str, by: str | None) -> str | None:
         return "caller" if by == "caller" else "valuation_id"
     message = f"[[by]]: {quote(by)} is no field of {name}, nor one of {', '.join(GROUPINGS)}."
     raise InputError([Problem(("query", "by"), message, "value_error")])
+
+
+def _groups(outcomes: Outcomes, sales: Sequence[Any], schema: Schema, by: str) -> Groups:
+    if by in ("month", "grade", "band"):
+        return outcomes.groups(by)
+    if by == "version" or by not in schema.positions:
+        return groups_of([getattr(sale, by) for sale in sales])
+    cells, field = (
+        [from_json(sale.row).get(by) for sale in sales],
+        schema.fields[schema.positions[by]],
+    )
+    values = read_numbers(cells, ".").values
+    return ranges_of(values) if is_measure(values, field, schema) else groups_of(cells)
 
 
 def _outcomes(target: Target, sales: Sequence[Any]) -> Outcomes:

@@ -7,7 +7,8 @@ from typing import Any, get_args
 import numpy as np
 
 from valuer.base.text import format_rows
-from valuer.evaluation.segments import Outcomes, groups_of
+from valuer.evaluation.groups import Grouping, groups_of
+from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import ClassPredictions, RegressionPredictions
 from valuer.schemas.manifest import Metrics
 from valuer.schemas.results import GroupScores
@@ -27,7 +28,7 @@ def by_decision(
     counted = [next((r for r in its[::-1] if not r["sale_known"]), {}) for its in reviews]
     rows = groups_of([review.get("decision", UNREVIEWED) for review in counted])
     rows = {name: rows[name] for name in (*get_args(Decision), UNREVIEWED) if name in rows}
-    groups, notes = outcomes.by_group(rows)
+    groups, notes = outcomes.by_group(Grouping("decision", rows))
     if "override" in rows:
         slot, values = list(rows).index("override"), [counted[n]["value"] for n in rows["override"]]
         scores = _override_scores(outcomes.take(rows["override"]), values)

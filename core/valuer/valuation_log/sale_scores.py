@@ -12,9 +12,9 @@ from pydantic_core import to_json
 from valuer.base.arrays import Bools
 from valuer.errors import InputError
 from valuer.evaluation.metrics import LEVEL
+from valuer.evaluation.seen import trained_on
 from valuer.inference.predictor import Predictor
 from valuer.inference.tasks import Answer
-from valuer.model.market.matching import contains, match
 from valuer.valuation_log.posted_sales import FILLED_IN, PostedSale, as_sales, canonical_row
 from valuer.valuation_log.repository import ValuationLog
 from valuer.valuation_log.sale_repository import StoredSale
@@ -82,15 +82,9 @@ def unscore_seen(sales: Sequence[StoredSale], versions: Versions) -> None:
 
 
 def _is_seen(predictor: Predictor, stored: Sequence[StoredSale]) -> Bools:
-    """A sale that the version has at another price is seen too."""
     sales, rows = as_sales(predictor, stored)
-    seen, schema = np.zeros(len(stored), np.bool_), predictor.schema
-    if (known := predictor.artifact.sales) and len(sales):
-        seen[rows] = contains(known, sales)
-        corrected = match(known, sales).corrected
-        seen[rows[[row for old, row in corrected.items() if known.usable[old]]]] = True
-    elif (position := schema.date_position) is not None:  # Only the dates can tell.
-        seen[rows] = sales.has_true_date & (sales.days <= (schema.fields[position].high or 0))
+    seen = np.zeros(len(stored), np.bool_)
+    seen[rows] = trained_on(predictor, sales)
     return seen
 
 

@@ -1,90 +1,147 @@
-"""Scores a stored model on rows whose target is known."""
+"""Scores a stored model, or a column of estimates, on rows whose target is known."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import numpy as np
 
-from valuer.base.arrays import Bools, Ints
-from valuer.base.text import format_rows
+from valuer.base.arrays import Floats
+from valuer.base.text import format_rows, iso_date
 from valuer.errors import InputError
 from valuer.evaluation.comparison import Comparison, compare
 from valuer.evaluation.metrics import LEVEL
+from valuer.evaluation.seen import trained_on
 from valuer.evaluation.segments import Outcomes
+from valuer.inference.predictions import RegressionPredictions
 from valuer.inference.predictor import BatchResult, Predictor
-from valuer.model.inputs import NO_PROPERTY
-from valuer.model.market.matching import contains
+from valuer.model.inputs import NO_PROPERTY, valuation_days
+from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.options import Options
-from valuer.schemas.results import Scores
-from valuer.tables.table import Expected, ReadOptions, Table, loose_key
-from valuer_training.data.spec import make_spec
-from valuer_training.evaluation.holdout import resale_scores
+from valuer.tables.table import Expected, ReadOptions, loose_key
+from valuer_training.data.spec import Spec, make_spec
+from valuer_training.evaluation.apart import nominal_prices, not_at_market, set_apart
+from valuer_training.evaluation.sample import Sample
+from valuer_training.evaluation.study import Study, StudyOptions, read_estimates, with_estimates
+from valuer_training.intake.exclusions import Exclusions
 from valuer_training.intake.labelled import Labelled, read_labelled
-from valuer_training.intake.screening import is_sale_price, nominal_rows
 from valuer_training.intake.sources import read_sources
+from valuer_training.intake.target import infer_target
 
 
-def predict_labelled(predictor: Predictor, labelled: Labelled) -> tuple[Outcomes, BatchResult]:
-    """A version's predictions for some rows: beside their truth, and as they were made."""
-    batch = predictor.predict_arrays(labelled.inputs, Options(level=LEVEL))
-    target = predictor.schema.target
-    days = batch.forward.inputs.days if predictor.schema.date else None
-    return Outcomes(
-        target, target.y_true(labelled.sales.prices), batch.predictions, days, batch.grades()
-    ), batch
+def predict_labelled(
+    predictor: Predictor, labelled: Labelled, as_of: date | None = None, *, own_sales: bool = True
+) -> tuple[Outcomes, BatchResult]:
+    """A version's predictions for some rows: beside their truth, and as they were made.
 
-
-def trained_on(predictor: Predictor, labelled: Labelled) -> Bools:
-    """Which rows are among a version's training rows, as far as it keeps them."""
-    if sales := predictor.artifact.sales:
-        return contains(sales, labelled.sales)
-    return np.zeros(len(labelled.sales.prices), np.bool_)
-
-
-def groups_by(outcomes: Outcomes, by: str, table: Table, rows: Ints) -> dict[str, Ints]:
-    """The groups for `--by`. `rows` are those of `table` that were scored.
-
-    A column of the name `month`, `band` or `grade` is used only if the model cannot give that.
+    With `as_of`, every row is valued at that date, and its price is moved there along the index.
     """
-    position = table.match([by]).get(by)
-    built_in = {
-        "month": outcomes.days is not None,
-        "grade": bool(outcomes.grades),
-        "band": not outcomes.target.is_class,
-    }
-    if position is None or built_in.get(by):
-        return outcomes.groups(by)
-    return outcomes.groups(by, [table.columns[position][row] for row in rows.tolist()])
+    options, schema = Options(level=LEVEL, as_of=as_of, own_sales=own_sales), predictor.schema
+    batch = predictor.predict_arrays(labelled.inputs, options)
+    days = valuation_days(labelled.inputs.values, schema) if schema.date else None
+    y_true = schema.target.y_true(labelled.sales.prices)
+    if as_of and days is not None:
+        y_true = y_true * _market_change(predictor, labelled.sales.raw_features, days, as_of)
+    return Outcomes(schema.target, y_true, batch.predictions, days, batch.grades()), batch
 
 
-def evaluate_stored(
-    predictor: Predictor, sources: Any, reading: ReadOptions, by: str | None
-) -> Scores:
-    """A version's scores on every usable row of a table, and by group if asked."""
-    table = read_sources(sources, Expected.by(predictor.schema), reading)
-    labelled = read_labelled(
-        table, predictor.schema, make_spec(predictor.manifest.spec), reading, predictor.resolver
+def study_model(
+    predictor: Predictor,
+    sources: Any,
+    reading: ReadOptions,
+    options: StudyOptions,
+    as_of: date | None,
+) -> Study:
+    """A version's study on the usable rows of a table."""
+    schema, spec = predictor.schema, make_spec(predictor.manifest.spec)
+    table = read_sources(sources, Expected.by(schema), reading)
+    labelled = read_labelled(table, schema, spec, reading, predictor.resolver)
+    outcomes, batch = predict_labelled(predictor, labelled, as_of, own_sales=options.own_sales)
+    rows, sales = labelled.excluded.kept, labelled.sales
+    resold = batch.forward.inputs.excluded[:, 0] != NO_PROPERTY
+    sample = Sample(table, rows, outcomes, schema, labelled.inputs.values, resold)
+    seen, screened = np.zeros(len(table), np.bool_), {}
+    seen[rows] = trained_on(predictor, sales)
+    if schema.target.is_price and not spec.keep_all_sales:
+        if known := predictor.artifact.sales:
+            screened = not_at_market(schema, known, sales, seen[rows])
+        else:
+            screened = nominal_prices(schema.target, outcomes.predictions[0], sales.prices)
+    study = _study(sample, labelled.excluded, reading, options)
+    study = set_apart(study, {int(rows[n]): why for n, why in screened.items()}, seen)
+    cautions = _cautions(predictor, study, sales, as_of)
+    moved_to = as_of.isoformat() if as_of else None
+    return replace(
+        study, notes=[*study.notes, *cautions], manifest=predictor.manifest, as_of=moved_to
     )
-    outcomes, batch = predict_labelled(predictor, labelled)
-    notes = [note.template for note in labelled.excluded.notes()] + table.encoding_notes
-    if seen := int(trained_on(predictor, labelled).sum()):
-        notes.append(f"The model was trained on {seen:,} of these rows, so the scores flatter it.")
-    if predictor.schema.target.is_price and is_sale_price(
-        predictor.schema.target.name, labelled.sales.prices
-    ):
-        nominal = len(nominal_rows(labelled.sales.prices))
-        notes += [f"Every row is scored, with {format_rows(nominal)} at a nominal price."] * bool(
-            nominal
+
+
+def study_column(sources: Any, target: str, reading: ReadOptions, options: StudyOptions) -> Study:
+    """The study of the column `options.estimates` against the column `target`, with no model."""
+    table = read_sources(sources, Expected([target, str(options.estimates)]), reading)
+    excluded, named = Exclusions(table), table.names[table.require(target, "the target")]
+    read = infer_target(excluded, Spec(target=named, method="linear"), reading)
+    rows, priced = excluded.kept, read.target.model_copy(update={"sign": "positive"})
+    prices = read.amounts[rows]
+    outcomes = Outcomes(priced, prices, RegressionPredictions(prices), None, None)
+    sample = Sample(table, rows, outcomes, None, np.zeros((len(rows), 0)), rows < 0)
+    study = _study(sample, excluded, reading, options)
+    column = study.sample.other
+    assert column
+    screened = nominal_prices(priced, column.outcomes.predictions[0], column.outcomes.y_true)
+    by_row = {int(column.rows[n]): why for n, why in screened.items()}
+    return set_apart(replace(study, sample=column), by_row, np.zeros(len(table), np.bool_))
+
+
+def _study(
+    sample: Sample, excluded: Exclusions, reading: ReadOptions, options: StudyOptions
+) -> Study:
+    """With any column of estimates, and with a note on each kind of row that was not scored."""
+    notes = [note.template for note in excluded.notes()] + sample.table.encoding_notes
+    left_out: dict[int, str] = dict(excluded.reasons)
+    if name := options.estimates:
+        estimates = read_estimates(sample.table, name, sample.outcomes.target, reading)
+        sample = with_estimates(sample, estimates, name, notes, left_out)
+    return Study(sample, options, notes, left_out)
+
+
+def _market_change(predictor: Predictor, raw_features: Floats, days: Floats, to: date) -> Floats:
+    """The factor by which each sale's kind and district moved from its day to another."""
+    predictor.index()  # Without one, this says why.
+    index = predictor.artifact.price_index
+    if not (index and index.moves):
+        raise InputError(
+            f"[[as_of]] needs an index by day, and {predictor.name} was stored by an earlier "
+            "release. Train it again."
         )
-    scores = outcomes.metrics(bootstrap=True)
-    if subsets := resale_scores(outcomes, batch.forward.inputs.excluded[:, 0] != NO_PROPERTY):
-        scores["subsets"] = subsets
-    groups, alerts = outcomes.by_group(
-        groups_by(outcomes, by, table, labelled.excluded.kept) if by else {}
-    )
-    alerts = [f"Overall, {fault}." for fault in outcomes.faults()] + alerts
-    return Scores(
-        rows=len(labelled.sales.prices), scores=scores, groups=groups, alerts=alerts, notes=notes
-    )
+    return np.exp(index.moves.change(raw_features, days, to.toordinal()))
+
+
+def _cautions(
+    predictor: Predictor, study: Study, sales: SalesTable, as_of: date | None
+) -> Iterator[str]:
+    """Notes on what the model knew of these sales' time, and on what cannot be told."""
+    schema, days = predictor.schema, study.sample.outcomes.days
+    if not predictor.artifact.sales:
+        taken = "so every sale up to its last date counts as one that it was trained on"
+        untold = "so it cannot tell which of these it was trained on"
+        yield f"The model is private and keeps no sales, {untold if days is None else taken}."
+    if days is None or schema.date_position is None:
+        return
+    last = schema.fields[schema.date_position].high or 0
+    if undated := int(np.isnan(sales.days).sum()):
+        yield f"{format_rows(undated)} had no date, and took the last date in training."
+    if not study.is_training and (earlier := int((days < last).sum())):
+        yield (
+            f"{earlier:,} of these sales are older than the model's last, of {iso_date(last)}. "
+            "It knew their market with hindsight, so later sales are the harder test."
+        )
+    if as_of and max(as_of.toordinal(), days.max()) > last:
+        yield (
+            f"The index is measured up to {iso_date(last)}. Past that it is only a projection, so "
+            "prices are moved less surely there."
+        )
 
 
 def compare_versions(
@@ -105,7 +162,7 @@ def compare_versions(
     for predictor, labelled in zip(both, read, strict=True):
         rows = np.searchsorted(labelled.excluded.kept, common)
         outcomes.append(predict_labelled(predictor, labelled)[0].take(rows))
-        if seen := int(trained_on(predictor, labelled).sum()):
+        if seen := int(trained_on(predictor, labelled.sales).sum()):
             trained = f"Version {predictor.version} was trained on {seen:,} of these rows"
             notes.append(f"{trained}, which flatters it.")
     return compare(*outcomes), notes

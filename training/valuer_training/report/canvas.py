@@ -16,8 +16,8 @@ from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from valuer.base.arrays import Bools, Floats
-from valuer.schemas.fields import Field, Target
 from valuer.pages.blocks import FigureBlock
+from valuer.schemas.fields import Field, Target
 from valuer_training.report.context import MIN_GROUP_SIZE
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from valuer.base.arrays import Floats, Ints
+from valuer.evaluation.groups import Grouping, field_groups, usual_fields
 from valuer.model.market.price_index import IndexSeries
-from valuer.schemas.fields import Target
+from valuer.schemas.fields import Field, Target
 from valuer.schemas.manifest import Manifest
 from valuer.schemas.results import GroupScores
 from valuer_training.data.dataset import Dataset
@@ -76,14 +75,21 @@ class ReportContext:
             if len(rows) >= MIN_GROUP_SIZE
         ]
 
+    def grouping(self, field: Field) -> Grouping:
+        """The tested rows by one field."""
+        tested = self.holdout.tested
+        values = tested.raw_features[:, tested.schema.positions[field.name]]
+        return Grouping(field.title, field_groups(field, values, tested.schema))
+
     @cached_property
-    def segments(self) -> dict[str, Ints]:
-        """The tested rows by price band, and by the levels of the strongest categories."""
-        outcomes, tested = self.holdout.outcomes, self.holdout.tested
-        by_name = {f"estimates of {name}": rows for name, rows in outcomes.groups("band").items()}
-        fields = tested.schema.fields
-        for position in [p for p in self.strongest if fields[p].levels][:SEGMENT_FIELDS]:
-            field, codes = fields[position], tested.raw_features[:, position]
-            for code in np.unique(codes[codes >= 0]):
-                by_name[f"{field.title} {field.decode(code)}"] = np.flatnonzero(codes == code)
-        return by_name
+    def usual_fields(self) -> list[Field]:
+        """The district and the kind of property, as far as the model has them."""
+        return usual_fields(self.data.schema, self.holdout.tested.raw_features)
+
+    @cached_property
+    def segments(self) -> list[Grouping]:
+        """The tested rows by district and kind, by the strongest other categories, and by price."""
+        fields = (self.data.schema.fields[position] for position in self.strongest)
+        others = [field for field in fields if field.levels and field not in self.usual_fields]
+        by_fields = map(self.grouping, [*self.usual_fields, *others][:SEGMENT_FIELDS])
+        return [*by_fields, Grouping("the price band", self.holdout.outcomes.groups("band"))]

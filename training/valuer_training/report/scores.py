@@ -1,12 +1,20 @@
 """Scores as tables and sentences, with each measure explained."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from valuer.schemas.display import AMOUNTS, SCORE_NAMES, format_amount, format_metric, group_rows
+from valuer.pages.blocks import Block, TableBlock, Text
+from valuer.schemas.display import (
+    AMOUNTS,
+    GROUP_SCORES,
+    SCORE_NAMES,
+    format_amount,
+    format_metric,
+    group_rows,
+    in_a_sentence,
+)
 from valuer.schemas.fields import Target
 from valuer.schemas.manifest import Metrics
 from valuer.schemas.results import GroupScores
-from valuer.pages.blocks import Block, TableBlock, Text
 
 MEANINGS = {
     "mse": "the mean squared error",
@@ -43,6 +51,10 @@ STANDARDS = {
     "prb": (-0.05, 0.05),
     "mki": (0.95, 1.05),
 }
+DIFFERS = (
+    "A group differs if its ratios of estimate to price lie above or below the other rows' by more "
+    "than chance, allowing for the number of groups."
+)
 
 
 def headline(scores: Metrics, target: Target | None) -> str:
@@ -71,16 +83,19 @@ def score_table(
         [title(n), *(format_metric(n, scores.get(n)) for scores in columns.values())] for n in names
     ]
     return TableBlock(
-        "Scores", ["Measure", *(name.capitalize() for name in columns)], rows, caption
+        "Scores", ["Measure", *(name[:1].upper() + name[1:] for name in columns)], rows, caption
     )
 
 
-def group_table(title: str, groups: Iterable[GroupScores]) -> TableBlock:
+def group_table(
+    title: str, groups: Iterable[GroupScores], scores: Sequence[str] = GROUP_SCORES
+) -> TableBlock:
     """A row of scores for each group."""
-    header, *rows = group_rows(title, groups)
+    header, *rows = group_rows(title, groups, scores)
     caption = (
         "Bias is the median error: above zero is too high. Coverage is that of the 90% intervals."
     )
+    caption += f" {DIFFERS}" * ("Differs" in header)
     return TableBlock(
         f"Scores by {title.lower()}", header, rows, caption if "Bias" in header else ""
     )
@@ -96,24 +111,41 @@ def against_standard(scores: Metrics, name: str) -> str:
     return "within" if least <= interval[0] and interval[1] <= most else "too close to call"
 
 
-def ratio_study_table(scores: Metrics) -> list[Block]:
-    """The assessors' measures, or a sentence on why they do not apply."""
+def ratio_study_table(scores: Metrics, rival: Metrics | None = None) -> list[Block]:
+    """The assessors' measures, or a sentence on why they do not apply. A `rival` is the scores of a
+    column of estimates, which stand beside the model's."""
     if scores["median_ratio"] is None:
         return [Text("The ratio study needs positive prices, so it does not apply to this target.")]
-    intervals = scores.get("ratio_study_intervals") or {}
+
+    def cells(of: Metrics, name: str) -> list[str]:
+        ends = (of.get("ratio_study_intervals") or {}).get(name, ())
+        interval = " to ".join(format_metric(name, end) for end in ends) or "–"
+        return [format_metric(name, of[name]), interval, against_standard(of, name)]
+
+    sides = {"Valuer": scores, rival["column"] + " ": rival} if rival else {"Value": scores}
     rows = [
         [
             f"{SCORE_NAMES[name]}: {MEANINGS[name]}",
-            format_metric(name, scores[name]),
-            " to ".join(format_metric(name, end) for end in intervals.get(name, ())) or "–",
             f"{least:g} to {most:g}",
-            against_standard(scores, name),
+            *(cell for side in sides.values() for cell in cells(side, name)),
         ]
         for name, (least, most) in STANDARDS.items()
     ]
     caption = (
         "Estimate over price, against the standards of the International Association of Assessing "
-        "Officers. The 95% interval comes from resampling the tested rows."
+        "Officers for homes. The 95% interval comes from resampling the tested rows, and a measure "
+        "is above or below its standard only if its whole interval is."
     )
-    header = ["Measure", "Value", "95% interval", "Standard", "Verdict"]
-    return [TableBlock("Ratio study", header, rows, caption)]
+    header = [cell for side in sides for cell in (side, "95% interval", "Verdict")]
+    worded = range(4, len(header) + 2, 3)
+    return [TableBlock("Ratio study", ["Measure", "Standard", *header], rows, caption, worded)]
+
+
+def missed_standards(scores: Metrics) -> list[str]:
+    """The names of the measures that are clearly outside their standard. A low COD is no fault."""
+    places = {name: against_standard(scores, name) for name in STANDARDS}
+    return [
+        in_a_sentence(name)
+        for name, place in places.items()
+        if place == "above" or (place == "below" and name != "cod")
+    ]

@@ -1,16 +1,20 @@
 """The section on how right a regression is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from valuer.evaluation.groups import Grouping
 from valuer.evaluation.metrics import LEVEL
-from valuer.schemas.display import how_tested, kind_groups
 from valuer.pages.blocks import Block, FigureBlock, Section, TableBlock, Text
+from valuer.schemas.display import how_tested
+from valuer_training.evaluation.holdout import MIN_KIND_ROWS
 from valuer_training.report.canvas import GREY, RED, Canvas, with_unit
 from valuer_training.report.context import ReportContext
 from valuer_training.report.scores import group_table, ratio_study_table, score_table
 
+MAX_SHOWN_GROUPS = 60
 SCORES = (
     *("median_ape", "within_10", "within_20", "over_20", "bias", "mae", "rmse", "mse", "r2"),
     *("interval_coverage", "interval_width"),
@@ -23,12 +27,26 @@ def accuracy_section(context: ReportContext) -> Section:
     blocks: list[Block] = [_expected_against_predicted(context), _coverage(context)]
     blocks.append(scores_beside_baselines(context, SCORES))
     blocks += ratio_study_table(context.manifest.test)
-    if kinds := kind_groups(context.manifest):
-        blocks.append(group_table("Kind of property", kinds))
+    blocks += by_district_and_kind(context)
     if outcomes.grades and (graded := context.scores_by(outcomes.groups("grade"))):
         blocks.append(group_table("Confidence grade", graded))
     blocks += [group_table("Estimate", context.price_bands)] if context.price_bands else []
     return Section("Accuracy", blocks)
+
+
+def by_district_and_kind(context: ReportContext) -> Iterator[TableBlock]:
+    """A table of the tested rows' scores for each, of the groups that are large enough to show."""
+    for field in context.usual_fields:
+        grouping = context.grouping(field)
+        title = "Kind of property" if field.name == context.data.schema.strata else field.title
+        large = sorted(grouping.groups.items(), key=lambda group: -len(group[1]))[:MAX_SHOWN_GROUPS]
+        kept = {name for name, rows in large if len(rows) >= MIN_KIND_ROWS}
+        groups = {name: rows for name, rows in grouping.groups.items() if name in kept}
+        if len(groups) > 1:
+            scores, _ = context.holdout.outcomes.by_group(Grouping(grouping.by, groups))
+            table, hidden = group_table(title, scores), len(grouping.groups) - len(groups)
+            smaller = f" The {hidden:,} smallest groups are not shown." * bool(hidden)
+            yield replace(table, caption=table.caption + smaller)
 
 
 def scores_beside_baselines(context: ReportContext, names: Sequence[str]) -> TableBlock:

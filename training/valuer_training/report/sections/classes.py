@@ -10,7 +10,7 @@ from valuer.evaluation.metrics import CALIBRATION_BINS, confidences
 from valuer.pages.blocks import Block, FigureBlock, Section, TableBlock, Text
 from valuer_training.report.canvas import COLOURS, GREY, RED, Canvas, label
 from valuer_training.report.context import MIN_GROUP_SIZE, ReportContext
-from valuer_training.report.sections.accuracy import scores_beside_baselines
+from valuer_training.report.sections.accuracy import by_district_and_kind, scores_beside_baselines
 from valuer_training.report.sections.boundary import boundary
 
 SCORES = (
@@ -28,7 +28,7 @@ SCORES = (
 def classes_section(context: ReportContext) -> Section:
     """The section on a classifier's errors."""
     blocks: list[Block] = [scores_beside_baselines(context, SCORES), _confusion(context)]
-    blocks += [_roc(context), _calibration(context)]
+    blocks += [*by_district_and_kind(context), _roc(context), _calibration(context)]
     if context.target.positive is None:
         lacking = "there is no threshold to vary and no single sigmoid"
         blocks.append(Text(f"With more than two classes the likeliest wins, so {lacking}."))

@@ -3,21 +3,25 @@ for."""
 
 from collections.abc import Iterator
 
+import numpy as np
+from scipy.stats import fisher_exact
+
+from valuer.evaluation.groups import MIN_JUDGED_ROWS
+from valuer.evaluation.ratio_study import SIGNIFICANCE
+from valuer.pages.blocks import Check, Section
+from valuer.pages.template import Verdict
 from valuer.schemas.display import (
-    SCORE_NAMES,
     TIE_TOLERANCE,
     format_amount,
-    format_metric,
     how_tested,
     warning_if_useless,
 )
-from valuer.pages.blocks import Check, Section
 from valuer_training.report.context import ReportContext
-from valuer_training.report.scores import STANDARDS, against_standard, headline
-from valuer.pages.template import Verdict
+from valuer_training.report.scores import headline, missed_standards
 
 FEW_TEST_ROWS = 100
-MIN_SEGMENT_ROWS = 50
+MIN_RECALL_GAP = 0.05
+SURE = 0.9  # The probability from which a class is advised to be taken unchecked.
 MISCALIBRATED = 0.05
 MAX_NAMED_FAULTS = 3
 # The share of estimates within 10% from which each use is reasonable. Lenders commonly ask for 75%.
@@ -81,6 +85,8 @@ def _how_wrong(context: ReportContext) -> Iterator[str]:
 
 def _use(context: ReportContext) -> Iterator[str]:
     schema, test = context.data.schema, context.manifest.test
+    if schema.target.is_class:
+        yield _use_of_classes(context)
     if test.get("median_ratio") is None:
         return
     use = next(words for least, words in USES if test["within_10"] >= least)
@@ -88,6 +94,24 @@ def _use(context: ReportContext) -> Iterator[str]:
     if schema.date_position is not None and (field := schema.fields[schema.date_position]).high:
         limit = f"It knows the market up to {field.decode(field.high)}, so retrain it monthly."
     yield f"Use it for {use}. {limit}"
+
+
+def _use_of_classes(context: ReportContext) -> str:
+    probabilities, truth = context.predicted, context.holdout.tested.classes
+    is_right, is_sure = probabilities.argmax(axis=1) == truth, probabilities.max(axis=1) >= SURE
+    if is_sure.sum() < MIN_JUDGED_ROWS or is_right[is_sure].mean() < SURE - MISCALIBRATED:
+        return (
+            "Use it to rank rows by their probability, and have a person decide each: too few "
+            "tested rows were both sure and right to take a class on trust."
+        )
+    advice = (
+        f"Use it to sort rows. It gave {is_sure.mean():.0%} of them a probability of {SURE:.0%} or "
+        f"more, and was right about {is_right[is_sure].mean():.1%} of those."
+    )
+    if is_sure.all():
+        return advice
+    rest = is_right[~is_sure].mean()
+    return f"{advice} Have a person decide the rest, of which it got {rest:.0%} right."
 
 
 def _against(ours: float, other: float) -> str:
@@ -98,31 +122,16 @@ def _against(ours: float, other: float) -> str:
 
 def _price_weaknesses(context: ReportContext) -> Iterator[str]:
     test, target, outcomes = context.manifest.test, context.target, context.holdout.outcomes
-    large = {name: rows for name, rows in context.segments.items() if len(rows) >= MIN_SEGMENT_ROWS}
-    score = "mae" if test["median_ratio"] is None else "median_ape"
-    if scored := context.scores_by(large):
-        worst = max(scored, key=lambda group: group.scores[score])
-        error = format_metric(score, worst.scores[score])
-        average = "mean" if score == "mae" else "median"
-        yield f"It is weakest on {worst.group}, where the {average} error is {error}."
-    faults = [
-        f"For {name}, {fault}."
-        for name, rows in large.items()
-        for fault in outcomes.take(rows).faults()
-    ]
+    for grouping in context.segments:
+        yield from outcomes.weak_groups(grouping)[:MAX_NAMED_FAULTS]
+    faults = [fault for grouping in context.segments for fault in outcomes.group_faults(grouping)]
     yield from [f"Overall, {fault}." for fault in outcomes.faults()] or faults[:MAX_NAMED_FAULTS]
     if test["interval_coverage"] is None:
         yield "There were too few rows to test a 90% interval."
     if target.cap is not None:
         cap = format_amount(target.cap, target.unit, 9)
         yield f"Training values stop at {cap}, so it knows nothing of higher ones."
-    places = {name: against_standard(test, name) for name in STANDARDS}
-    missed = [
-        SCORE_NAMES[n]
-        for n, place in places.items()
-        if place == "above" or (place == "below" and n != "cod")
-    ]
-    if missed:
+    if missed := missed_standards(test):
         yield (
             f"It clearly misses the assessors' standard for {', '.join(missed)}: the ratio study "
             "says what that means."
@@ -131,14 +140,18 @@ def _price_weaknesses(context: ReportContext) -> Iterator[str]:
 
 def _class_weaknesses(context: ReportContext) -> Iterator[str]:
     test = context.manifest.test
-    recalls = {
-        name: given[name] / total
-        for name, given in test["confusion"].items()
-        if (total := sum(given.values()))
-    }
-    worst = min(recalls, key=recalls.__getitem__)
-    if recalls[worst] < 1:
-        yield f"It is weakest on {worst}, and finds {recalls[worst]:.1%} of those rows."
+    counts = {name: (given[name], sum(given.values())) for name, given in test["confusion"].items()}
+    counts = {name: pair for name, pair in counts.items() if pair[1]}
+    worst = min(counts, key=lambda name: counts[name][0] / counts[name][1])
+    right, rows = counts[worst]
+    others_right, others = np.sum(list(counts.values()), axis=0) - counts[worst]
+    if others and (gap := others_right / others - right / rows) > MIN_RECALL_GAP:
+        table = [[right, rows - right], [others_right, others - others_right]]
+        if fisher_exact(table).pvalue < SIGNIFICANCE / (len(counts) - 1):
+            yield (
+                f"It is weak on {worst}: it finds {right / rows:.1%} of those rows, against "
+                f"{right / rows + gap:.1%} of the others."
+            )
     if test["calibration_error"] > MISCALIBRATED:
         yield (
             f"Its probabilities are off by {100 * test['calibration_error']:.0f} points on average."

@@ -1,4 +1,3 @@
-import html
 import re
 from base64 import b64decode
 from xml.etree import ElementTree
@@ -8,14 +7,11 @@ import pandas as pd
 import pytest
 
 from tests.support.fixtures import sales, shared
+from tests.support.pages import words
 
 
 def page(workspace, name="sales"):
     return workspace.store.report(name).decode()
-
-
-def words(page):
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
 
 
 def picture_texts(page):
@@ -130,3 +126,37 @@ def test_a_report_that_fails_leaves_the_model(workspace, monkeypatch):
     monkeypatch.setattr("valuer_training.report.page.render", lambda *_: 1 / 0)
     done = workspace.train(sales(40), "--method", "linear", report=True)
     assert ("valuer report sales" in done.err, workspace.store.active("sales")) == (True, 1)
+
+
+def opening(store, name):
+    return words(page(store, name).split("<details")[0].split("<nav>")[0].split("<body>")[1])
+
+
+def test_a_weakness_is_named_only_where_it_is_one(trained_store, workspace):
+    assert "weak" not in opening(trained_store, "sales") + opening(trained_store, "class")
+    town = sales(450)
+    noise = np.random.default_rng(1).lognormal(0, 0.3, len(town))
+    town["price"] = town.price.where(town.zip != "02139", town.price * noise).round(-2)
+    workspace.train(town, report=True)
+    assert re.findall(r"In ([^,]*), it is weak", opening(workspace, "sales")) == ['zip "02139"']
+    rare = WIDE[["x0"]].assign(y=np.where(WIDE.x0 + WIDE.x1 > 1.5, "rare", "usual"))
+    workspace.train(rare, target="y", name="rare", report=True)
+    assert "It is weak on rare" in opening(workspace, "rare")
+
+
+def test_scores_by_district_and_kind_come_unasked(trained_store):
+    shown = words(page(trained_store, "seattle"))
+    assert all(
+        text in shown
+        for text in ("by assessment area", "Assessment area 6 ", "by kind of property")
+    )
+
+
+def test_a_classifier_gives_reasons_in_the_users_fields_and_advice(trained_store):
+    report = page(trained_store, "class")
+    reasons = words(report.split("<h2>What moves the answer</h2>")[1].split("</section>")[0])
+    assert re.search(
+        r"median_income of [\d.]+, rather than [\d.]+, raises the probability", reasons
+    )
+    assert not re.search("hedonic|krig", reasons)
+    assert "Have a person decide the rest" in opening(trained_store, "class")

@@ -53,16 +53,17 @@ def standard_errors(fit: Fit) -> Floats | None:
     return np.sqrt(np.abs(np.diag(each @ covariance @ each.T))).reshape(outputs, -1)
 
 
-def importances(fit: Fit, sample: Dataset) -> dict[str, float]:
-    """The mean size of each factor's contribution, in the target's units, largest first."""
+def contributions(fit: Fit, sample: Dataset) -> dict[str, Floats]:
+    """Each factor's contribution to each row, in the target's units or else in the log-odds of the
+    positive class. The factor whose contributions are largest comes first."""
     estimator, forward = fit.estimator, fit.estimator.run(sample.inputs)
     explainer = Explainer(estimator, sample.schema, fit_typical(estimator, fit.data))
-    parts = (
-        in_target_units(explainer.contributions(forward, row), estimator, estimate).amounts
-        for row, estimate in enumerate(fit.predictions(forward).monitored.tolist())
-    )
-    sizes = np.mean([np.abs(amounts) for amounts in parts], axis=0)
-    return dict(sorted(zip(explainer.factors, sizes.tolist(), strict=True), key=lambda p: -p[1]))
+    parts = [explainer.contributions(forward, row) for row in range(len(sample))]
+    if not sample.schema.target.is_class:
+        estimates = fit.predictions(forward).monitored.tolist()
+        parts = [in_target_units(p, estimator, e) for p, e in zip(parts, estimates, strict=True)]
+    by_factor = zip(explainer.factors, np.array([part.amounts for part in parts]).T, strict=True)
+    return dict(sorted(by_factor, key=lambda pair: -np.abs(pair[1]).mean()))
 
 
 def _covariance(fit: Fit, rows: Floats) -> Floats:

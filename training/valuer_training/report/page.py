@@ -6,6 +6,7 @@ import numpy as np
 
 from valuer.base.text import format_rows
 from valuer.inference.predictor import Predictor
+from valuer.pages.template import fill_page
 from valuer_training.data.spec import Spec
 from valuer_training.evaluation.holdout import HoldoutResult
 from valuer_training.report.canvas import style
@@ -15,10 +16,9 @@ from valuer_training.report.sections.assumptions import assumptions_section
 from valuer_training.report.sections.classes import classes_section
 from valuer_training.report.sections.curves import curves_section
 from valuer_training.report.sections.data import data_section
-from valuer_training.report.sections.drivers import drivers_section
+from valuer_training.report.sections.drivers import drivers_sections
 from valuer_training.report.sections.over_time import over_time_section
 from valuer_training.report.sections.verdict import verdict
-from valuer.pages.template import fill_page
 
 
 def render(predictor: Predictor, holdout: HoldoutResult, spec: Spec) -> str:
@@ -31,7 +31,7 @@ def render(predictor: Predictor, holdout: HoldoutResult, spec: Spec) -> str:
             sections = [classes_section(context)]
         else:
             sections = [accuracy_section(context), *over_time_section(context)]
-        sections += [draw(context) for draw in (drivers_section, data_section, curves_section)]
+        sections += [*drivers_sections(context), data_section(context), curves_section(context)]
         sections += [] if context.target.is_class else [assumptions_section(context)]
         opening = verdict(context, sections[-1])
     about = spec.description or f"Predicts {context.target.title}."

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.stats import norm
 
+from valuer.pages.blocks import Check, FigureBlock, Section, Text
 from valuer_training.evaluation import assumptions as tests
 from valuer_training.evaluation.assumptions import CheckResult, Residuals
 from valuer_training.evaluation.holdout import BASELINE_ROWS, fields_only
 from valuer_training.features.design import make_design
-from valuer.pages.blocks import Check, FigureBlock, Section, Text
 from valuer_training.report.canvas import GREY, RED, Canvas, label, with_unit
 from valuer_training.report.context import MIN_GROUP_SIZE, ReportContext
 

@@ -5,8 +5,8 @@ import numpy as np
 from valuer.base.arrays import Floats
 from valuer.model.features.ratios import ratio_positions, with_ratios
 from valuer.model.inputs import model_inputs
-from valuer_training.data.dataset import median, non_missing
 from valuer.pages.blocks import Block, Text
+from valuer_training.data.dataset import median, non_missing
 from valuer_training.report.canvas import COLOURS, Canvas, label, with_unit
 from valuer_training.report.context import ReportContext
 

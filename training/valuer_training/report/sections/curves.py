@@ -1,7 +1,7 @@
 """The section on underfitting and overfitting."""
 
-from valuer_training.evaluation.curves import MIN_CURVE_ROWS, Curve, capacity_curve, learning_curve
 from valuer.pages.blocks import Section, Text
+from valuer_training.evaluation.curves import MIN_CURVE_ROWS, Curve, capacity_curve, learning_curve
 from valuer_training.report.canvas import RED, Canvas, label, short
 from valuer_training.report.context import ReportContext
 

@@ -9,11 +9,11 @@ import pandas as pd
 
 from valuer.base.arrays import Floats
 from valuer.base.text import format_number
+from valuer.pages.blocks import Block, FigureBlock, Section, TableBlock, Text
 from valuer.schemas.display import format_value
 from valuer.schemas.fields import Field, Kind, Ratio
 from valuer_training.data.dataset import is_category, non_missing
 from valuer_training.intake.vocabulary import words
-from valuer.pages.blocks import Block, FigureBlock, Section, TableBlock, Text
 from valuer_training.report.canvas import Canvas, as_dates, label, with_unit
 from valuer_training.report.context import MIN_GROUP_SIZE, ReportContext
 from valuer_training.report.sections.maps import averaged_target, maps

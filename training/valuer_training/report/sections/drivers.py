@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,53 +10,46 @@ from valuer.base.arrays import Floats
 from valuer.base.text import format_number
 from valuer.model.components.linear import NO_FEATURE
 from valuer.model.features.encoding import IS_BLANK, LOOKUP
+from valuer.pages.blocks import Block, Bullets, Section, TableBlock, Text
 from valuer_training.evaluation import influence
 from valuer_training.evaluation.curves import MIN_CURVE_ROWS, PENALTY_CS, penalised_fits, penalty_of
 from valuer_training.features.design import term_name
-from valuer.pages.blocks import Block, Bullets, FigureBlock, Section, TableBlock, Text
-from valuer_training.report.canvas import Canvas, with_unit
+from valuer_training.report.canvas import Canvas
 from valuer_training.report.context import ReportContext
+from valuer_training.report.sections.factors import factor_blocks
 
-MAX_FACTORS = 15
 MAX_LISTED_TERMS = 60
 MAX_LISTED_CLASSES = 8
 SENTENCES = 5
+DERIVED_TERMS = (
+    "Some terms are worked out from the fields and from nearby sales, and they move together. So "
+    "no coefficient here is the effect of a field."
+)
 
 
-def drivers_section(context: ReportContext) -> Section:
-    """The coefficients of a linear fit, or else each factor's importance and the blend."""
+def drivers_sections(context: ReportContext) -> list[Section]:
+    """A linear fit's coefficients; or each factor's effect, and the blend. A linear fit that draws
+    on nearby sales has terms that no caller gives, so its coefficients are an appendix."""
     if not context.holdout.final.is_linear:
-        return Section("What moves the estimate", [_importance(context), _blend(context)])
+        return [Section("What moves the estimate", [*factor_blocks(context), _blend(context)])]
+    if not context.spec.comparables:
+        return [_coefficients_section(context)]
+    appendix = replace(_coefficients_section(context), closed=True)
+    return [Section("What moves the answer", factor_blocks(context)), appendix]
+
+
+def _coefficients_section(context: ReportContext) -> Section:
     fit = context.holdout.final
     weights = influence.standardised(fit)
     errors = None if context.spec.strength else influence.standard_errors(fit)
     blocks: list[Block] = [
-        Bullets("With the other terms held still:", _sentences(context, weights))
+        Text(DERIVED_TERMS)
+        if context.spec.comparables
+        else Bullets("With the other terms held still:", _sentences(context, weights))
     ]
     for output in range(min(len(weights), MAX_LISTED_CLASSES)):
         blocks.append(_coefficients(context, output, weights[output], errors))
     return Section("Coefficients", [*blocks, *_norms(context, weights)])
-
-
-def _importance(context: ReportContext) -> FigureBlock:
-    sample = context.data.sample(influence.EXPLAINED_ROWS, context.spec.seed)
-    largest = list(influence.importances(context.holdout.final, sample).items())[:MAX_FACTORS]
-    names, sizes = zip(*largest, strict=True)
-    canvas = Canvas(
-        with_unit(context.target, "mean effect on"), "factor", height=1.2 + 0.22 * len(names)
-    )
-    schema = context.data.schema
-    titles = {schema.own_sale_factor: "Own earlier sale"} | {
-        field.name: field.title for field in schema.fields
-    }
-    canvas.bars(
-        [titles.get(name, name) for name in names], sizes, [_rounded(size, 3) for size in sizes]
-    )
-    caption = (
-        f"How far each of the largest factors moves an estimate, on average over {len(sample):,} "
-        "rows. Be wary of a factor at the top that no caller could know before the sale."
-    )
-    return canvas.picture("Importance of each factor", caption)
 
 
 def _blend(context: ReportContext) -> TableBlock:
@@ -125,7 +119,7 @@ def _cause(context: ReportContext, term: int, spread: float) -> tuple[str, float
     parts = [part for part in estimator.linear.terms[term] if part != NO_FEATURE]
     name = term_name(estimator.features, estimator.linear.terms[term])
     operations = estimator.features.encoding.operation
-    if not context.spec.comparables and all(operations[p] in (LOOKUP, IS_BLANK) for p in parts):
+    if all(operations[p] in (LOOKUP, IS_BLANK) for p in parts):
         return f"Having {name}", 1.0
     step = 10.0 ** round(math.log10(spread))
     unit = next((f.unit for f in context.data.schema.fields if f.name == name), None)

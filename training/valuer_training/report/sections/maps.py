@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.ticker import FuncFormatter
 
 from valuer.base.arrays import Floats
-from valuer_training.data.dataset import Dataset, median
 from valuer.pages.blocks import Block, Text
+from valuer_training.data.dataset import Dataset, median
 from valuer_training.report.canvas import Canvas, label, short, with_unit
 from valuer_training.report.context import MIN_GROUP_SIZE, ReportContext
 

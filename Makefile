@@ -28,6 +28,7 @@ bench-scaling: .venv/.bench
 
 bench-accuracy: .venv/.bench
 	$(BIN)/python -m benchmarks.later_sales
+	$(BIN)/python -m benchmarks.vertical_equity
 	$(BIN)/python -m benchmarks.small_tables
 	$(BIN)/python -m benchmarks.common_sense
 	$(BIN)/python -m benchmarks.districts

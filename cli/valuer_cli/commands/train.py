@@ -74,6 +74,14 @@ def train(
     decreasing: Annotated[
         list[str] | None, _column("The value never rises as these do.", "A,B")
     ] = None,
+    vertical_equity: Annotated[
+        bool | None,
+        Option(
+            "--vertical-equity/--no-vertical-equity",
+            help="Value cheap and dear homes at one level, at a small cost in error.",
+            rich_help_panel="The target",
+        ),
+    ] = None,
     keep_all_sales: Annotated[
         bool | None,
         Option(

@@ -32,6 +32,7 @@ from valuer.model.blanks import BlankErrors
 from valuer.model.components.bias_curves import BiasCurves
 from valuer.model.components.kernel_ridge import KernelRidgeComponent
 from valuer.model.components.linear import Linear
+from valuer.model.components.stretch import Stretch
 from valuer.model.components.trees import TreeEnsemble
 from valuer.model.consistency import Consistency
 from valuer.model.drift import DriftBaseline
@@ -83,6 +84,7 @@ COMPONENTS = Tagged(
         BiasCurves, date_feature=INT, days=FLOATS, bases=FLOATS, starts=INTS, features=INTS,
         lows=FLOATS, highs=FLOATS, weights=FLOATS,
     ),
+    stretch=Record(Stretch, share=FLOAT, centre=FLOAT, trend_feature=INT),
     kernel_ridge=Record(
         KernelRidgeComponent, features=INTS, scales=FLOATS, centres=FLOATS, weights=FLOATS
     ),
@@ -158,7 +160,7 @@ RATIO_KEYS = "name numerator denominator fitted low high"
 SPEC_KEYS = """target description method seed private features ignore categorical show latitude
     longitude x y xy_unit date id address fields ratios min_target max_target keep_all_sales cap
     above labels positive scale learners increasing decreasing penalty C l1_ratio degree
-    interactions solver comparables strata"""
+    interactions solver comparables strata vertical_equity"""
 
 
 def load_manifest(stored: Any) -> Manifest:

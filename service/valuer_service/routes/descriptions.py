@@ -67,8 +67,8 @@ class ModelScores(_Open):
 
 
 class ModelDescription(ModelScores):
-    """A linear model adds its `intercept` and `coefficients`, and `auto` its `scale` and
-    `blend`."""
+    """A linear model adds its `intercept` and `coefficients`, and `auto` its `scale`, its
+    `blend` and any `stretch` for vertical equity."""
 
     name: str = Field(description="The name in its routes.")
     method: Method = Field(description="How it was fitted.")

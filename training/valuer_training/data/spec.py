@@ -62,6 +62,7 @@ class Spec(Frozen):
     learners: tuple[Learner, ...] = ()
     increasing: tuple[str, ...] = ()
     decreasing: tuple[str, ...] = ()
+    vertical_equity: bool = False
 
     penalty: Penalty | None = None
     C: Annotated[float, Field(ge=1e-12, le=1e12)] | None = None
@@ -126,7 +127,7 @@ class Spec(Frozen):
         """Refuse options that the method, once it is known, would silently ignore."""
         given = self.model_dump(exclude_defaults=True)
         without_penalty = () if self.penalty else ("C",)
-        of_auto = ("scale", "learners", "increasing", "decreasing")
+        of_auto = ("scale", "learners", "increasing", "decreasing", "vertical_equity")
         unused = {
             "auto": ("penalty", "C", "degree", "interactions", "solver", "positive"),
             "linear": ("solver", "positive", *of_auto, *without_penalty),

@@ -6,6 +6,7 @@ import numpy as np
 
 from valuer.base.arrays import Bools
 from valuer.evaluation.metrics import compute_metrics
+from valuer.evaluation.ratio_study import OUTLIER
 from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import (
     ClassPredictions,
@@ -13,6 +14,7 @@ from valuer.inference.predictions import (
     RegressionPredictions,
     concatenate,
 )
+from valuer.schemas.display import format_metric, in_a_sentence
 from valuer.schemas.manifest import Evaluation, Method, Metrics
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.events import Listener, Step
@@ -39,6 +41,27 @@ class HoldoutResult:
     predictions: Predictions
     baselines: dict[str, Metrics]
     subsets: dict[str, Metrics]
+    uncorrected: Predictions | None = None  # With no stretch, if the model has one.
+
+    @property
+    def equity_cost(self) -> str:
+        """A sentence on what the stretch for vertical equity did to the tested rows, or ""."""
+        if not (self.final.stretch and self.uncorrected):
+            return ""
+        before, after = (
+            outcomes_of(self.tested, predictions).trim(OUTLIER).metrics()
+            for predictions in (self.uncorrected, self.predictions)
+        )
+        changes = ", ".join(
+            f"{in_a_sentence(name)} from {format_metric(name, before[name])} "
+            f"to {format_metric(name, after[name])}"
+            for name in ("prb", "cod", "median_ape")
+        )
+        return (
+            f"For vertical equity, estimates are stretched by {1 + self.final.stretch.share:.3f} "
+            "about the middle. On the tested rows, trimmed at 1.5 interquartile ranges, "
+            f"it took {changes}."
+        )
 
     @property
     def outcomes(self) -> Outcomes:
@@ -97,6 +120,11 @@ def evaluate(
     else:
         method, pairs, tested = "test_file", [(data, test)], test
         predictions = validated.final.predict(test)
+    uncorrected = None
+    if validated.final.stretch and test is not None:
+        uncorrected = replace(validated.final, stretch=None).predict(test)
+    elif validated.final.stretch:
+        uncorrected = concatenate([validated.predictions(n, corrected=False) for n in range(count)])
     emit(Step("fitting the baselines"))
     baselines = {}
     for name, fit in (("naive", _naive), ("linear", _linear)):
@@ -113,7 +141,7 @@ def evaluate(
     scored = validated.folds[0].fit if test is None and count == 1 else validated.final
     subsets = resale_scores(outcomes_of(tested, predictions), resold)
     return HoldoutResult(
-        validated.final, scored, evaluation, tested, predictions, baselines, subsets
+        validated.final, scored, evaluation, tested, predictions, baselines, subsets, uncorrected
     )
 
 

@@ -96,7 +96,7 @@ def blend_weights(errors: Floats, prior: Floats) -> Floats:
 
 
 def blend_details(fit: Fit) -> dict[str, Any]:
-    """The scale and each learner's share and size, for the manifest."""
+    """The scale and each learner's share and size, and any stretch, for the manifest."""
 
     def describe(weight: float, member: Estimator) -> dict[str, float]:
         trees = member.components[-1]
@@ -107,7 +107,8 @@ def blend_details(fit: Fit) -> dict[str, Any]:
 
     weighted = zip(fit.weights.tolist(), fit.members.items(), strict=True)
     blend = {name: describe(weight, member) for weight, (name, member) in weighted if weight}
-    return {"scale": fit.estimator.transform.name, "blend": blend}
+    stretch = {"stretch": 1 + fit.stretch.share} if fit.stretch else {}
+    return {"scale": fit.estimator.transform.name, "blend": blend, **stretch}
 
 
 def _choose_transform(data: Dataset, spec: Spec) -> TargetTransform:

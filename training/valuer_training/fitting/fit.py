@@ -11,6 +11,7 @@ from valuer.base.arrays import Floats
 from valuer.evaluation.metrics import LEVEL
 from valuer.inference.predictions import Predictions
 from valuer.inference.tasks import task_of
+from valuer.model.components.stretch import Stretch
 from valuer.model.estimator import Estimator, ForwardPass
 from valuer.model.intervals import Intervals
 from valuer_training.data.dataset import Dataset
@@ -30,10 +31,18 @@ class Fit:
     notes: tuple[Note, ...] = ()
     yearly_drift: float = 0.0
     intervals: Intervals | None = None
+    stretch: Stretch | None = None
 
     @cached_property
     def estimator(self) -> Estimator:
-        """The weighted members as one estimator, with their linear terms merged."""
+        """The weighted members as one estimator, and then any stretch."""
+        blend = self._blend()
+        return (
+            replace(blend, components=(*blend.components, self.stretch)) if self.stretch else blend
+        )
+
+    def _blend(self) -> Estimator:
+        """The members' linear terms are merged."""
         weighted = [(w, m) for w, m in zip(self.weights, self.members.values(), strict=True) if w]
         if len(weighted) == 1:
             return weighted[0][1]

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from valuer.base.arrays import Floats
+from valuer.base.text import quote
 from valuer.errors import InputError
 from valuer.inference.predictions import Predictions
 from valuer.model.blanks import BlankErrors
@@ -27,6 +28,7 @@ from valuer_training.fitting.calibration import (
     difficulty_features,
 )
 from valuer_training.fitting.ensemble import blend_details, blend_weights, configure_ensemble
+from valuer_training.fitting.equity import fair_share, stretch_of, stretched
 from valuer_training.fitting.fit import Fit
 from valuer_training.fitting.linear import fit_linear
 from valuer_training.learners.parallel import in_parallel
@@ -49,16 +51,20 @@ class Fold:
         members = self.fit.members.values()
         return [np.hstack([m.raw_predictions(f.features) for m in members]) for f, _ in self.passes]
 
-    def forward(self, weights: Floats, index: int = 0) -> ForwardPass:
-        """One of the passes, with the members blended by these weights."""
+    def forward(self, weights: Floats, share: float = 0.0, index: int = 0) -> ForwardPass:
+        """One of the passes, with the members blended by these weights, and then stretched by this
+        share."""
         blended = self.by_member[index] @ weights[:, None]
-        return self.passes[index][0]._replace(raw_predictions=blended)
+        forward = self.passes[index][0]._replace(raw_predictions=blended)
+        return stretched(forward, stretch_of(self.fit, share)) if share else forward
 
-    def errors(self, weights: Floats, blanks: BlankErrors) -> Iterator[OutOfFoldErrors]:
-        """The errors of each pass, with the members blended by these weights."""
+    def errors(
+        self, weights: Floats, share: float, blanks: BlankErrors
+    ) -> Iterator[OutOfFoldErrors]:
+        """The errors of each pass, as `forward` makes it."""
         difficulty = difficulty_features(self.fit)
         for index, (_, y) in enumerate(self.passes):
-            forward = self.forward(weights, index)
+            forward = self.forward(weights, share, index)
             errors = np.abs(y - forward.raw_predictions[:, 0])
             kinds = kind_slots(forward.inputs.raw_features, self.test.schema.strata_position)
             added = blanks.variances(forward, kinds)
@@ -74,23 +80,31 @@ class Validated:
     final: Fit
     folds: list[Fold]
 
-    def predictions(self, index: int) -> Predictions:
-        """For one fold's unseen rows, with only the choices that the other folds would make."""
+    def predictions(self, index: int, *, corrected: bool = True) -> Predictions:
+        """For one fold's unseen rows, with only the choices that the other folds would make.
+
+        Unless `corrected`, they lack any stretch for vertical equity.
+        """
         fold, others = self.folds[index], self.folds[:index] + self.folds[index + 1 :]
         if not self.final.intervals:
             return fold.fit.predictions(fold.passes[0][0])
-        fit = _with_choices(fold.fit, others, self.final.intervals.blanks)
+        equity = corrected and self.final.stretch is not None
+        fit = _with_choices(fold.fit, others, self.final.intervals.blanks, equity=equity)
         # The fold may reach further past its last sale than the others do past theirs.
         assert fit.intervals
         fit = replace(fit, intervals=replace(fit.intervals, yearly_drift=0.0))
-        return fit.predictions(fold.forward(fit.weights))
+        return fit.predictions(fold.forward(fit.weights, fit.stretch.share if fit.stretch else 0.0))
 
 
 def check_enough_rows(data: Dataset, spec: Spec) -> None:
-    """Raise InputError if the rows are too few for any fit of this spec."""
+    """Raise InputError if the rows are too few, or of no use, for a fit of this spec."""
     if len(set(data.groups.tolist())) < 3:
         raise InputError(
             "Training needs three different rows or properties. Add rows, or check [[id]]."
+        )
+    if spec.vertical_equity and not data.schema.target.is_price:
+        raise InputError(
+            f"[[vertical_equity]] needs prices, and {quote(spec.target)} is not always above zero."
         )
     if spec.method != "auto" and not spec.comparables:
         terms = len(make_design(data.sample(10 * MAX_TERMS, spec.seed), spec).terms) + 1
@@ -120,7 +134,7 @@ def fit_model(
     (final, blanks), *folds = in_parallel(whole, *(partial(fold, s) for s in splits))
     if blanks is None:
         return Validated(final, folds)
-    final = _with_choices(final, folds, blanks)
+    final = _with_choices(final, folds, blanks, equity=spec.vertical_equity)
     if not final.details:
         final = replace(final, details=blend_details(final))
     return Validated(final, folds)
@@ -154,11 +168,16 @@ def _member_errors(fold: Fold, weights: Floats) -> Floats:
     return np.asarray((errors - surprise) * np.sqrt(shares)[:, None])
 
 
-def _with_choices(fit: Fit, folds: Sequence[Fold], blanks: BlankErrors) -> Fit:
-    """The fit with the members' weights and the intervals that these folds support."""
+def _with_choices(fit: Fit, folds: Sequence[Fold], blanks: BlankErrors, *, equity: bool) -> Fit:
+    """The fit with the members' weights, any stretch for vertical `equity`, and the intervals that
+    these folds support."""
     centred = np.vstack([_member_errors(fold, fit.weights) for fold in folds])
     weights = blend_weights(centred, fit.weights) if len(fit.weights) > 1 else fit.weights
     refit = fit.refit
     fit = replace(fit, weights=weights, refit=lambda data: replace(refit(data), weights=weights))
-    unseen = [of_pass for fold in folds for of_pass in fold.errors(weights, blanks)]
+    share = (
+        fair_share([(f.fit, f.forward(weights), f.test.target) for f in folds]) if equity else 0.0
+    )
+    fit = replace(fit, stretch=stretch_of(fit, share)) if equity else fit
+    unseen = [of_pass for fold in folds for of_pass in fold.errors(weights, share, blanks)]
     return replace(fit, intervals=calibrate(fit, unseen, blanks))

@@ -12,6 +12,7 @@ import numpy as np
 from valuer.base.arrays import Floats, Ints
 from valuer.model.blocks.hedonic import NO_TREND
 from valuer.model.components.bias_curves import BiasCurves
+from valuer.model.components.stretch import Stretch
 from valuer.model.estimator import Estimator
 from valuer.schemas.fields import Schema
 from valuer_training.data.dataset import sample_rows
@@ -31,11 +32,13 @@ def with_bias_curves(estimator: Estimator, schema: Schema) -> Estimator:
     features, market = estimator.features, estimator.features.market
     assert features.hedonic
     assert market.search
-    learners = [each for each in estimator.components if not isinstance(each, BiasCurves)]
+    # A stretch comes last, and the errors are measured without it: else the curves would undo it.
+    stretch = [each for each in estimator.components if isinstance(each, Stretch)]
+    learners = [c for c in estimator.components if not isinstance(c, BiasCurves | Stretch)]
     date, fitted = features.hedonic.trend_column, len(market.search.order)
     rows = np.flatnonzero(market.sales.usable & (market.days > market.days[:fitted].max()))
     if date == NO_TREND or len(rows) < MIN_ROWS:
-        return replace(estimator, components=tuple(learners))
+        return replace(estimator, components=(*learners, *stretch))
     sales = market.sales.take(rows[sample_rows(len(rows), MAX_ROWS, 0)], with_texts=False)
     inputs = sales.inputs(schema)
     inputs = inputs._replace(cutoffs=inputs.days - LAG_DAYS)
@@ -51,7 +54,7 @@ def with_bias_curves(estimator: Estimator, schema: Schema) -> Estimator:
     base, terms = _curve_terms(forward.features, free, errors)
     earlier = next((each for each in estimator.components if isinstance(each, BiasCurves)), None)
     added = _extended(earlier, date, market.last_day, base, terms)
-    return replace(estimator, components=(*learners, added))
+    return replace(estimator, components=(*learners, added, *stretch))
 
 
 def _curve_terms(matrix: Floats, features: Ints, errors: Floats) -> tuple[float, list[Term]]:

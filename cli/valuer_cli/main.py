@@ -19,6 +19,7 @@ from valuer_cli.commands import (
     models,
     predict,
     report,
+    revalue,
     serve,
     train,
     update,
@@ -32,8 +33,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS = (serve.serve, train.train, update.update, predict.predict, evaluate.evaluate)
-for command in (*COMMANDS, backtest.backtest, index.index, report.report):
+COMMANDS = (serve.serve, train.train, update.update, predict.predict, revalue.revalue)
+for command in (*COMMANDS, evaluate.evaluate, backtest.backtest, index.index, report.report):
     app.command()(command)
 app.add_typer(models.app, name="models")
 app.add_typer(log.app, name="log")

@@ -1,6 +1,7 @@
 """The options that several subcommands share."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -81,6 +82,23 @@ LogUrl = Annotated[
     ),
 ]
 READING_KEYS = ("encoding", "decimal", "day_first", "sheet", "columns")
+
+
+def add_options(
+    command: Callable[..., None], other: Callable[..., None], unless: Collection[str]
+) -> None:
+    """Put another command's options, but for some, in place of a command's `**` parameter. Typer
+    reads them from its signature."""
+    own, shared = (inspect.signature(each).parameters.values() for each in (command, other))
+    parameters = [*list(own)[:-1], *(each for each in shared if each.name not in unless)]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+
+
+def check_apart(table: Path | None, page: Path | None, rows: Path | None) -> None:
+    """Refuse to write a page over the table that is read, or over the rows that are written."""
+    if page and page.resolve() in [path.resolve() for path in (table, rows) if path]:
+        raise BadParameter(f"The page would replace {page.name}. Give it a name of its own.")
 
 
 def reading(parameters: Mapping[str, Any]) -> "ReadOptions":

@@ -3,10 +3,15 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack, overload
 
+from valuer.base.files import atomic_write
+from valuer.batch.revalue import revalue_table
 from valuer.batch.scoring import chunk_tasks, score
+from valuer.errors import InputError
 from valuer.inference.predictor import Predictor
+from valuer.revaluation.page import summary_page
+from valuer.revaluation.summary import summarise
 from valuer.schemas.options import (
     SEARCH_LIMIT,
     PredictKwargs,
@@ -16,14 +21,23 @@ from valuer.schemas.options import (
     search_from,
 )
 from valuer.schemas.results import Backtest, PriceIndex, Property, Result, Scores, parse_result
+from valuer.schemas.revaluation import BookOptions, RevaluationSummary
 from valuer.store.versions import Store
+from valuer.tables.formats.reading import read_table
 from valuer.tables.frames import frame_table, is_frame, with_results
-from valuer.tables.table import ReadOptions
+from valuer.tables.table import Expected, ReadOptions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     Source = DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+class Revaluation(NamedTuple):
+    """The rows with their results, and what `valuer revalue --json` prints of them."""
+
+    table: "DataFrame"
+    summary: RevaluationSummary
 
 
 class Model:
@@ -72,6 +86,51 @@ class Model:
         answers = predictor.predict_rows(rows_from(rows), asked, numbered=not single)
         results = [parse_result(answer | echoed) for answer in answers]
         return results[0] if single else results
+
+    def revalue(
+        self,
+        rows: "DataFrame | str | os.PathLike[str] | None" = None,
+        *,
+        previous: str | None = None,
+        loan: str | None = None,
+        fall: float | Sequence[float] | None = None,
+        by: str | Sequence[str] | None = None,
+        report: str | os.PathLike[str] | None = None,
+        **options: Any,
+    ) -> Revaluation:
+        """Value a DataFrame, a file or else the model's register at one date, and sum it up.
+
+        `previous`, `loan` and `by` name columns, `fall` is in percent, and `report` is a path for
+        the summary's page. `options` are those of `predict`, and of reading a file. The date is
+        `as_of`, or else the model's latest.
+        """
+        from pandas import DataFrame
+
+        asked = BookOptions.checked({"previous": previous, "loan": loan, "fall": fall, "by": by})
+        given = {key: options.pop(key) for key in ReadOptions.model_fields if key in options}
+        reading, table = (
+            ReadOptions.checked(**({"decimal": "."} if is_frame(rows) else {}) | given),
+            None,
+        )
+        if isinstance(rows, str | os.PathLike):
+            table = read_table(Path(rows), Expected.by(self._predictor.schema), reading)
+        elif is_frame(rows):
+            table = frame_table(rows)
+        elif rows is not None:
+            raise InputError(f"Give a DataFrame or a file's path, not {type(rows).__name__}.")
+        table, results, totals = revalue_table(
+            self._predictor, table, options_from(options), asked, reading
+        )
+        if report:
+            with atomic_write(Path(report)) as temp_path:
+                temp_path.write_text(summary_page(totals), "utf-8")
+        frame = (
+            rows
+            if is_frame(rows)
+            else DataFrame(dict(zip(table.names, table.columns, strict=True)))
+        )
+        references = {"reference": [text] * len(table)} if (text := reference_from(options)) else {}
+        return Revaluation(with_results(frame, results | references), summarise(totals))
 
     def evaluate(
         self, sales: "Source", *, by: str | Sequence[str] | None = None, **reading: Any

@@ -1,6 +1,5 @@
 """`valuer backtest`"""
 
-import inspect
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -56,8 +55,4 @@ def backtest(
     print_findings(result.groups, result.alerts)
 
 
-# Typer reads a command's options from its signature, so that of `train` is appended.
-_own, _shared = (inspect.signature(command).parameters.values() for command in (backtest, train))
-_parameters = [*list(_own)[:-1], *(p for p in _shared if p.name not in _OF_TRAIN_ALONE)]
-backtest.__signature__ = inspect.Signature(_parameters)  # type: ignore[attr-defined]
-backtest.__annotations__ = {parameter.name: parameter.annotation for parameter in _parameters}
+options.add_options(backtest, train, _OF_TRAIN_ALONE)

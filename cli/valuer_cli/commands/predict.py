@@ -1,8 +1,9 @@
 """`valuer predict`"""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Exit, Option
 
@@ -10,6 +11,9 @@ from valuer.base.text import format_rows
 from valuer_cli import options
 from valuer_cli.options import DEFAULT_STORE
 from valuer_cli.terminal import as_flags, print_err, progress_bar
+
+if TYPE_CHECKING:
+    from valuer.batch.run import BatchSummary
 
 
 def _output(path: str) -> Path:
@@ -41,7 +45,7 @@ def predict(
     as_of: Annotated[
         str | None, Option(metavar="DATE", help="Value every row at this date.")
     ] = None,
-    own_sales: Annotated[bool, Option(help="Use each property's own earlier sales.")] = True,
+    own_sales: options.OwnSales = True,
     explain: Annotated[bool, Option("--explain", help="Add the reasons, as JSON.")] = False,
     comparables: Annotated[
         int, Option(min=0, max=20, help="Add so many comparables, as JSON.")
@@ -68,6 +72,7 @@ def predict(
     """Score a file with no server: its own columns, then the results."""
     from valuer.batch.folders import score_files
     from valuer.batch.run import BatchJob
+    from valuer.batch.scoring import dates_note
     from valuer.schemas.options import Options, options_from
     from valuer.store.versions import Store
     from valuer.tables.formats.parts import parts_of
@@ -83,7 +88,12 @@ def predict(
     if summary.undated:
         undated = f"{format_rows(summary.undated)} had no date, and took the last date in training"
         print_err(f"Note: {undated}. To choose the valuation date, give --as-of.")
-    for note in summary.notes:
+    finish(summary, dates_note(summary.dates))
+
+
+def finish(summary: "BatchSummary", notes: Sequence[str]) -> None:
+    """Print some notes, a run's own, and its first error. Exit with 1 if no row was scored."""
+    for note in (*notes, *summary.notes):
         print_err(f"Note: {as_flags(note)}")
     if summary.first_error:
         advice = "The column `error` says what is wrong with the others."

@@ -10,6 +10,10 @@ from valuer.batch.executors import ChunkExecutor
 from valuer.batch.scoring import ChunkTask, chunk_tasks, join
 from valuer.errors import InputError, NoRowsError
 from valuer.inference.predictor import Predictor
+from valuer.revaluation.book import Book
+from valuer.revaluation.page import summary_sheet
+from valuer.revaluation.register import register_chunks
+from valuer.revaluation.totals import Totals
 from valuer.schemas.options import Options
 from valuer.tables.formats.parts import in_order_of, with_partition
 from valuer.tables.formats.reading import read_chunks
@@ -26,6 +30,8 @@ class BatchSummary:
     undated: int = 0
     first_error: str | None = None
     notes: list[str] = field(default_factory=list)
+    dates: set[str] = field(default_factory=set)  # At which rows were valued.
+    totals: Totals | None = None  # Of a revaluation.
 
     def add(self, other: "BatchSummary") -> None:
         """Count in another summary's rows."""
@@ -33,16 +39,22 @@ class BatchSummary:
         self.undated += other.undated
         self.first_error = self.first_error or other.first_error
         self.notes += [note for note in other.notes if note not in self.notes]
+        self.dates |= other.dates
+        if self.totals and other.totals:
+            self.totals.merge(other.totals)
+        self.totals = self.totals or other.totals
 
 
 @dataclass(frozen=True)
 class BatchJob:
-    """What to score. `parts` are files in `source`, or `source` itself."""
+    """What to score. `parts` are files in `source`, or `source` itself. With none, it is the
+    model's register."""
 
     source: Path
     parts: Sequence[Path]
     options: Options
     reading: ReadOptions
+    book: Book | None = None
 
 
 class BatchRun:
@@ -51,7 +63,7 @@ class BatchRun:
     def __init__(
         self, predictor: Predictor, job: BatchJob, progress: Progress | None = None
     ) -> None:
-        self._schema, self._resolver = predictor.schema, predictor.resolver
+        self._predictor, self._schema = predictor, predictor.schema
         self._job, self._progress = job, progress
         self._total_bytes = sum(part.stat().st_size for part in job.parts)
         self._bytes_read = 0
@@ -59,13 +71,18 @@ class BatchRun:
 
     def write(self, executor: ChunkExecutor, output: Path | BinaryIO) -> BatchSummary:
         """Score the file into a path or a stream, and sum up what became of its rows."""
-        summary = BatchSummary()
+        summary = BatchSummary(totals=Totals(self._job.book) if self._job.book else None)
         tables = self._scored(executor, summary)
         if isinstance(output, Path):
-            write_table(output, tables)
+            sheet = partial(summary_sheet, summary.totals) if summary.totals else None
+            write_table(output, tables, sheet)
         else:
             output.writelines(text.encode(errors="replace") for text in csv_text(tables))
         return summary
+
+    def first_chunk(self) -> Table:
+        """The job's first rows, or InputError."""
+        return next(self._tasks()).table
 
     def _scored(self, executor: ChunkExecutor, summary: BatchSummary) -> Iterator[Table]:
         types = self._promoted_types()
@@ -73,18 +90,26 @@ class BatchRun:
             table, errors = task.table, scored.errors
             first_error = errors[min(errors)] if errors else None
             counts = len(table), len(table) - len(errors), scored.undated
-            summary.add(BatchSummary(*counts, first_error, table.encoding_notes))
+            dates = set(filter(None, scored.columns.get("as_of", ())))
+            summary.add(BatchSummary(*counts, first_error, table.encoding_notes, dates))
+            if summary.totals and scored.book_rows:
+                summary.totals.add(table, scored.book_rows)
             if types is not None:
                 table = replace(
                     table, arrow_types=tuple(types.get(name_key(n)) for n in table.names)
                 )
             yield join(table, scored.columns)
             if self._progress:
-                self._progress(self._bytes_read / self._total_bytes, summary.rows)
+                self._progress(self._share_done(summary.rows), summary.rows)
+
+    def _share_done(self, rows: int) -> float:
+        if self._job.parts:
+            return self._bytes_read / self._total_bytes
+        return rows / self._predictor.manifest.properties
 
     def _promoted_types(self) -> dict[str, Any] | None:
         """Each column's type over several parts. It is text unless every part is Parquet."""
-        if len(parts := self._job.parts) == 1:
+        if len(parts := self._job.parts) <= 1:
             return None
         if any(part.suffix.lower() != ".parquet" for part in parts):
             return {}
@@ -94,12 +119,14 @@ class BatchRun:
 
     def _tasks(self) -> Iterator[ChunkTask]:
         job, before = self._job, 0
+        settings = self._schema, job.options, job.reading, self._predictor.resolver, job.book
+        if not job.parts:
+            yield from chunk_tasks(
+                partial(register_chunks, self._predictor, job.options.as_of), *settings
+            )
         for part in job.parts:
             try:
-                chunks = partial(self._chunks, part, before)
-                yield from chunk_tasks(
-                    chunks, self._schema, job.options, job.reading, self._resolver
-                )
+                yield from chunk_tasks(partial(self._chunks, part, before), *settings)
             except InputError as error:
                 only_hope = not self._names and part == job.parts[-1]
                 if only_hope or not isinstance(error, NoRowsError):
@@ -111,5 +138,7 @@ class BatchRun:
             for chunk in read_chunks(file, Expected.by(self._schema), self._job.reading):
                 self._bytes_read = bytes_before + file.tell()
                 chunk = with_partition(chunk, part, self._job.source)
+                if self._job.book and part != self._job.source:  # Its summary cites lines.
+                    chunk = replace(chunk, files=[part.name] * len(chunk))
                 self._names = self._names or chunk.names
                 yield in_order_of(self._names, chunk)

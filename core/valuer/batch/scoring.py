@@ -1,6 +1,6 @@
 """Scores a table: its own columns as typed, then the results. A bad row does not stop the rest."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain
@@ -14,6 +14,7 @@ from valuer.inference.predictor import Predictor
 from valuer.inference.resolve import Resolver
 from valuer.inference.table_inputs import FieldColumns, TableInputs, read_inputs, require_columns
 from valuer.inference.warnings import WarningDict, unknown_field
+from valuer.revaluation.book import Book, BookRows, added_columns, read_rows
 from valuer.schemas.fields import ColumnFormat, Field, Schema
 from valuer.schemas.options import Options
 from valuer.schemas.outputs import dtype_of, position_of
@@ -35,6 +36,7 @@ class ChunkTask:
     options: Options
     formats: Mapping[str, ColumnFormat]
     misnamed: Sequence[WarningDict]
+    book: Book | None = None  # For a revaluation.
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class ScoredChunk:
     columns: dict[str, list[Cell]]
     errors: dict[int, str]
     undated: int  # Rows that were valued at the last date in training, for want of their own.
+    book_rows: BookRows | None = None
 
 
 def chunk_tasks(
@@ -52,6 +55,7 @@ def chunk_tasks(
     options: Options,
     reading: ReadOptions,
     resolver: Resolver | None = None,
+    book: Book | None = None,
 ) -> Iterator[ChunkTask]:
     """One file's tasks. A column has one format, however long the file is.
 
@@ -63,8 +67,9 @@ def chunk_tasks(
     dated = first.with_date(schema.date, schema.date_parts)
     require_columns(dated, schema, resolver, allow_missing=options.allow_missing)
     # With `as_of` the date column is not read, so it cannot be ambiguous or wrong.
-    columns = FieldColumns(dated, schema, unread=schema.date if options.as_of else None)
-    votes, misnamed = columns.votes(dated), list(_misnamed(dated, schema))
+    unread = schema.date if options.as_of else None
+    columns = FieldColumns(dated, schema, unread, book.amounts if book else ())
+    votes, misnamed = columns.votes(dated), list(_misnamed(dated, schema, unread))
     open_columns = {
         position: field
         for position, field in columns.fields.items()
@@ -77,7 +82,7 @@ def chunk_tasks(
             whole = (chunk.with_date(schema.date, schema.date_parts) for chunk in chunks())
             votes, open_columns, formats = reduce(_added, map(columns.votes, whole)), {}, None
         formats = formats or columns.formats(table, reading, votes)
-        yield ChunkTask(table, options, formats, misnamed)
+        yield ChunkTask(table, options, formats, misnamed, book)
 
 
 def _has_marks(cells: Sequence[Cell], field: Field) -> bool:
@@ -90,13 +95,13 @@ def _added(one: Votes, other: Votes) -> Votes:
     return {key: votes + other[key] for key, votes in one.items()}
 
 
-def _misnamed(table: Table, schema: Schema) -> Iterator[WarningDict]:
+def _misnamed(table: Table, schema: Schema, unread: str | None) -> Iterator[WarningDict]:
     """Other columns pass in silence, but not one that seems meant for a field that is absent."""
     positions = table.match(list(schema.positions))
     used = {*positions.values(), *map(table.find, [schema.target.name, *schema.naming_columns])}
     spare = [name for position, name in enumerate(table.names) if position not in used]
     dated = [name for name in spare if "date" in name_key(name).split("_")]
-    for field in (field for field in schema.fields if field.name not in positions):
+    for field in (field for field in schema.fields if field.name not in (*positions, unread)):
         if meant := nearest_name(field.name, spare[:MAX_GUESSES]):
             yield unknown_field(meant, field.name)
         elif dated and field.name == schema.date:
@@ -132,9 +137,21 @@ def format_results(
     columns["error"] = spread(list(read.errors.values()), read.errors, count)
     position = None if task.options.as_of else schema.date_position
     undated = 0 if position is None else int(np.isnan(read.inputs.values[:, position]).sum())
-    return ScoredChunk(
-        dict(sorted(columns.items(), key=lambda c: position_of(c[0]))), read.errors, undated
-    )
+    columns = dict(sorted(columns.items(), key=lambda c: position_of(c[0])))
+    if not task.book:
+        return ScoredChunk(columns, read.errors, undated)
+    rows = read_rows(task.book, task.table, task.formats, read, columns)
+    return ScoredChunk(columns | added_columns(task.book, rows), read.errors, undated, rows)
+
+
+def dates_note(dates: Collection[str]) -> list[str]:
+    """A note if a table's rows were valued at several dates, as a book's purchases would be."""
+    if len(dates) < 2:
+        return []
+    return [
+        f"Each row was valued at its own date: {len(dates):,} different dates, from {min(dates)} "
+        f"to {max(dates)}. To value all at one date, give [[as_of]]."
+    ]
 
 
 def join(table: Table, results: Mapping[str, list[Cell]]) -> Table:

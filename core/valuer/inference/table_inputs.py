@@ -42,11 +42,15 @@ class TableInputs:
 
 
 class FieldColumns:
-    """Where a table has a schema's fields."""
+    """Where a table has a schema's fields, and any `further` columns that are read with them."""
 
-    def __init__(self, table: Table, schema: Schema, unread: str | None = None) -> None:
+    def __init__(
+        self, table: Table, schema: Schema, unread: str | None = None, further: Sequence[Field] = ()
+    ) -> None:
         self.positions = table.match([name for name in schema.positions if name != unread])
-        self.fields = {self.positions[f.name]: f for f in schema.fields if f.name in self.positions}
+        self.positions |= table.match([field.name for field in further])
+        every = *further, *schema.fields
+        self.fields = {self.positions[f.name]: f for f in every if f.name in self.positions}
         self._kinds = {position: field.kind for position, field in self.fields.items()}
 
     def votes(self, table: Table) -> Votes:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ from xlsxwriter.exceptions import FileCreateError
 
 from valuer.base.files import atomic_write
 from valuer.errors import InputError, LimitError
+from valuer.pages.blocks import Section
 from valuer.tables.cells import Cell, text_of
+from valuer.tables.formats.summary_sheet import write_summary
 from valuer.tables.numbers import parse_candidates
 from valuer.tables.table import Table
 
@@ -24,6 +27,8 @@ _FORMULA = re.compile(r"[\t\r]|\s*(=|[-+@].)", re.DOTALL)
 _MAYBE_FORMULA = re.compile(r"\0(?:[\s=@]|[-+](?![\d.,]*\0))")
 _SPECIAL = '"\r\n'
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,9})(\.\d{0,7}[1-9])?", re.ASCII)
+
+Summary = Callable[[], Sequence[Section]]  # It is asked for once all the rows are written.
 
 
 def csv_text(tables: Iterable[Table], separator: str = ",") -> Iterator[str]:
@@ -42,11 +47,14 @@ def csv_text(tables: Iterable[Table], separator: str = ",") -> Iterator[str]:
         yield "\r\n".join([*map(separator.join, zip(*columns, strict=True)), ""])
 
 
-def write_table(path: Path, tables: Iterable[Table]) -> None:
-    """Write in the format that the file's ending names. The file appears whole or not at all."""
+def write_table(path: Path, tables: Iterable[Table], summary: Summary | None = None) -> None:
+    """Write in the format that the file's ending names. The file appears whole or not at all.
+
+    A workbook gets any `summary` as a second sheet.
+    """
     writers: dict[str, Callable[[Path, Iterable[Table]], None]]
-    writers = {".csv": _write_csv, ".xlsx": _write_workbook, ".parquet": _write_parquet}
-    writers[""] = _write_csv
+    writers = {".csv": _write_csv, "": _write_csv, ".parquet": _write_parquet}
+    writers[".xlsx"] = partial(_write_workbook, summary=summary)
     if (write := writers.get(path.suffix.lower())) is None:
         raise InputError(f"Cannot write {path.name}: end its name with .csv, .xlsx or .parquet.")
     with atomic_write(path) as temp_path:
@@ -84,7 +92,7 @@ def _write_parquet(path: Path, tables: Iterable[Table]) -> None:
     write_parquet(path, tables)
 
 
-def _write_workbook(path: Path, tables: Iterable[Table]) -> None:
+def _write_workbook(path: Path, tables: Iterable[Table], summary: Summary | None) -> None:
     settings = {
         "constant_memory": True,
         "default_date_format": "yyyy-mm-dd",
@@ -102,6 +110,8 @@ def _write_workbook(path: Path, tables: Iterable[Table]) -> None:
                     for column, cell in enumerate(cells):
                         _write_cell(sheet, row, column, cell, as_text=not row or column in texts)
                     row += 1
+            if summary:
+                write_summary(book, summary())
     except FileCreateError as error:
         raise error.args[0] from None
 

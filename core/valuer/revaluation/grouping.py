@@ -1,0 +1,92 @@
+"""Says which group each row of a book is in. The rule is settled once, so that chunks agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from valuer.base.arrays import Floats, Ints
+from valuer.base.text import iso_date, quote
+from valuer.errors import InputError, Problem
+from valuer.evaluation.groups import Ranges, is_measure
+from valuer.inference.predictor import Predictor
+from valuer.schemas.fields import UNKNOWN_LEVEL, Field
+from valuer.tables.cells import Cell, text_of
+from valuer.tables.dates import read_dates
+from valuer.tables.numbers import decimal_votes, read_numbers
+from valuer.tables.table import Table, loose_key
+
+GRADE_NAMES = "grade", "confidencegrade"
+
+
+class Membership(NamedTuple):
+    """Some groups' names, and each row's position among them."""
+
+    names: Sequence[str]
+    slots: Ints
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> "Membership":
+        """A group for each distinct text."""
+        slots = {text: slot for slot, text in enumerate(dict.fromkeys(texts))}
+        return cls(list(slots), np.fromiter(map(slots.__getitem__, texts), np.int64, len(texts)))
+
+
+@dataclass(frozen=True)
+class GroupRule:
+    """The groups of a field of the model, or else of a column, or else of the confidence grade."""
+
+    by: str
+    field: Field | None = None
+    column: str | None = None
+    ranges: Ranges | None = None  # For a measure.
+    is_dated: bool = False  # A column of dates gives a group for each year.
+
+    def membership(self, cells: Sequence[Cell], values: Floats | None) -> Membership:
+        """From some rows' cells, and their numbers if the rule has a field or ranges."""
+        if self.is_dated:
+            days, slots = np.unique(read_dates(cells, None)[0], return_inverse=True)
+            return Membership([iso_date(day)[:4] if day == day else "" for day in days], slots)
+        if values is None:
+            return Membership.of(list(map(text_of, cells)))
+        if self.ranges:
+            return Membership(self.ranges.names, self.ranges.slots(values))
+        assert self.field
+        distinct, slots = np.unique(values, return_inverse=True)
+        names = [text_of(self.field.decode(value)) for value in distinct.tolist()]
+        if self.field.levels and cells:  # A level that training never saw is known by its cell.
+            unknown = np.flatnonzero(values == UNKNOWN_LEVEL)
+            theirs = Membership.of([text_of(cells[row]) for row in unknown.tolist()])
+            slots[unknown], names = len(names) + theirs.slots, [*names, *theirs.names]
+        return Membership(names, slots)
+
+
+def group_rule(by: str, predictor: Predictor, first: Table, amounts: Sequence[str]) -> GroupRule:
+    """The rule for one name, from a book's `first` rows; or InputError. `amounts` are the columns
+    that are known to be measures."""
+    schema, position = predictor.schema, first.match([by]).get(by)
+    column = None if position is None else first.names[position]
+    fields = (field for field in schema.fields if field.kind != "date")
+    if field := next((f for f in fields if loose_key(f.name) == loose_key(by)), None):
+        values = predictor.artifact.market.sales.raw_features[:, schema.positions[field.name]]
+        if np.isnan(values).all() and field.high is not None:  # A private model has only its range.
+            values = np.unique(np.linspace(field.low or 0, field.high, 100).round())
+        return GroupRule(
+            by, field, column, Ranges.of(values) if is_measure(values, field, schema) else None
+        )
+    if position is not None:
+        cells = first.columns[position]
+        values, unparsed = read_numbers(cells, decimal_votes(cells, worded=False).shown)
+        if np.isnan(values).all():
+            return GroupRule(by, column=column, is_dated=_are_dates(cells, unparsed.sum()))
+        is_ranged = column in amounts or (is_measure(values, None, None) and unparsed.mean() < 0.1)
+        return GroupRule(by, column=column, ranges=Ranges.of(values) if is_ranged else None)
+    if loose_key(by) in GRADE_NAMES and schema.target.is_price:
+        return GroupRule(by)
+    message = f"[[by]]: {quote(by)} is no column, nor a field of the model. {first.nearest(by)}"
+    raise InputError([Problem(("query", "by"), message, "value_error")])
+
+
+def _are_dates(cells: Sequence[Cell], filled: int) -> bool:
+    return bool((~np.isnan(read_dates(cells, None)[0])).sum() > 0.9 * filled)

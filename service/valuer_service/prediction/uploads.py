@@ -15,11 +15,21 @@ from pydantic import BaseModel, Field
 
 from valuer.base.processes import memory_cap
 from valuer.base.text import spell_options
-from valuer.batch.scoring import ScoredChunk, chunk_tasks, format_results, join, read_chunk
+from valuer.batch.scoring import (
+    ScoredChunk,
+    chunk_tasks,
+    dates_note,
+    format_results,
+    join,
+    read_chunk,
+)
 from valuer.errors import InputError, LimitError
 from valuer.inference.predictor import Predictor
 from valuer.inference.table_inputs import TableInputs, identifiers_in
 from valuer.inference.warnings import Warnings, warning
+from valuer.pages.blocks import Section
+from valuer.revaluation.book import at_one_date, open_book
+from valuer.revaluation.totals import Totals
 from valuer.schemas.fields import Schema
 from valuer.schemas.options import MAX_REFERENCE_LENGTH, reference_from
 from valuer.schemas.outputs import WarningCode, follows_error
@@ -62,6 +72,7 @@ class ScoredUpload(NamedTuple):
     tables: list[Table]
     scored: list[ScoredChunk]
     warnings: Iterable[Warnings]
+    totals: Totals | None  # Of a revaluation.
 
 
 class FileSummary(BaseModel):
@@ -126,15 +137,21 @@ def _within_limits(chunks: Iterable[Table], request: PredictRequest) -> Iterator
         yield chunk
 
 
-def _decode(
+def decode_upload(
     respond: Callable[[ScoredUpload], PredictResponse],
     predictor: Predictor,
     request: PredictRequest,
 ) -> Decoded | None:
+    """A posted table's rows. `respond` makes the answer once they are scored."""
     if not (upload := read_upload(predictor, request)):
         return None
-    options, schema = request.query.options, predictor.schema
-    tasks = chunk_tasks(lambda: upload.chunks, schema, options, upload.reading, predictor.resolver)
+    options, schema, book = request.query.options, predictor.schema, None
+    if asked := request.query.book:
+        options = at_one_date(predictor, options)
+        book = open_book(predictor, options, asked, upload.chunks[0])
+    tasks = chunk_tasks(
+        lambda: upload.chunks, schema, options, upload.reading, predictor.resolver, book
+    )
     chunks = [(task, read_chunk(schema, task, predictor.resolver)) for task in tasks]
 
     def encode(parts: list[Scored]) -> PredictResponse:
@@ -152,7 +169,11 @@ def _decode(
             {int(read.good[row]): drawn for row, drawn in sorted(part.batch.warnings.items())}
             for (_, read), part in zip(chunks, parts, strict=True)
         )
-        return respond(ScoredUpload(upload.format, tables, scored, warnings))
+        totals = Totals(book) if book else None
+        for table, chunk in zip(upload.chunks, scored, strict=True):
+            if totals and chunk.book_rows:
+                totals.add(table, chunk.book_rows)
+        return respond(ScoredUpload(upload.format, tables, scored, warnings, totals))
 
     parts = [(read.inputs, partial(_rows_of, task.table, read, schema)) for task, read in chunks]
     logged = chunks if request.settings.database else []
@@ -201,6 +222,13 @@ def _as_csv(upload: ScoredUpload) -> PredictResponse:
 
 
 def _as_summary(upload: ScoredUpload) -> PredictResponse:
+    return PredictResponse(file_summary(upload).model_dump_json().encode(), JSON)
+
+
+def file_summary(
+    upload: ScoredUpload, sheet: Callable[[], Sequence[Section]] | None = None
+) -> FileSummary:
+    """The scored file, and what became of its rows. A workbook gets any summary `sheet`."""
     from valuer.tables.formats.writing import csv_text, write_table
 
     tables, scored = upload.tables, upload.scored
@@ -210,7 +238,7 @@ def _as_summary(upload: ScoredUpload) -> PredictResponse:
         )
     else:
         with tempfile.TemporaryDirectory() as folder:
-            write_table(path := Path(folder, f"valued.{upload.format}"), tables)
+            write_table(path := Path(folder, f"valued.{upload.format}"), tables, sheet)
             content = path.read_bytes()
 
     def filled(name: str) -> list[Any]:
@@ -219,7 +247,8 @@ def _as_summary(upload: ScoredUpload) -> PredictResponse:
         ]
 
     is_price, errors = "low" in scored[0].columns, filled("error")
-    summary = FileSummary(
+    notes = *tables[0].encoding_notes, *dates_note(set(filled("as_of")))
+    return FileSummary(
         format=upload.format,
         media_type=MEDIA_TYPES[upload.format],
         content=base64.b64encode(content).decode(),
@@ -229,10 +258,9 @@ def _as_summary(upload: ScoredUpload) -> PredictResponse:
         total=sum(filled("prediction")) if is_price else None,
         counts=Counter(filled("grade" if is_price else "prediction")),
         errors=errors[:MAX_LISTED_ERRORS],
-        notes=[spell_options(note, "query") for note in tables[0].encoding_notes],
+        notes=[spell_options(note, "query") for note in notes],
         **_warning_summary(upload),
     )
-    return PredictResponse(summary.model_dump_json().encode(), JSON)
 
 
 def _warning_summary(upload: ScoredUpload) -> dict[str, Any]:
@@ -247,4 +275,4 @@ def _warning_summary(upload: ScoredUpload) -> dict[str, Any]:
     return {"warned": warned, "warning_counts": dict(counts.most_common()), "warnings": listed}
 
 
-decode_table, decode_file = partial(_decode, _as_csv), partial(_decode, _as_summary)
+decode_table, decode_file = partial(decode_upload, _as_csv), partial(decode_upload, _as_summary)

@@ -3,12 +3,13 @@
 import re
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import parse_qsl, unquote_plus
+from urllib.parse import parse_qsl, unquote_plus, urlencode
 
 from pydantic import Field, ValidationError
 
 from valuer.errors import InputError, Problem
 from valuer.schemas.options import SALE_LISTS, Options, as_input_error, reference_from
+from valuer.schemas.revaluation import BookOptions
 from valuer.tables.table import ReadOptions
 
 _REFERENCE = re.compile(rb"(?:^|&)reference(?:=([^&]*))?(?=&|$)")
@@ -28,6 +29,7 @@ class Query(NamedTuple):
     reading: ReadOptions
     version: int | None
     reference: str | None = None
+    book: BookOptions | None = None  # For a revaluation.
 
 
 def parse_query(raw: bytes) -> Query:
@@ -37,7 +39,17 @@ def parse_query(raw: bytes) -> Query:
     if len(references) > 1:
         raise InputError([Problem(("query", "reference"), "reference: give one", "value_error")])
     asked = {"reference": unquote_plus(references.pop().decode("utf-8", "replace"))}
-    return Query(*_parse_options(_REFERENCE.sub(b"", raw))[:-1], reference_from(asked, "query"))
+    query = _parse_options(_REFERENCE.sub(b"", raw))
+    return Query(query.options, query.reading, query.version, reference_from(asked, "query"))
+
+
+def parse_book_query(raw: bytes) -> Query:
+    """As `parse_query`, with a revaluation's options. `fall` and `by` may be repeated."""
+    pairs = parse_qsl(raw.decode("utf-8", "replace"), keep_blank_values=True)
+    asked: dict[str, object] = {name: value for name, value in pairs if value}
+    asked |= {key: [v for name, v in pairs if name == key and v] for key in ("fall", "by")}
+    others = urlencode([pair for pair in pairs if pair[0] not in BookOptions.model_fields])
+    return parse_query(others.encode())._replace(book=BookOptions.checked(asked, "query"))
 
 
 @lru_cache(maxsize=64)  # A caller sends the same options again and again, with other references.

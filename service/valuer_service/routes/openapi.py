@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from valuer.base.text import format_number, join_truncated
@@ -13,7 +14,9 @@ from valuer.inference.predictor import Predictor
 from valuer.schemas.fields import Field, Schema
 from valuer.schemas.options import Options, Referenced
 from valuer.schemas.results import Classification, Valuation
+from valuer.schemas.revaluation import BookOptions
 from valuer.store.describe import describe_field
+from valuer_service.prediction.books import RevaluedFile, TableColumns
 from valuer_service.prediction.tensors import InferenceRequest
 from valuer_service.prediction.uploads import FileSummary
 from valuer_service.protocol.auth import OPEN_PATHS
@@ -33,6 +36,8 @@ SHAPES = (
     Refusal,
     InferenceRequest,
     FileSummary,
+    RevaluedFile,
+    TableColumns,
 )
 SECURITY = {
     "bearer": {"type": "http", "scheme": "bearer"},
@@ -91,13 +96,22 @@ def _operations(predictor: Predictor) -> dict[str, Node]:
     )
     array = {"application/json": {"schema": rows, "example": [predictor.schema.example]}}
     form = {"multipart/form-data": bodies["multipart/form-data"]}
-    return {
+    operations = {
         "": main,
         "/rows": narrowed("rows", "A result for each row of an array", array, results),
         "/file": narrowed(
             "file", "A file scored in its own format, with a summary", form, reference(FileSummary)
         ),
     }
+    if not predictor.schema.target.is_class:
+        summary = "A loan book or a roll valued at one date, with its totals"
+        book = narrowed("revalue", summary, form, reference(RevaluedFile))
+        header = narrowed("columns", "The names of a file's columns", form, reference(TableColumns))
+        operations["/revalue"] = book | {
+            "parameters": [*_described(BookOptions), *main["parameters"]]
+        }
+        operations["/columns"] = header | {"parameters": list(_described(RouteQuery))}
+    return operations
 
 
 def _operation(predictor: Predictor) -> Node:
@@ -167,12 +181,14 @@ def _parameters(schema: Schema) -> Iterator[Node]:
     unused |= set() if schema.date else {"as_of", "max_age_days", "own_sales"}
     unused |= set() if schema.coordinates else {"max_km"}
     for options in (Options, Referenced, RouteQuery):
-        for name, shape in options.model_json_schema()["properties"].items():
-            if name not in unused:
-                # An option that defaults to None is simply left out, so its shape has no null.
-                kept = shape["anyOf"][0] if "anyOf" in shape else shape
-                described = {"description": shape["description"], "schema": kept}
-                yield {"name": name, "in": "query", **described}
+        yield from (each for each in _described(options) if each["name"] not in unused)
+
+
+def _described(options: type[BaseModel]) -> Iterator[Node]:
+    for name, shape in options.model_json_schema()["properties"].items():
+        # An option that defaults to None is simply left out, so its shape has no null.
+        kept = shape["anyOf"][0] if "anyOf" in shape else shape
+        yield {"name": name, "in": "query", "description": shape["description"], "schema": kept}
 
 
 def _row(predictor: Predictor) -> Node:

@@ -7,19 +7,24 @@ from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from valuer_service.prediction.messages import CSV
+from valuer_service.prediction.books import decode_book, decode_columns
+from valuer_service.prediction.messages import CSV, Handler
 from valuer_service.prediction.rows import decode_json
 from valuer_service.prediction.uploads import decode_file, decode_table
 from valuer_service.protocol.auth import key_name
 from valuer_service.protocol.body import BodyReader
 from valuer_service.protocol.errors import ANSWERED, error_response, route_path
-from valuer_service.protocol.query import parse_query
+from valuer_service.protocol.query import parse_book_query, parse_query
 from valuer_service.state import AppState
 
 DOWNLOAD_BYTES = 300_000  # The docs page freezes on showing a longer answer, so it is a download.
 
-_HANDLERS = {"/rows": partial(decode_json, array_only=True), "/file": decode_file}
-_PATH = re.compile(r"/predict/([^/]+)(/rows|/file)?")
+_HANDLERS: dict[str, Handler] = {
+    "/rows": partial(decode_json, array_only=True),
+    "/file": decode_file,
+}
+_HANDLERS |= {"/revalue": decode_book, "/columns": decode_columns}
+_PATH = re.compile(rf"/predict/([^/]+)({'|'.join(_HANDLERS)})?")
 # The router knows the paths, and refuses other methods. `openapi` documents each model.
 ROUTES = {
     ending: APIRoute(
@@ -46,7 +51,8 @@ class Predict:
         reader = BodyReader(scope, receive, self._state.settings)
         handler = _HANDLERS[ending] if ending else decode_table if reader.is_table else decode_json
         try:
-            query, dispatch = parse_query(scope["query_string"]), self._state.dispatcher.dispatch
+            parse = parse_book_query if handler is decode_book else parse_query
+            query, dispatch = parse(scope["query_string"]), self._state.dispatcher.dispatch
             body, media_type = await dispatch(name, handler, reader, query, key_name(scope))
         except ANSWERED as error:
             return await (await error_response(Request(scope), error))(scope, receive, send)

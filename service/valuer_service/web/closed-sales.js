@@ -137,12 +137,10 @@ function upload(model, path, changed) {
       `Each row needs ${model.target.name}, and either a valuation_id or the property's details.`,
     ),
     uploadForm({
-      path,
       label: "Drop a file of closed sales here, or choose one",
       action: "Upload",
       extra: el("label.check", {}, replace, "Correct known sales whose price differs"),
-      query: () => ({ replace: replace.checked || null }),
-      show,
+      request: () => ({ path, query: { replace: replace.checked || null }, show }),
     }),
   );
 }

@@ -13,6 +13,7 @@ import {
   table,
 } from "./dom.js";
 import { amount, count, inPlainWords, percent, title, warningTitle } from "./format.js";
+import { bookChoices, bookSummary } from "./revaluation.js";
 import { uploadForm } from "./upload.js";
 
 const GRADES = ["high", "medium", "low"];
@@ -23,20 +24,49 @@ export function filePage(model) {
   const names = (required) =>
     model.fields.filter((field) => field.required === required).map(({ name }) => name);
   const optional = [...names(false), model.roles.id].filter(Boolean);
+  const book = model.kind === "regression" ? bookChoices(model) : null;
+  const needsColumns = (file) => book?.isOn() && file && !book.query(file);
+
+  function request(file) {
+    const path = `predict/${model.name}`;
+    const query = { as_of: asOf.value, reference: reference.value.trim() };
+    if (needsColumns(file))
+      return {
+        path: `${path}/columns`,
+        show: ({ columns }, settled) => book.offer(file, columns, settled),
+      };
+    if (book?.isOn())
+      return {
+        path: `${path}/revalue`,
+        query: { ...query, ...book.query(file) },
+        show: (answer) => revalued(answer, file),
+      };
+    return { path: `${path}/file`, query, show: (answer) => results(model, answer, file) };
+  }
+
   const form = uploadForm({
-    path: `predict/${model.name}/file`,
     label: "Drop a CSV file or a workbook here, or choose one",
     action: "Value the file",
     extra: [
+      book?.element,
       model.roles.date &&
-        labelled(["Valuation date ", el("span", {}, "optional; else each row's own date")], asOf),
+        labelled(
+          [
+            "Valuation date ",
+            el("span", {}, "optional; else each row's own, or for a book the model's latest"),
+          ],
+          asOf,
+        ),
       labelled(
         ["Reference ", el("span", {}, "optional; for rows with none in a column “reference”")],
         reference,
       ),
     ],
-    query: () => ({ as_of: asOf.value, reference: reference.value.trim() }),
-    show: (summary, file) => results(model, summary, file),
+    request,
+  });
+  form.addEventListener("change", ({ target }) => {
+    const isChoice = ["file", "checkbox"].includes(target.type);
+    if (isChoice && needsColumns(form.querySelector("[type=file]").files[0])) form.requestSubmit();
   });
   const naming = [...new Set([model.roles.id, model.address.join(" with ")])].filter(Boolean);
   const known =
@@ -55,16 +85,36 @@ export function filePage(model) {
   );
 }
 
+const stem = (file) => file.name.replace(/\.[^.]*$/, "");
+
+function downloadButton({ content, format, media_type: type }, file) {
+  const name = `${stem(file)}-valued.${format}`;
+  const save = () =>
+    download(name, new Blob([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], { type }));
+  return el("button.primary", { type: "button", onclick: save }, `Download ${name}`);
+}
+
+const remarks = (notes) =>
+  notes.map((note) =>
+    notice(
+      "warning",
+      note
+        .replace(/, give \?encoding/, ", save the file as UTF-8")
+        .replace(/give \?as_of/, "give a valuation date"),
+    ),
+  );
+
+function revalued(answer, file) {
+  const summary = bookSummary(answer.report, `${stem(file)}-summary.html`);
+  return [
+    el("div.row", {}, downloadButton(answer, file), summary.button),
+    remarks(answer.notes),
+    summary.element,
+  ];
+}
+
 function results(model, summary, file) {
   const { rows, scored, total, counts, errors, undated } = summary;
-  const name = `${file.name.replace(/\.[^.]*$/, "")}-valued.${summary.format}`;
-  const save = () =>
-    download(
-      name,
-      new Blob([Uint8Array.from(atob(summary.content), (c) => c.charCodeAt(0))], {
-        type: summary.media_type,
-      }),
-    );
   const graded = total != null;
   const spread = (graded ? GRADES : Object.keys(counts)).map((key) => {
     const share = (counts[key] ?? 0) / (scored || 1);
@@ -86,9 +136,7 @@ function results(model, summary, file) {
       table("Spread", [graded ? "Confidence" : "Class", "Spread", "Rows", "Share"], spread),
     undated > 0 &&
       notice("info", `${count(undated)} had no date, and were valued at the model's latest.`),
-    summary.notes.map((note) =>
-      notice("warning", note.replace(/, give \?encoding/, ", save the file as UTF-8")),
-    ),
+    remarks(summary.notes),
     scored < rows && [
       notice(
         "warning",
@@ -97,7 +145,7 @@ function results(model, summary, file) {
       sentences(errors.slice(0, 20).map((error) => inPlainWords(error, model))),
     ],
     summary.warned > 0 && warnings(model, summary),
-    el("div", {}, el("button.primary", { type: "button", onclick: save }, `Download ${name}`)),
+    el("div", {}, downloadButton(summary, file)),
   ];
 }
 

@@ -83,7 +83,7 @@ export const withoutOptions = (message) =>
   message
     .replace(/: give it, or pass \S+ to have it filled in/g, "")
     .replace(/, or pass \?\S+ to have it filled in/, "")
-    .replace(/^\?\w+_sales: (.)/, (_, first) => first.toUpperCase());
+    .replace(/^\?(?:\w+_sales|by): (.)/, (_, first) => first.toUpperCase());
 
 /** That message, with fields called by their labels. */
 export const inPlainWords = (message, model) =>

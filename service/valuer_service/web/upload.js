@@ -37,8 +37,11 @@ const isReadable = (file) =>
       () => false,
     );
 
-/** `query` gives further options at the time of sending. `show` turns the answer into elements. */
-export function uploadForm({ path, label, action, extra, query = () => ({}), show }) {
+/**
+ * `request` takes the file at the time of sending, and gives the `path`, any further `query`, and
+ * `show`, which turns the answer and the choices that were made into elements.
+ */
+export function uploadForm({ label, action, extra, request }) {
   const input = el("input", { type: "file", accept: ".csv,.tsv,.txt,.xlsx,.parquet" });
   const send = el("button.primary", {}, action);
   const status = el("div.stack.status", { "aria-live": "polite" });
@@ -60,10 +63,11 @@ export function uploadForm({ path, label, action, extra, query = () => ({}), sho
     body.append("file", file);
     fill(status, step, bar);
     send.disabled = true;
+    const { path, query, show } = request(file);
     try {
       fill(
         status,
-        show(await call(path, { body, onProgress, query: { ...query(), ...settled } }), file),
+        show(await call(path, { body, onProgress, query: { ...query, ...settled } }), settled),
       );
     } catch (error) {
       if (error.status === 0 && !(await isReadable(file))) {
@@ -97,6 +101,7 @@ export function uploadForm({ path, label, action, extra, query = () => ({}), sho
     if (event.type !== "drop") return;
     input.files = event.dataTransfer.files;
     fill(status);
+    input.dispatchEvent(new Event("change", { bubbles: true }));
   };
   const zone = el(
     "div.drop",

@@ -39,6 +39,8 @@ NEEDS = {
     "GET /models/{name}/versions": "any key",
     "POST /predict/{name}": "any key",
     "POST /predict/{name}/file": "any key",
+    "POST /predict/{name}/revalue": "any key",
+    "POST /predict/{name}/columns": "any key",
     "POST /predict/{name}/rows": "any key",
     "GET /v2": "any key",
     "GET /v2/models/{name}": "any key",

@@ -24,6 +24,7 @@ bench: .venv/.bench $(PEER)/.mlserver
 
 bench-scaling: .venv/.bench
 	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.revaluing
 	$(BIN)/python -m benchmarks.scaling
 
 bench-accuracy: .venv/.bench

@@ -119,7 +119,7 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
         if at_market is not None:
             scores = holdout.outcomes.metrics(at_market)
             subsets["market sales"] = {"rows": len(at_market), **scores}
-        notes += [Note(holdout.equity_cost)] if holdout.uncorrected else []
+        notes += [Note(holdout.equity_cost, Concern.NONE)] if holdout.uncorrected else []
         notes = sorted([*notes, *final.notes], key=lambda note: -note.concern)
         manifest = _manifest(prepared, holdout, subsets, notes, artifact.register)
         predictor = Predictor(request.name, 0, manifest, artifact)

@@ -57,25 +57,33 @@ def rank_tests(values: Floats, groups: list[Ints]) -> Ints:
     """For each group of rows: 1 if its values lie above the other rows' by more than chance, -1 if
     below, and else 0.
 
-    That is the Mann-Whitney test, with Bonferroni's allowance for the number of groups. Where a
-    group's ranks scatter more than all rows' do, its own variance is used, so that a wider spread
-    is not taken for another level.
+    Either of two tests may find so: Mann and Whitney's, which is the keener, or Mood's median test,
+    which sees a median that is off in a lopsided group. Bonferroni's allowance is made for both
+    tests, and for the number of groups.
     """
     _, slots, ties = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = (ties.cumsum() - ties / 2)[slots] - len(values) / 2  # Their mean is zero.
-    squares, signs = float(ranks @ ranks), np.zeros(len(groups), np.int64)
-    tests = len(groups) if len(groups) > 2 else 1  # Two groups make one comparison.
+    ranks = (ties.cumsum() - ties / 2)[slots] - len(values) / 2
+    tests = 2 * (len(groups) if len(groups) > 2 else 1)  # Two groups make one comparison.
     limit = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2 / tests)
+    scores = np.array([_z_scores(each - each.mean(), groups) for each in (ranks, np.sign(ranks))])
+    return np.asarray(np.sign(scores.sum(axis=0)) * (np.abs(scores) > limit).any(axis=0), np.int64)
+
+
+def _z_scores(centred: Floats, groups: list[Ints]) -> Floats:
+    """How many standard errors each group's mean lies above the other rows'.
+
+    Where a side scatters more than all rows do, its own variance is used, so that a wider spread is
+    not taken for another level.
+    """
+    squares, scores = float(centred @ centred), np.zeros(len(groups))
     for slot, rows in enumerate(groups):
-        inside, count, others = ranks[rows], len(rows), len(values) - len(rows)
-        if min(count, others) >= MIN_ROWS:
-            mean, other_mean = inside.mean(), -inside.sum() / others
-            usual, of_others = squares / len(values), (squares - inside @ inside) / others
-            variance = max(inside.var(), usual) / count
-            variance += max(of_others - other_mean**2, usual) / others
-            if abs(mean - other_mean) > limit * math.sqrt(variance):
-                signs[slot] = np.sign(mean)
-    return signs
+        inside, count, others = centred[rows], len(rows), len(centred) - len(rows)
+        if squares and min(count, others) >= MIN_ROWS:
+            usual, other_mean = squares / len(centred), -inside.sum() / others
+            of_others = (squares - inside @ inside) / others - other_mean**2
+            variance = max(inside.var(), usual) / count + max(of_others, usual) / others
+            scores[slot] = (inside.mean() - other_mean) / math.sqrt(variance)
+    return scores
 
 
 def _measures(estimates: Floats, prices: Floats) -> Floats:

@@ -122,11 +122,13 @@ def comparison_sentence(scores: Metrics) -> str:
     if not (rival := scores.get("estimates")):
         return ""
     verbs = {"better": "clearly beats", "worse": "is clearly behind"}
-    figures = ", ".join(
-        f"{in_a_sentence(name)} {format_metric(name, scores[name])} against "
-        f"{format_metric(name, rival[name])}"
-        for name in (("mae",) if scores["cod"] is None else ("cod", "median_ape"))
+    name = "mae" if scores["cod"] is None else "cod"
+    # Each side is trimmed by its own ratios, so only the untrimmed figures are of the same sales.
+    ours, theirs = (side.get("by_trim", {}).get("none", side)[name] for side in (scores, rival))
+    figures = (
+        f"{SCORE_NAMES[name]} {format_metric(name, ours)} against {format_metric(name, theirs)}"
     )
+    figures += ", untrimmed" * bool(scores.get("trimmed") or rival.get("trimmed"))
     standing = verbs.get(rival["model_is"], "is about level with")
     return f"On the same {rival['rows']:,} sales, Valuer {standing} “{rival['column']}”: {figures}."
 

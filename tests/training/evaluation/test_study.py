@@ -180,7 +180,8 @@ def test_estimates_are_studied_beside_the_model_or_alone(evaluate, workspace):
     assert alone["median_ratio"] == pytest.approx(0.5, abs=0.02)
     assert "Left out 3 rows with no usable estimate" in both["notes"]
     shown = words(page.read_text())
-    assert f"Valuer clearly beats “roll”: COD {both['cod']:.1f} against {rival['cod']:.1f}" in shown
+    ours, theirs = (side["by_trim"]["none"]["cod"] for side in (both, rival))
+    assert f"Valuer clearly beats “roll”: COD {ours:.1f} against {theirs:.1f}, untrimmed" in shown
     for part in (
         "MKI",
         "0.95 to 1.05",

@@ -20,7 +20,7 @@ from valuer.schemas.fields import Frozen, Target
 from valuer.schemas.manifest import Manifest, Metrics
 from valuer.schemas.options import as_input_error
 from valuer.schemas.results import GroupScores, Scores
-from valuer.tables.table import ReadOptions, Table, name_key
+from valuer.tables.table import ReadOptions, Table, loose_key, name_key
 from valuer_training.data.spec import Spec
 from valuer_training.evaluation.holdout import resale_scores
 from valuer_training.evaluation.sample import Sample
@@ -94,7 +94,10 @@ class Study:
 
     def scores(self, by: Sequence[str] | None = None) -> Scores:
         """The sample's scores, in the groups of `by`, or else of the options'."""
-        by = list(dict.fromkeys(self.options.by if by is None else by))
+        named = dict[str, str]()
+        for name in self.options.by if by is None else by:
+            named.setdefault(loose_key(name), name)
+        by = list(named.values())
         sample, trim = self.sample.trim(self.options.trim), self.options.trim
         if trim and sample.outcomes.ratios is None:
             raise InputError("[[trim]] is for a ratio study, which needs positive prices.")
@@ -163,7 +166,8 @@ def with_estimates(
 def _scored(sample: Sample, by: Sequence[str]) -> tuple[Metrics, list[GroupScores], list[str]]:
     """A sample's scores, those of its groups, and a sentence for each clear fault."""
     outcomes, groups = sample.outcomes, list[GroupScores]()
-    scores, alerts = outcomes.metrics(bootstrap=True), [f"Overall, {f}." for f in outcomes.faults()]
+    scores, overall = outcomes.metrics(bootstrap=True), outcomes.faults()
+    alerts = [f"Overall, {fault}." for fault in overall]
     if outcomes.ratios is not None:
         scores.setdefault("trimmed", 0)
         scores["by_trim"] = {
@@ -172,6 +176,11 @@ def _scored(sample: Sample, by: Sequence[str]) -> tuple[Metrics, list[GroupScore
         }
     for grouping in map(sample.grouping, by):
         of_grouping, faults = outcomes.by_group(grouping)
+        if (
+            overall and outcomes.ratios is not None
+        ):  # A group that only shares the fault is no news.
+            unlike = {g.group: grouping.groups[g.group] for g in of_grouping if g.differs}
+            faults = outcomes.group_faults(grouping._replace(groups=unlike))
         is_graded = grouping.groups.keys() <= {"high", "medium", "low"}  # Low is meant to be weak.
         groups += of_grouping
         alerts += [*([] if is_graded else outcomes.weak_groups(grouping)), *faults]

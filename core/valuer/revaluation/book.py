@@ -13,7 +13,7 @@ from valuer.errors import InputError
 from valuer.evaluation.groups import usual_fields
 from valuer.inference.predictor import Predictor
 from valuer.inference.table_inputs import TableInputs
-from valuer.revaluation.grouping import GroupRule, Membership, group_rule
+from valuer.revaluation.grouping import GroupRule, Membership, group_rule, usual_values
 from valuer.schemas.fields import ColumnFormat, Field, Schema
 from valuer.schemas.manifest import Manifest
 from valuer.schemas.options import Options
@@ -99,7 +99,7 @@ def open_book(predictor: Predictor, options: Options, asked: BookOptions, first:
         first.names[first.require(name, purpose)] if name else None
         for name, purpose in ((asked.previous, "the previous value"), (asked.loan, "the loan"))
     )
-    usual = usual_fields(schema, predictor.artifact.market.sales.raw_features)
+    usual = usual_fields(schema, usual_values(predictor))
     by, amounts = asked.by or [field.name for field in usual], [*filter(None, [previous, loan])]
     rules = [group_rule(name, predictor, first, amounts) for name in dict.fromkeys(by)]
     named = sorted(first.match([*schema.naming_columns, "reference"]).values())
@@ -135,8 +135,8 @@ def read_rows(
         failed,
         ltvs > 1,
         (changes + 1 > LARGE_CHANGE) | (changes + 1 < 1 / LARGE_CHANGE),
-        np.array(grades, object) == "low",
-        np.array(results["warnings"], object).astype(bool),
+        np.fromiter(grades, object) == "low",
+        np.fromiter(results["warnings"], np.bool_),
         np.isnan(loans) & ~failed & bool(book.loan),
         np.isnan(previous) & ~failed & bool(book.previous),
     ]

@@ -27,8 +27,9 @@ class Membership(NamedTuple):
     slots: Ints
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> "Membership":
-        """A group for each distinct text."""
+    def of(cls, cells: Sequence[Cell]) -> "Membership":
+        """A group for each distinct cell."""
+        texts = cells if set(map(type, cells)) == {str} else list(map(text_of, cells))
         slots = {text: slot for slot, text in enumerate(dict.fromkeys(texts))}
         return cls(list(slots), np.fromiter(map(slots.__getitem__, texts), np.int64, len(texts)))
 
@@ -49,7 +50,7 @@ class GroupRule:
             days, slots = np.unique(read_dates(cells, None)[0], return_inverse=True)
             return Membership([iso_date(day)[:4] if day == day else "" for day in days], slots)
         if values is None:
-            return Membership.of(list(map(text_of, cells)))
+            return Membership.of(cells)
         if self.ranges:
             return Membership(self.ranges.names, self.ranges.slots(values))
         assert self.field
@@ -57,9 +58,17 @@ class GroupRule:
         names = [text_of(self.field.decode(value)) for value in distinct.tolist()]
         if self.field.levels and cells:  # A level that training never saw is known by its cell.
             unknown = np.flatnonzero(values == UNKNOWN_LEVEL)
-            theirs = Membership.of([text_of(cells[row]) for row in unknown.tolist()])
+            theirs = Membership.of([cells[row] for row in unknown.tolist()])
             slots[unknown], names = len(names) + theirs.slots, [*names, *theirs.names]
         return Membership(names, slots)
+
+
+def usual_values(predictor: Predictor) -> Floats:
+    """A column for each field: of the model's sales, or for a private model of its range."""
+    if sales := predictor.artifact.sales:
+        return sales.raw_features
+    ends = np.array([[f.low or 0, f.high or len(f.levels)] for f in predictor.schema.fields])
+    return np.asarray(np.linspace(*ends.T, 100).round())
 
 
 def group_rule(by: str, predictor: Predictor, first: Table, amounts: Sequence[str]) -> GroupRule:
@@ -69,9 +78,7 @@ def group_rule(by: str, predictor: Predictor, first: Table, amounts: Sequence[st
     column = None if position is None else first.names[position]
     fields = (field for field in schema.fields if field.kind != "date")
     if field := next((f for f in fields if loose_key(f.name) == loose_key(by)), None):
-        values = predictor.artifact.market.sales.raw_features[:, schema.positions[field.name]]
-        if np.isnan(values).all() and field.high is not None:  # A private model has only its range.
-            values = np.unique(np.linspace(field.low or 0, field.high, 100).round())
+        values = usual_values(predictor)[:, schema.positions[field.name]]
         return GroupRule(
             by, field, column, Ranges.of(values) if is_measure(values, field, schema) else None
         )

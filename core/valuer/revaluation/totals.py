@@ -79,11 +79,12 @@ class Totals:
             self.by_ltv[slot] += _binned(LTV_EDGES[1:], after_fall(rows.ltvs, fall), rows.loans)
         np.add.at(self.by_entry, rows.entries, 1)
         north, east = self._add_to_map(rows.places, estimates, previous)
-        summed = np.nan_to_num(np.array([  # As `Sums` has them.
+        summed = np.array([  # As `Sums` has them.
             np.ones(len(valued)), estimates, previous, estimates * (previous > 0), loans,
             estimates * (loans > 0), rows.reasons[valued] > 0, north >= 0, north, east,
             north**2 + east**2,
-        ], np.float64))  # fmt: skip
+        ], np.float64)  # fmt: skip
+        summed[np.isnan(summed)] = 0
         self.whole.add(Membership(["all"], 0 * valued), summed, changes)
         for sums, membership in zip(self.groups, rows.memberships, strict=True):
             sums.add(membership, summed, changes)
@@ -131,7 +132,8 @@ class Totals:
                 applies & (sizes > (listed[-1].size if len(listed) == most else -1))
             )
             largest = found[np.argsort(-sizes[found], kind="stable")[:most]]
-            _keep_largest(listed, self._described(table, rows, largest, sizes), most)
+            if len(largest):
+                _keep_largest(listed, self._described(table, rows, largest, sizes), most)
 
     def _described(
         self, table: Table, rows: BookRows, chosen: Ints, sizes: Floats

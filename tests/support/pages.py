@@ -2,9 +2,17 @@
 
 import html
 import re
+from xml.etree import ElementTree
 
+import numpy as np
 from axe_playwright_python.sync_playwright import Axe
+from PIL import Image
 from playwright.sync_api import expect
+
+from tests.support.fixtures import program
+from tests.support.running import succeeds
+
+PIXELS_PER_POINT = 2
 
 
 def press(page, name):
@@ -53,3 +61,24 @@ def try_it_out(page, model):
 def words(page):
     """The text of some HTML."""
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
+
+
+class Printed:
+    """A PDF's pages: the `texts`, the `words` with their boxes in points, and the `images`."""
+
+    def __init__(self, page, folder, paper):
+        page.pdf(path=(file := folder / "printed.pdf"), format=paper)
+        self.texts = succeeds(program("pdftotext"), "-layout", file, "-").split("\f")[:-1]
+        boxes = ElementTree.fromstring(succeeds(program("pdftotext"), "-bbox", file, "-"))
+        self.words = [
+            [(w.text, *(float(w.get(k)) for k in ("xMin", "yMin", "xMax", "yMax"))) for w in sheet]
+            for sheet in boxes.findall(".//{*}page")
+        ]
+        succeeds(program("pdftoppm"), "-png", "-r", 72 * PIXELS_PER_POINT, file, folder / "page")
+        self.images = [np.array(Image.open(each)) for each in sorted(folder.glob("page-*.png"))]
+        self.text = " ".join(" ".join(self.texts).split())
+
+    def behind(self, sheet, word):
+        """The pixels of a word's box."""
+        left, top, right, bottom = (round(PIXELS_PER_POINT * edge) for edge in word[1:])
+        return self.images[sheet][top:bottom, left:right].reshape(-1, 3)

@@ -1,7 +1,9 @@
+import json
 import sys
 from contextlib import ExitStack
 
 import pandas as pd
+import pytest
 
 from tests.support.fixtures import ROOT, districts
 from tests.support.manual import examples
@@ -68,6 +70,23 @@ def test_the_manuals_cluster_gives_the_local_output_though_a_worker_is_killed(co
             copied.run("predict", parts / "0.csv", *on_cluster).out.encode()
             == (local / "0.csv").read_bytes()
         )
+        book = [
+            "revalue",
+            parts,
+            "--loan",
+            "population",
+            "--previous",
+            "total_rooms",
+            "--by",
+            "part",
+        ]
+        summaries = [
+            json.loads(copied.run(*book, "--json", *where).out)
+            for where in ([], on_cluster, [*on_cluster, "-o", f"{copied.folder}/revalued/"])
+        ]
+    assert summaries[0] == summaries[1]
+    assert summaries[2]["groups"] == summaries[0]["groups"]
+    assert summaries[2]["total_value"] == pytest.approx(summaries[0]["total_value"])
     written = [{path.name: path.read_bytes() for path in own.iterdir()} for own in (local, remote)]
     assert (len(written[0]), written[0] == written[1]) == (12, True)
 

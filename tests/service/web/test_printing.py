@@ -4,19 +4,16 @@ import io
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.support.fixtures import program
-from tests.support.pages import find
-from tests.support.running import serving, succeeds
+from tests.support.pages import Printed, find
+from tests.support.running import serving
 
 TILE, PIN = (250, 240, 170), (0x12, 0x65, 0x7F)
-PIXELS_PER_POINT = 2
 
 
 class Tiles(BaseHTTPRequestHandler):
@@ -48,27 +45,6 @@ def site(trained_store, tmp_path_factory, tiles):
         trained_store.models, "--log", cwd=tmp_path_factory.mktemp("site"), **settings
     ) as running:
         yield running
-
-
-class Printed:
-    """A PDF's pages: the `texts`, the `words` with their boxes in points, and the `images`."""
-
-    def __init__(self, page, folder, paper):
-        page.pdf(path=(file := folder / "printed.pdf"), format=paper)
-        self.texts = succeeds(program("pdftotext"), "-layout", file, "-").split("\f")[:-1]
-        boxes = ElementTree.fromstring(succeeds(program("pdftotext"), "-bbox", file, "-"))
-        self.words = [
-            [(w.text, *(float(w.get(k)) for k in ("xMin", "yMin", "xMax", "yMax"))) for w in sheet]
-            for sheet in boxes.findall(".//{*}page")
-        ]
-        succeeds(program("pdftoppm"), "-png", "-r", 72 * PIXELS_PER_POINT, file, folder / "page")
-        self.images = [np.array(Image.open(each)) for each in sorted(folder.glob("page-*.png"))]
-        self.text = " ".join(" ".join(self.texts).split())
-
-    def behind(self, sheet, word):
-        """The pixels of a word's box."""
-        left, top, right, bottom = (round(PIXELS_PER_POINT * edge) for edge in word[1:])
-        return self.images[sheet][top:bottom, left:right].reshape(-1, 3)
 
 
 def has_colour(pixels, colour):

@@ -54,7 +54,7 @@ def test_the_examples_work(copied, trained_store):
             elif language == "toml":
                 copied.save(code, "spec.toml")
     trained = {*copied.store.names()} - {"cars", "price", "seattle"}
-    assert trained == {"curve", "homes", "sales", "south", "town"}
+    assert trained == {"assessor", "county", "curve", "homes", "sales", "south", "town"}
     assert copied.store.active("south") == 2
 
 

@@ -67,8 +67,8 @@ def usual_values(predictor: Predictor) -> Floats:
     """A column for each field: of the model's sales, or for a private model of its range."""
     if sales := predictor.artifact.sales:
         return sales.raw_features
-    ends = np.array([[f.low or 0, f.high or len(f.levels)] for f in predictor.schema.fields])
-    return np.asarray(np.linspace(*ends.T, 100).round())
+    low, high = np.array([[f.low or 0, f.high or len(f.levels)] for f in predictor.schema.fields]).T
+    return np.asarray(np.linspace(low, high, 100).round())
 
 
 def group_rule(by: str, predictor: Predictor, first: Table, amounts: Sequence[str]) -> GroupRule:

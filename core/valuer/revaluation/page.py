@@ -18,7 +18,7 @@ from valuer.schemas.display import format_amount
 from valuer.schemas.revaluation import GroupTotals, RevaluationSummary
 
 MAX_PAGE_GROUPS, MAX_LABELS = 100, 60
-COMPACT = 0.5  # Groups are places if they hold less than this share of the spread on the map.
+COMPACT = 0.75  # Groups are places if they hold less than this share of the spread on the map.
 
 Groups = list[tuple[GroupTotals, Sums]]
 

@@ -1,6 +1,5 @@
 """The rows that training leaves out, each with its reason."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
 
@@ -8,11 +7,11 @@ import numpy as np
 
 from valuer.base.arrays import Ints
 from valuer.base.text import format_rows, join_truncated
-from valuer.tables.cells import Cell, is_blank, text_of
+from valuer.tables.cells import Cell
 from valuer.tables.formats.writing import csv_text
 from valuer.tables.table import Table, name_key
+from valuer.tables.totals import totals_rows
 from valuer_training.data.events import Concern, Note
-from valuer_training.intake.vocabulary import WORDS
 
 
 class Reason(StrEnum):
@@ -33,8 +32,6 @@ SCREENED = Reason.NOMINAL, Reason.WILD, Reason.MANY_PARCELS  # Sales, but not at
 _KEEP = "To keep them, use [[keep_all_sales]]."
 _ADVICE = {Reason.BEYOND_LIMITS: "See [[min_target]] and [[max_target]].", Reason.NOMINAL: _KEEP}
 _ADVICE |= dict.fromkeys((Reason.WILD, Reason.REPEAT, Reason.MANY_PARCELS), _KEEP)
-_BEFORE, _TOTALS = ("|".join(WORDS[topic]) for topic in ("before_total", "total"))
-_TOTAL = re.compile(rf"\s*(({_BEFORE}) ?)?({_TOTALS})\b", re.IGNORECASE)
 
 
 class Exclusions:
@@ -87,22 +84,3 @@ class Exclusions:
         names = [f"{name}_input" if name_key(name) in columns else name for name in names]
         cells = [*columns.values(), *(table.columns[position] for position in kept)]
         return "".join(csv_text([Table((*columns, *names), cells, table.lines)]))
-
-
-def totals_rows(table: Table) -> list[int]:
-    """Rows whose first filled cell is a word such as Total, if few rows start so."""
-    totals, undecided = list[int](), range(len(table))
-    for cells in table.columns:
-        texts = {row: text_of(cells[row]) for row in undecided}
-        matching = {text for text in set(texts.values()) if _TOTAL.match(text)}
-        rows = [row for row, text in texts.items() if text in matching]
-        # Above the last row, only a row that is mostly blank is taken for a subtotal.
-        sparse = [
-            r for r in rows if 2 * sum(is_blank(c[r]) for c in table.columns) >= len(table.columns)
-        ]
-        last = len(table) - 1
-        alone = last in rows and last > 0 and sum(texts[row] == texts[last] for row in rows) == 1
-        totals += sparse + [last] * alone
-        if not (undecided := [row for row, text in texts.items() if not text.strip()]):  # type: ignore[assignment]
-            break
-    return totals

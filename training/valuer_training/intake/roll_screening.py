@@ -11,9 +11,10 @@ from valuer.model.market.identity import NO_KEY, address_keys, is_row_number, is
 from valuer.schemas.fields import level_key
 from valuer.tables.cells import text_of
 from valuer.tables.table import Table
+from valuer.tables.totals import totals_rows
 from valuer_training.data.events import Concern, Note
 from valuer_training.data.spec import Spec
-from valuer_training.intake.exclusions import Reason, totals_rows
+from valuer_training.intake.exclusions import Reason
 from valuer_training.intake.people import holds_people, may_hold_people
 from valuer_training.intake.rules import PEOPLE, Column
 from valuer_training.intake.vocabulary import says

@@ -1,0 +1,32 @@
+"""Finds the rows of totals that people put beneath a table, or between its parts."""
+
+import re
+
+from valuer.tables.cells import is_blank, text_of
+from valuer.tables.table import Table
+
+WORDS = ("total", "totals", "sum", "summe", "summa", "average", "mean", "gesamt", "razem", "合計")
+_TOTAL = re.compile(rf"\s*((grand|sub) ?)?({'|'.join(WORDS)})\b", re.IGNORECASE)
+
+
+def totals_rows(table: Table) -> list[int]:
+    """Rows whose first filled cell is a word such as Total: the last row, or a mostly blank one."""
+    totals, undecided, last = list[int](), list(range(len(table))), len(table) - 1
+    for column, cells in enumerate(table.columns):
+        texts = [cells[row] for row in undecided] if column else cells
+        texts = texts if set(map(type, texts)) == {str} else list(map(text_of, texts))
+        joined = "\0".join(texts).lower()
+        if any(word in joined for word in WORDS):  # The quick way past most columns.
+            found = {
+                row: text for row, text in zip(undecided, texts, strict=True) if _TOTAL.match(text)
+            }
+            totals += [row for row in found if _is_mostly_blank(table, row)]
+            totals += [last] * (last in found and last > 0 and texts.count(found[last]) == 1)
+        if all(map(str.strip, texts)):
+            break
+        undecided = [row for row, text in zip(undecided, texts, strict=True) if not text.strip()]
+    return sorted(set(totals))
+
+
+def _is_mostly_blank(table: Table, row: int) -> bool:
+    return 2 * sum(is_blank(cells[row]) for cells in table.columns) >= len(table.columns)

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Context, Option
+from typer import Argument, BadParameter, Context, Option
 
 from valuer.base.files import atomic_write
 from valuer_cli import options
@@ -36,6 +36,8 @@ def revalue(
     **of_predict: Any,
 ) -> None:
     """Value a loan book or a roll at one date, by default the model's latest, and sum it up."""
+    if report and report.suffix.lower() not in ("", ".html", ".htm"):
+        raise BadParameter("The page is HTML. For a PDF, print it.", param_hint="--report")
     from valuer.batch.revalue import revalue_files
     from valuer.batch.run import BatchJob
     from valuer.revaluation.page import opening, summary_page

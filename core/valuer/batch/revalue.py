@@ -31,6 +31,9 @@ def revalue_files(
     predictor.check_options(job.options)
     first = BatchRun(predictor, job).first_chunk()
     book = (open_book if job.parts else _open_register)(predictor, job.options, asked, first)
+    book = replace(
+        book, about=f"Of {job.source.name if job.parts else 'the register'}. {book.about}"
+    )
     if not job.parts and isinstance(output, Path) and output.is_dir():
         output /= "register.csv"
     return score_files(predictor, replace(job, book=book), output, scheduler, progress)
@@ -69,4 +72,4 @@ def _open_register(
             "The register keeps only the model's fields. For other columns, give your own file."
         )
         raise InputError(f"{error.template} {advice}") from None
-    return replace(book, notes=register_notes(predictor))
+    return replace(book, notes=[*book.notes, *register_notes(predictor)])

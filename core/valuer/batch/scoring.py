@@ -14,7 +14,8 @@ from valuer.inference.predictor import Predictor
 from valuer.inference.resolve import Resolver
 from valuer.inference.table_inputs import FieldColumns, TableInputs, read_inputs, require_columns
 from valuer.inference.warnings import WarningDict, unknown_field
-from valuer.revaluation.book import Book, BookRows, added_columns, read_rows
+from valuer.revaluation.book import Book
+from valuer.revaluation.rows import BookRows, added_columns, read_rows, without_totals
 from valuer.schemas.fields import ColumnFormat, Field, Schema
 from valuer.schemas.options import Options
 from valuer.schemas.outputs import dtype_of, position_of
@@ -111,6 +112,7 @@ def _misnamed(table: Table, schema: Schema, unread: str | None) -> Iterator[Warn
 def read_chunk(schema: Schema, task: ChunkTask, resolver: Resolver | None = None) -> TableInputs:
     """A chunk's good rows as inputs, and the errors of the others."""
     table = task.table.with_date(schema.date, schema.date_parts)
+    table = without_totals(table) if task.book else table
     read = read_inputs(table, schema, task.formats, task.options, resolver)
     for row in range(len(read.good) if task.misnamed else 0):
         read.inputs.warnings.setdefault(row, []).extend(task.misnamed)

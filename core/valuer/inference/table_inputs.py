@@ -229,9 +229,14 @@ def require_columns(
     if resolver and is_named and resolver.can_fill(names_in(table, schema), has_column):
         return
     advice = "Add what is missing, or pass [[allow_missing]] to have it filled in."
+    if resolver and resolver.directory.register and schema.naming_columns and not is_named:
+        naming = schema.id or schema.whole_address or schema.address[0]
+        known = f" A known property needs only a column named {quote(naming)}."
+    else:
+        known = ""
     message = (
         f"The table has no column for {join_truncated(map(quote, lacking))}. "
         f"{table.nearest(lacking[0])} "
-        f"{advice if positions else 'Its header must name the fields of the model.'}"
+        f"{advice if positions else 'Its header must name the fields of the model.'}{known}"
     )
     raise InputError([Problem((lacking[0],), message, "missing")])

@@ -42,12 +42,12 @@ class GroupRule:
     field: Field | None = None
     column: str | None = None
     ranges: Ranges | None = None  # For a measure.
-    is_dated: bool = False  # A column of dates gives a group for each year.
+    is_dated: bool = False  # A column of dates gives years, whichever comes first of day and month.
 
     def membership(self, cells: Sequence[Cell], values: Floats | None) -> Membership:
         """From some rows' cells, and their numbers if the rule has a field or ranges."""
         if self.is_dated:
-            days, slots = np.unique(read_dates(cells, None)[0], return_inverse=True)
+            days, slots = np.unique(read_dates(cells, True)[0], return_inverse=True)
             return Membership([iso_date(day)[:4] if day == day else "" for day in days], slots)
         if values is None:
             return Membership.of(cells)
@@ -85,15 +85,19 @@ def group_rule(by: str, predictor: Predictor, first: Table, amounts: Sequence[st
     if position is not None:
         cells = first.columns[position]
         values, unparsed = read_numbers(cells, decimal_votes(cells, worded=False).shown)
+        if loose_key(by) == loose_key(schema.date or ""):
+            return GroupRule(by, column=column, is_dated=True)
         if np.isnan(values).all():
             return GroupRule(by, column=column, is_dated=_are_dates(cells, unparsed.sum()))
         is_ranged = column in amounts or (is_measure(values, None, None) and unparsed.mean() < 0.1)
         return GroupRule(by, column=column, ranges=Ranges.of(values) if is_ranged else None)
     if loose_key(by) in GRADE_NAMES and schema.target.is_price:
         return GroupRule(by)
-    message = f"[[by]]: {quote(by)} is no column, nor a field of the model. {first.nearest(by)}"
+    message = (
+        f"[[by]]: {quote(by)} is no column, nor a field, nor confidence_grade. {first.nearest(by)}"
+    )
     raise InputError([Problem(("query", "by"), message, "value_error")])
 
 
 def _are_dates(cells: Sequence[Cell], filled: int) -> bool:
-    return bool((~np.isnan(read_dates(cells, None)[0])).sum() > 0.9 * filled)
+    return bool((~np.isnan(read_dates(cells, True)[0])).sum() > 0.9 * filled)

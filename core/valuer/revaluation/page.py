@@ -53,7 +53,7 @@ def opening(totals: Totals, summary: RevaluationSummary) -> list[str]:
             f"by {middle}."
         )
     if loans := summary.total_loan:
-        cases = ["today", *(f"after a fall of {fall:g}%" for fall in totals.falls[1:])]
+        cases = ["as valued", *(f"after a fall of {fall:g}%" for fall in totals.falls[1:])]
         above = zip(totals.by_ltv[:, 1, -1], cases, strict=True)
         shares = ", ".join(f"{share(amount, loans)} {case}" for amount, case in above)
         lines.append(
@@ -68,11 +68,7 @@ def opening(totals: Totals, summary: RevaluationSummary) -> list[str]:
 
 
 def _heading(book: Book) -> tuple[str, str]:
-    title = f"Revaluation at {book.as_of}" if book.as_of else "Revaluation"
-    return (
-        title,
-        f"Estimates by version {book.model.version} of the model {book.model.name}. {book.tested}",
-    )
+    return f"Revaluation at {book.as_of}" if book.as_of else "Revaluation", book.about
 
 
 def _sections(totals: Totals, summary: RevaluationSummary, most: int | None) -> Iterator[Section]:

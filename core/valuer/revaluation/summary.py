@@ -5,15 +5,18 @@ from typing import Any, get_args
 
 import numpy as np
 
-from valuer.base.text import format_rows, iso_date, quote
+from valuer.base.text import format_rows, quote
 from valuer.evaluation.groups import in_order
-from valuer.revaluation.book import REASONS, Book
+from valuer.revaluation.book import Book
 from valuer.revaluation.group_sums import GroupSums
 from valuer.revaluation.grouping import GroupRule
+from valuer.revaluation.rows import REASONS
 from valuer.revaluation.totals import LTV_EDGES, Sums, Totals
+from valuer.schemas.display import format_amount
 from valuer.schemas.results import Grade
 from valuer.schemas.revaluation import GroupTotals, LtvBand, RevaluationSummary
 
+ODD_SHARE, MIN_ODD_ROWS = 0.2, 5  # So many odd rows cast doubt on a whole column.
 OTHER_UNIT = 20  # A column whose total is so many times off the estimates' is in another unit.
 
 
@@ -83,12 +86,12 @@ def _ltv_bands(totals: Totals) -> Iterator[LtvBand]:
 def _notes(totals: Totals, whole: Sums) -> Iterator[str]:
     book, schema = totals.book, totals.book.schema
     yield from book.notes
-    if book.as_of and schema.date_position is not None:
-        last = schema.fields[schema.date_position].high or 1
-        if book.has_dates:
-            yield f"Every row is valued at {book.as_of}. Its own {quote(schema.date)} is not used."
-        if book.as_of.toordinal() > last:
-            yield f"The model's last sale is of {iso_date(last)}. It knows no later market."
+    for field, rows in zip(schema.fields, totals.by_field.tolist(), strict=True):
+        if rows >= max(MIN_ODD_ROWS, ODD_SHARE * whole.rows):
+            yield (
+                f"In {rows:,} rows, {quote(field.name)} is unlike the record or all that training "
+                "saw, and the estimate follows it. If that column means something else, rename it."
+            )
     columns = (
         (book.previous, totals.without_previous, whole.previous, whole.value_with_previous),
         (book.loan, totals.without_loan, whole.loan, whole.value_with_loan),
@@ -96,16 +99,33 @@ def _notes(totals: Totals, whole: Sums) -> Iterator[str]:
     for column, lacking, total, value in columns:
         if column and lacking:
             yield (
-                f"In {format_rows(lacking)}, {quote(column)} is blank, worded, zero or negative. "
-                "Such a row is valued, but has no ratio to it."
+                f"In {format_rows(lacking)}, {quote(column.strip())} is blank, worded, zero or "
+                "negative. Such a row is valued, but has no ratio to it."
             )
         if total and not value / OTHER_UNIT < total < value * OTHER_UNIT:
             yield (
                 f"{quote(column)} sums to {total / (value or 1):.3g} times the estimates. Check "
                 "that it is in their unit, and not in thousands."
             )
-    if repeated := int((totals.by_entry - 1).clip(0).sum()):
+    if totals.totals_rows:
+        yield f"Not counted: {format_rows(totals.totals_rows)} of the table's own totals."
+    if repeated := int((totals.by_entry[0] - 1).clip(0).sum()):
         yield (
             f"A property is named again in {format_rows(repeated)}, as by a second loan. Its value "
-            "counts in each, and each loan is set against the whole of it."
+            f"counts in each.{_combined_loans(totals, whole)}"
         )
+
+
+def _combined_loans(totals: Totals, whole: Sums) -> str:
+    """Sentences on the loans with each property's taken together, or "" if none has several."""
+    counts, loans, values = totals.by_entry[1:, totals.by_entry[1] > 1]
+    if not len(counts) or whole.value_with_loan <= 0:
+        return ""
+    ltv = whole.loan / (whole.value_with_loan - (values - values / counts).sum())
+    above = loans > values / counts
+    owed = format_amount(loans[above].sum(), totals.book.schema.target.unit, 4)
+    return (
+        f" The bands take each loan alone. With each property counted once, the loans are "
+        f"{ltv:.1%} of the value; and {above.sum():,} of the {len(counts):,} properties with "
+        f"several loans owe more than their estimate, {owed} in all."
+    )

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from valuer.pages.blocks import TableBlock
-from valuer.revaluation.book import Book, worded_reasons
+from valuer.revaluation.book import Book
 from valuer.revaluation.figures import Shown, amount, change, count, share
+from valuer.revaluation.rows import worded_reasons
 from valuer.revaluation.totals import (
     CHANGE_EDGES,
     LISTED_FOR_REASON,
@@ -64,7 +65,7 @@ def change_table(totals: Totals) -> TableBlock:
 
 def ltv_tables(totals: Totals) -> Iterator[TableBlock]:
     """The bands of loan to value, today and after each fall: by their loans, and by their rows."""
-    cases = [f"After a fall of {fall:g}%" if fall else "Today" for fall in totals.falls]
+    cases = [f"After a fall of {fall:g}%" if fall else "As valued" for fall in totals.falls]
     for title, by_case in (("Loans", totals.by_ltv[:, 1]), ("Rows", totals.by_ltv[:, 0])):
         shown, total = amount if title == "Loans" else count, float(by_case[0].sum())
         rows: list[list[Shown]] = [

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
-from valuer.revaluation.book import REASONS, Book, BookRows, after_fall
+from valuer.revaluation.book import Book
 from valuer.revaluation.group_sums import GroupSums
 from valuer.revaluation.grouping import Membership
+from valuer.revaluation.rows import NO_ENTRY, REASONS, BookRows, after_fall
 from valuer.tables.cells import text_of
 from valuer.tables.table import Table
 
@@ -51,6 +52,7 @@ class Totals:
     def __init__(self, book: Book) -> None:
         self.book, self.falls = book, (0.0, *book.asked.fall)
         self.rows, self.without_previous, self.without_loan, self.failed_loan = 0, 0, 0, 0.0
+        self.totals_rows = 0
         self.whole = GroupSums("", len(Sums._fields))
         self.groups = [GroupSums(rule.by, len(Sums._fields)) for rule in book.rules]
         self.grades = Counter[str]()
@@ -58,7 +60,9 @@ class Totals:
         self.by_change = np.zeros((2, len(CHANGE_EDGES) + 1))  # The rows, and their estimates.
         self.by_ltv = np.zeros((len(self.falls), 2, len(LTV_EDGES)))  # The rows, and their loans.
         self.by_cell = np.zeros((2, MAP_CELLS**2 * bool(book.schema.coordinates)))
-        self.by_entry = np.zeros(book.register_size, np.int32)  # Rows, by their known property.
+        # By known property: its rows; and of those with a loan, their number, loans and estimates.
+        self.by_entry = np.zeros((4, len(book.is_building)))
+        self.by_field = np.zeros(len(book.schema.fields), np.int64)  # The rows that are odd in it.
         self.rises, self.drops = list[ListedRow](), list[ListedRow]()
         self.for_review = [list[ListedRow]() for _ in REASONS]
 
@@ -68,7 +72,8 @@ class Totals:
         estimates, previous, loans, changes = (
             each[valued] for each in (rows.estimates, rows.previous, rows.loans, rows.changes)
         )
-        self.rows += len(table)
+        self.rows += len(table) - rows.totals_rows
+        self.totals_rows += rows.totals_rows
         self.without_previous += int(np.isnan(previous).sum())
         self.without_loan += int(np.isnan(loans).sum())
         self.failed_loan += float(np.nansum(np.delete(rows.loans, valued)))
@@ -77,7 +82,11 @@ class Totals:
         self.by_change += _binned(CHANGE_EDGES, changes, estimates)
         for slot, fall in enumerate(self.falls):
             self.by_ltv[slot] += _binned(LTV_EDGES[1:], after_fall(rows.ltvs, fall), rows.loans)
-        np.add.at(self.by_entry, rows.entries, 1)
+        self.by_field += rows.odd_fields
+        if (known := rows.entries != NO_ENTRY).any():
+            of_rows = known * 1.0, (loans > 0) * 1.0, np.nan_to_num(loans), estimates * (loans > 0)
+            for sums, amounts in zip(self.by_entry, of_rows, strict=True):
+                np.add.at(sums, rows.entries[known], amounts[known])
         north, east = self._add_to_map(rows.places, estimates, previous)
         summed = np.array([  # As `Sums` has them.
             np.ones(len(valued)), estimates, previous, estimates * (previous > 0), loans,
@@ -86,14 +95,14 @@ class Totals:
         ], np.float64)  # fmt: skip
         summed[np.isnan(summed)] = 0
         self.whole.add(Membership(["all"], 0 * valued), summed, changes)
-        for sums, membership in zip(self.groups, rows.memberships, strict=True):
-            sums.add(membership, summed, changes)
+        for groups, membership in zip(self.groups, rows.memberships, strict=True):
+            groups.add(membership, summed, changes)
         self._list(table, rows)
 
     def merge(self, other: "Totals") -> None:
         """Count in the totals of a later part of the same book."""
-        counted = "rows without_previous without_loan failed_loan grades"
-        for name in f"{counted} by_reasons by_change by_ltv by_cell by_entry".split():
+        counted = "rows totals_rows without_previous without_loan failed_loan grades"
+        for name in f"{counted} by_reasons by_change by_ltv by_cell by_entry by_field".split():
             setattr(self, name, getattr(self, name) + getattr(other, name))
         for ours, theirs in zip(
             [self.whole, *self.groups], [other.whole, *other.groups], strict=True

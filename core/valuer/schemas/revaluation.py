@@ -38,7 +38,7 @@ class BookOptions(BaseModel):
     @classmethod
     def _are_percentages(cls, falls: tuple[float, ...]) -> tuple[float, ...]:
         if not all(1 <= fall < 100 for fall in falls):
-            raise ValueError("give percentages from 1 to 99, as 10,20")
+            raise InputError("[[fall]] takes percentages from 1 to 99, such as 10,20.")
         return tuple(sorted({round(fall, 2) for fall in falls}))
 
     @field_validator("by", mode="before")
@@ -109,6 +109,6 @@ class RevaluationSummary(_Summed):
     grades: dict[str, int] = Field(description="The rows of each confidence grade.")
     needs_review: int = Field(description="How many rows need a person.")
     review_reasons: dict[str, int] = Field(description="The rows to which each reason applies.")
-    ltv_bands: list[LtvBand] = Field(description="Today's bands, and then those after each fall.")
+    ltv_bands: list[LtvBand] = Field(description="As valued, and then after each fall.")
     groups: list[GroupTotals] = Field(description="The groups of each `by`, in turn.")
     notes: list[str] = Field(description="What to know when reading the totals.")

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import valuer
-from tests.support.fixtures import ROOT, roll, sales
+from tests.support.fixtures import ROOT, roll, sales, seattle
 from tests.support.pages import words
 
 BOOK = pd.read_csv(ROOT / "docs/book.csv")
@@ -106,6 +106,69 @@ def test_late_rows_settle_how_early_loans_are_read(revalue):
     table, summary = revalue(book, "--loan", "balance")
     assert table.ltv[0] * table.prediction[0] == pytest.approx(120_000)
     assert "named again in 62,998 rows" in " ".join(summary["notes"])
+
+
+@pytest.mark.parametrize("loan", ["120.000", "120,000"])
+def test_a_mark_before_three_digits_groups_thousands(revalue, loan):
+    assert revalue(f"id;balance\nP001;{loan}\n", "--loan", "balance")[1]["total_loan"] == 120_000
+
+
+@pytest.mark.parametrize("options", [[], ["--allow-missing"]])
+def test_the_books_own_totals_are_not_counted(revalue, options):
+    totals = pd.DataFrame({"reference": ["Subtotal", "TOTAL:"], "balance": [9e6, 4e7]})
+    table, summary = revalue(
+        pd.concat([BOOK[:90], totals[:1], BOOK[90:], totals[1:]]), *COLUMNS, *options
+    )
+    _, clean = revalue(BOOK, *COLUMNS, *options)
+    assert summary | {"notes": None} == clean | {"notes": None}
+    assert (len(table), table.error[201]) == (
+        202,
+        "line 203: a row of totals, which is not counted",
+    )
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y"])
+def test_dates_give_years_however_they_are_spelt(model, spelling):
+    book = BOOK.assign(bought=pd.to_datetime(BOOK.sold).dt.strftime(spelling))
+    assert [group.group for group in model.revalue(book, by="bought").summary.groups] == [
+        "2022",
+        "2023",
+    ]
+
+
+def test_a_column_of_multipliers_is_read_but_a_stray_one_is_worded(model):
+    for loans, total in (
+        (["$170K", "1.2 million", "5000"] * 2 + ["2k"], 2_752_000),
+        (["170k", "1", "2"], 3),
+    ):
+        book = BOOK[: len(loans)].assign(balance=loans)
+        assert model.revalue(book, loan="balance").summary.total_loan == total
+
+
+def test_loans_on_one_property_are_also_taken_together(model):
+    value, other = model.predict(roll()[:2]).prediction
+    book = pd.DataFrame(
+        {"id": ["P001", "P002", "p001"], "balance": [0.7 * value, 0.5 * other, 0.4 * value]}
+    )
+    [note] = model.revalue(book, loan="balance").summary.notes
+    assert f"the loans are {book.balance.sum() / (value + other):.1%} of the value" in note
+    assert "1 of the 1 properties with several loans owe more" in note
+
+
+def test_a_column_that_only_shares_a_fields_name_is_named(model):
+    notes = model.revalue(BOOK.assign(area=[1, 2, 3, 4] * 50)).summary.notes
+    assert [note for note in notes if "rename" in note] == [notes[-1]]
+    assert 'rows, "area" is unlike' in notes[-1]
+
+
+def test_an_age_beside_a_purchase_date_draws_a_note(trained_store):
+    notes = trained_store.load("seattle").revalue(seattle()[:3]).summary.notes
+    assert any(note.startswith('"age" counts years') for note in notes)
+
+
+def test_a_book_whose_identifiers_have_another_name_is_told_which(model):
+    with pytest.raises(valuer.InputError, match='needs only a column named "id"'):
+        model.revalue(BOOK.rename(columns={"id": "Parcel"}))
 
 
 def test_a_column_in_thousands_draws_a_note(revalue):
@@ -231,7 +294,8 @@ def test_with_no_output_the_rows_are_printed(trained_store):
         ("BOOK --model listed --loan balance --fall 0.1", "from 1 to 99"),
         ("BOOK --model listed --loan balance --fall 100", "from 1 to 99"),
         ("BOOK --model listed --loan balance --fall ten", "fall"),
-        ("BOOK --model listed --report BOOK", "would replace"),
+        ("BOOK --model listed --report s.pdf", "is HTML"),
+        ("BOOK --model listed --report s.html -o s.html", "would replace"),
         ("BOOK --model listed --report /no/folder/s.html", "No such folder"),
         ("BOOK --model kinds", "picks a class"),
         ("--model listed --previous assessed", "give your own file"),

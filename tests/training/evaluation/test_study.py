@@ -241,7 +241,7 @@ def test_a_backtests_page_names_a_weak_district_unasked(workspace):
         ("--model sales --by knd", 'The nearest are "kind"'),
         ("--model sales --estimates rol", 'No column is named "rol"'),
         ("--model sales --estimates price", "the prices themselves"),
-        ("--model sales --estimates kind", 'No row has a usable "kind"'),
+        ("--model sales --estimates kind", 'No sale has a usable estimate in "kind"'),
         ("--model sales --as-of 1/2/24", "write the date as"),
         ("--model placeless --as-of 2024-01-01", "without sale dates"),
         ("--model kinds --estimates area", "picks a class"),

@@ -21,11 +21,9 @@ from valuer.schemas.manifest import Manifest, Metrics
 from valuer.schemas.options import as_input_error
 from valuer.schemas.results import GroupScores, Scores
 from valuer.tables.table import ReadOptions, Table, loose_key, name_key
-from valuer_training.data.spec import Spec
 from valuer_training.evaluation.holdout import resale_scores
 from valuer_training.evaluation.sample import Sample
-from valuer_training.intake.exclusions import Exclusions
-from valuer_training.intake.target import read_amounts
+from valuer_training.intake.target import read_target_column
 
 # Why a row is not in the study. The first two are scored apart.
 TRAINED_ON, SCREENED, NO_ESTIMATE = "trained on", "screened out", "no usable estimate"
@@ -134,10 +132,9 @@ def read_estimates(table: Table, name: str, target: Target, reading: ReadOptions
     """A column of someone else's estimates, with NaN where there is none to use."""
     if target.is_class:
         raise InputError("[[estimates]] are amounts, but this model picks a class.")
-    if table.require(name, "the estimates") == table.find(target.name):
+    if (position := table.require(name, "the estimates")) == table.find(target.name):
         raise InputError(f"[[estimates]] names {quote(name)}, which holds the prices themselves.")
-    column = target.model_copy(update={"name": name})
-    amounts, _ = read_amounts(Exclusions(table), column, Spec(target=name), reading)
+    amounts, _ = read_target_column(table, position, target, reading)
     return np.where(amounts > 0, amounts, np.nan) if target.is_price else amounts
 
 

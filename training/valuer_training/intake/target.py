@@ -47,10 +47,7 @@ def read_amounts(
         known = {text: codes.get(level_key(text), np.nan) for text in set(map(text_of, cells))}
         amounts, wanted = np.array([known[text_of(cell)] for cell in cells]), "a known label"
     else:
-        kinds: dict[int, Kind] = {position: "number"}
-        votes = collect_votes(table, kinds, [position] * (target.words is not None))
-        column_format = infer_formats(table, kinds, {position: target}, options, votes)[position]
-        amounts = read_numbers(cells, column_format.decimal, target.words).values
+        amounts, column_format = read_target_column(table, position, target, options)
         wanted = "a number"
     missing = np.flatnonzero(np.isnan(amounts)).tolist()
     excluded.add((row for row in missing if is_blank(cells[row])), Reason.BLANK_TARGET)
@@ -64,6 +61,18 @@ def read_amounts(
         why = " ".join(note.template for note in excluded.notes())
         raise InputError(f"No row has a usable {quote(target.name)}. {why}")
     return amounts, column_format
+
+
+def read_target_column(
+    table: Table, position: int, target: Target, options: ReadOptions
+) -> tuple[Floats, ColumnFormat]:
+    """A column of amounts that are spelt as the target's, or else NaN; and its format."""
+    kinds: dict[int, Kind] = {position: "number"}
+    votes = collect_votes(table, kinds, [position] * (target.words is not None))
+    column_format = infer_formats(table, kinds, {position: target}, options, votes)[position]
+    return read_numbers(
+        table.columns[position], column_format.decimal, target.words
+    ).values, column_format
 
 
 def infer_target(excluded: Exclusions, spec: Spec, options: ReadOptions) -> TargetColumn:

@@ -101,6 +101,7 @@ def _write_workbook(path: Path, tables: Iterable[Table], summary: Summary | None
     try:
         with xlsxwriter.Workbook(path, settings) as book:
             sheet, row = book.add_worksheet("predictions"), 0
+            sheet.freeze_panes(1, 0)
             for table in tables:
                 if row + len(table) >= SHEET_ROWS + (row > 0):
                     raise LimitError(f"A sheet holds {SHEET_ROWS:,} rows. Write .csv or .parquet.")

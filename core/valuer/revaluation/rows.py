@@ -1,0 +1,151 @@
+"""Each row's ratios, groups and reasons for review, for one chunk of a book."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from valuer.base.arrays import Floats, Ints
+from valuer.inference.table_inputs import TableInputs
+from valuer.revaluation.book import Book
+from valuer.revaluation.grouping import Membership
+from valuer.schemas.fields import ColumnFormat
+from valuer.schemas.outputs import CHANGE, LTV, NEEDS_REVIEW
+from valuer.tables.cells import Cell
+from valuer.tables.numbers import read_numbers
+from valuer.tables.table import Table
+from valuer.tables.totals import totals_rows
+
+TOTALS_ERROR = "a row of totals, which is not counted"
+NO_ENTRY = -1
+LARGE_CHANGE = 1.5  # The estimate over the previous value, or the reverse.
+# Why a row needs a person, gravest first. A row's reasons are the bits of one number.
+REASONS = (
+    "could not be valued",
+    "loan above the estimate",
+    "rose by over a half or fell by over a third",
+    "low confidence",
+    "drew a warning",
+    "no usable loan",
+    "no usable previous value",
+)
+
+
+@dataclass(frozen=True)
+class BookRows:
+    """One chunk of a book. An amount that is blank, worded, zero or negative is NaN."""
+
+    results: Mapping[str, Sequence[Any]]
+    estimates: Floats  # NaN for a row that failed.
+    previous: Floats
+    loans: Floats
+    changes: Floats
+    ltvs: Floats
+    reasons: Ints
+    totals_rows: int  # How many rows are the book's own totals.
+    valued: Ints  # The rows that did not fail. What follows has an entry for each of those.
+    places: Floats  # North and east, or no column if the model has no coordinates.
+    memberships: Sequence[Membership]
+    entries: Ints  # In the register, or NO_ENTRY.
+    odd_fields: Ints  # This alone is by field.
+
+
+def without_totals(table: Table) -> Table:
+    """The table with an error on each row of totals, so that none is valued."""
+    errors = {row: f"{table.line(row)}: {TOTALS_ERROR}" for row in totals_rows(table)}
+    return replace(table, row_errors=table.row_errors | errors) if errors else table
+
+
+def read_rows(
+    book: Book,
+    table: Table,
+    formats: Mapping[str, ColumnFormat],
+    read: TableInputs,
+    results: Mapping[str, Sequence[Any]],
+) -> BookRows:
+    """A chunk's amounts and groups. `read` and `results` are what scoring made of its rows."""
+    numbers = {
+        field.name: read_numbers(
+            _cells(table, field.name), formats[field.name].decimal, field.words
+        ).values
+        for field in book.amounts
+    }
+    estimates, blanks = np.array(results["prediction"], np.float64), np.full(len(table), np.nan)
+    previous, loans = (_positive(numbers[n]) if n else blanks for n in (book.previous, book.loan))
+    changes, ltvs = _positive(estimates) / previous - 1, loans / _positive(estimates)
+    failed, grades = np.isnan(estimates), results.get("grade") or [None] * len(table)
+    of_totals = [row for row, error in read.errors.items() if error.endswith(TOTALS_ERROR)]
+    loans[of_totals], failed[of_totals] = np.nan, False
+    applies = [
+        failed,
+        ltvs > 1,
+        (changes + 1 > LARGE_CHANGE) | (changes + 1 < 1 / LARGE_CHANGE),
+        np.fromiter(grades, object) == "low",
+        np.fromiter(results["warnings"], np.bool_),
+        np.isnan(loans) & ~np.isnan(estimates) & bool(book.loan),
+        np.isnan(previous) & ~np.isnan(estimates) & bool(book.previous),
+    ]
+    values, subjects, memberships = read.inputs.values, read.inputs.subjects, []
+    for rule in book.rules:
+        cells = _cells(table, rule.column) if rule.column else () if rule.field else grades
+        cells = [cells[row] for row in read.good.tolist()] if cells and read.errors else cells
+        of_rule = (
+            numbers[rule.column][read.good] if rule.column in numbers and rule.ranges else None
+        )
+        of_rule = values[:, book.schema.positions[rule.field.name]] if rule.field else of_rule
+        memberships.append(rule.membership(cells, of_rule))
+    entries = np.full(len(read.good), NO_ENTRY)
+    if subjects:
+        is_home = subjects.used & ~book.is_building[subjects.entries]
+        entries[subjects.rows[is_home]] = subjects.entries[is_home]
+    return BookRows(
+        results, estimates, previous, loans, changes, ltvs,
+        (1 << np.arange(len(REASONS))) @ np.array(applies), len(of_totals), read.good,
+        values[:, list(book.schema.coordinates or ())], memberships, entries, _odd_fields(book, read),
+    )  # fmt: skip
+
+
+def _odd_fields(book: Book, read: TableInputs) -> Ints:
+    """By field, the rows that contradict their record in it, or lie beyond what training saw."""
+    values, fields = read.inputs.values, book.schema.fields
+    low = [0 if f.levels else -np.inf if f.low is None else f.low for f in fields]
+    is_odd = (values < low) | (values > [np.inf if f.high is None else f.high for f in fields])
+    if subjects := read.inputs.subjects:
+        is_odd[subjects.rows] |= subjects.differs
+    return np.asarray(is_odd.sum(axis=0))
+
+
+def added_columns(book: Book, rows: BookRows) -> dict[str, list[Cell]]:
+    """The columns that a revaluation adds to the results."""
+    ratios = {CHANGE: rows.changes} if book.previous else {}
+    if book.loan:
+        lows = _positive(np.array(rows.results["low"], np.float64))
+        ratios |= {LTV: rows.ltvs, f"{LTV}_high": rows.loans / lows}
+        ratios |= {f"{LTV}_fall_{f:g}": after_fall(rows.ltvs, f) for f in book.asked.fall}
+    columns: dict[str, list[Cell]] = {name: values.tolist() for name, values in ratios.items()}
+    for name, values in ratios.items():
+        for row in np.flatnonzero(np.isnan(values)).tolist():
+            columns[name][row] = None
+    return columns | {NEEDS_REVIEW: list(map(worded_reasons, rows.reasons.tolist()))}
+
+
+def after_fall(ltvs: Floats, fall: float) -> Floats:
+    """Loan-to-value ratios after prices fall by so many percent."""
+    return ltvs / (1 - fall / 100)
+
+
+@cache
+def worded_reasons(bits: int) -> str:
+    """A row's reasons for review, or ""."""
+    return "; ".join(reason for bit, reason in enumerate(REASONS) if bits >> bit & 1)
+
+
+def _cells(table: Table, name: str) -> Sequence[Cell]:
+    return table.columns[table.require(name, "of the book")]
+
+
+def _positive(amounts: Floats) -> Floats:
+    """Nor is an amount too small to divide by of use."""
+    return np.where(amounts > 1e-30, amounts, np.nan)

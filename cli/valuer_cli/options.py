@@ -95,10 +95,10 @@ def add_options(
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
 
 
-def check_apart(table: Path | None, page: Path | None, rows: Path | None) -> None:
-    """Refuse to write a page over the table that is read, or over the rows that are written."""
-    if page and page.resolve() in [path.resolve() for path in (table, rows) if path]:
-        raise BadParameter(f"The page would replace {page.name}. Give it a name of its own.")
+def check_apart(written: Path | None, *others: Path | None) -> None:
+    """Refuse to write a file over another that the command reads or writes."""
+    if written and written.resolve() in [path.resolve() for path in others if path]:
+        raise BadParameter(f"That would replace {written.name}. Give each file a name of its own.")
 
 
 def reading(parameters: Mapping[str, Any]) -> "ReadOptions":

@@ -31,6 +31,8 @@ def backtest(
     given = given_options(of_train, "models")
     if not given.keys() & {"target", "spec", "like"}:
         raise BadParameter("Name the column to predict.", param_hint="--target")
+    options.check_apart(misses, *file, output)
+    options.check_apart(output, *file)
     from valuer.store.versions import Store
     from valuer_cli.progress import Narrator
     from valuer_training import api
@@ -45,7 +47,7 @@ def backtest(
     rows = sum(origin.test_rows for origin in result.origins)
     title = f"{rows:,} sales, each valued up to {months} months after its model's last sale"
     if output:
-        write_score_page(output, title, study, result.by_origin)
+        write_score_page(output, title, file, study, result.by_origin)
     if as_json:
         print(result.model_dump_json(indent=2, exclude={"notes"} if by else {"notes", "groups"}))
         return

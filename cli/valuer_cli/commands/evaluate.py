@@ -40,12 +40,14 @@ def evaluate(
 ) -> None:
     """Score a stored model, or a column of estimates, on new sales, with a ratio study."""
     source = context.get_parameter_source("model")
-    if target and (not estimates or version or as_of or (source and source.name != "DEFAULT")):
+    is_named = source is not None and source.name != "DEFAULT"
+    if target and (not estimates or version or as_of or is_named):
         advice = (
             "It is for --estimates alone, and goes with none of --model, --version and --as-of."
         )
         raise BadParameter(advice, param_hint="--target")
-    options.check_apart(file, output, misses)
+    options.check_apart(misses, file, output)
+    options.check_apart(output, file)
     from valuer.store.versions import Store
     from valuer_training import api
     from valuer_training.report.score_page import write_score_page
@@ -56,18 +58,20 @@ def evaluate(
         result, study = api.evaluate(target, file, given, "flag")
         title, signature, trained = f"“{estimates}” against “{target}”", None, {}
     else:
+        if estimates and not is_named:
+            print_err(f"Note: Using the model {model}. To use none, name the prices as --target.")
         predictor = Store(models).load(model, version)
         result, study = api.evaluate(predictor, file, given, "flag")
         title, trained = (
             f"Version {predictor.version} of {model}",
-            {"when trained": predictor.manifest.test},
+            {"when trained" + ", untrimmed" * bool(trim): predictor.manifest.test},
         )
         signature = {"name": model, "version": predictor.version}
     for note in result.notes:
         print_err(f"Note: {note}")
     title += f", on {result.rows:,} {'training sales' if study.is_training else 'rows'}"
     if output:
-        write_score_page(output, title, study)
+        write_score_page(output, title, [file], study)
     if as_json:
         extra = result.model_dump(include={"alerts", "groups"} if by else {"alerts"})
         printed = {"model": signature, "rows": result.rows, **result.scores, **extra}

@@ -7,11 +7,12 @@ from statistics import NormalDist
 import numpy as np
 
 from valuer.base.arrays import Bools, Floats, Ints
+from valuer.schemas.display import MIN_TESTED_ROWS
 
 # Level, uniformity, and then three measures of fairness to cheap and dear properties alike.
 MEASURES = ("median_ratio", "cod", "prd", "prb", "mki")
 OUTLIER, EXTREME = 1.5, 3.0  # The standard's two limits, in interquartile ranges.
-RESAMPLES, MAX_RESAMPLED_ROWS, MIN_ROWS = 200, 2_000, 5
+RESAMPLES, MAX_RESAMPLED_ROWS = 200, 2_000
 SIGNIFICANCE = 0.05
 
 
@@ -28,7 +29,7 @@ def bootstrap_intervals(estimates: Floats, prices: Floats) -> dict[str, list[flo
     Of many rows, smaller resamples are drawn and their spread is scaled.
     """
     whole, size = ratio_study(estimates, prices), min(len(prices), MAX_RESAMPLED_ROWS)
-    if size < MIN_ROWS or math.isnan(whole["median_ratio"]):
+    if size < MIN_TESTED_ROWS or math.isnan(whole["median_ratio"]):
         return None
     draws = np.random.default_rng(0).integers(len(prices), size=(RESAMPLES, size))
     centre = np.array(list(whole.values()))
@@ -78,7 +79,7 @@ def _z_scores(centred: Floats, groups: list[Ints]) -> Floats:
     squares, scores = float(centred @ centred), np.zeros(len(groups))
     for slot, rows in enumerate(groups):
         inside, count, others = centred[rows], len(rows), len(centred) - len(rows)
-        if squares and min(count, others) >= MIN_ROWS:
+        if squares and min(count, others) >= MIN_TESTED_ROWS:
             usual, other_mean = squares / len(centred), -inside.sum() / others
             of_others = (squares - inside @ inside) / others - other_mean**2
             variance = max(inside.var(), usual) / count + max(of_others, usual) / others

@@ -35,7 +35,7 @@ from valuer.schemas.results import Grade, GroupScores
 
 # The groupings that need no column, and what each needs instead.
 BUILT_IN = {
-    "month": "a model with sale dates",
+    "month": "sale dates",
     "band": "a numeric target",
     "decile": "positive prices",
     **dict.fromkeys(("grade", "confidence_grade"), "a model of a positive price"),

@@ -17,6 +17,7 @@ class Verdict:
     paragraphs: Sequence[str] = ()
     weaknesses: Sequence[str] = ()
     notes: Sequence[str] = ()
+    folded: bool = True  # The notes open on a click.
 
 
 def fill_page(title: str, about: str, verdict: Verdict, sections: Sequence[Section]) -> str:

@@ -103,7 +103,8 @@ def read_rows(
     return BookRows(
         results, estimates, previous, loans, changes, ltvs,
         (1 << np.arange(len(REASONS))) @ np.array(applies), len(of_totals), read.good,
-        values[:, list(book.schema.coordinates or ())], memberships, entries, _odd_fields(book, read),
+        values[:, list(book.schema.coordinates or ())], memberships, entries,
+        _odd_fields(book, read),
     )  # fmt: skip
 
 

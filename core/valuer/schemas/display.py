@@ -10,6 +10,7 @@ from valuer.schemas.manifest import Evaluation, Manifest, Metrics
 from valuer.schemas.results import GroupScores
 
 BLANK = "(blank)"  # The name of the group that has no value.
+MIN_TESTED_ROWS = 5  # Fewer get no interval of a ratio study, and no test.
 TIE_TOLERANCE = 0.02  # Two errors that differ by a smaller share are about the same.
 SCORE_NAMES = {
     "mse": "MSE",
@@ -121,6 +122,8 @@ def comparison_sentence(scores: Metrics) -> str:
     """Whether the model beats the column of estimates, or "" if there is none."""
     if not (rival := scores.get("estimates")):
         return ""
+    if not rival["model_is"]:
+        return f"There are too few sales to compare Valuer with “{rival['column']}”."
     verbs = {"better": "clearly beats", "worse": "is clearly behind"}
     name = "mae" if scores["cod"] is None else "cod"
     # Each side is trimmed by its own ratios, so only the untrimmed figures are of the same sales.
@@ -150,6 +153,11 @@ def group_label(by: str | None, name: str) -> str:
     return f"{by} {name}" if by and is_code and " " not in name else name
 
 
+def differs_cell(group: GroupScores) -> str:
+    """Whether a group differs from the other rows, or a dash if it is too small to be tested."""
+    return "yes" if group.differs else "no" if group.rows >= MIN_TESTED_ROWS else "–"
+
+
 def group_rows(
     title: str, groups: Iterable[GroupScores], scores: Sequence[str] = GROUP_SCORES
 ) -> list[list[str]]:
@@ -163,7 +171,7 @@ def group_rows(
             group_label(group.by, group.group),
             f"{group.rows:,}",
             *(format_metric(name, group.scores.get(name)) for name in names),
-            *["yes" if group.differs else "no"] * is_tested,
+            *[differs_cell(group)] * is_tested,
         ]
         for group in every
     ]

@@ -197,6 +197,55 @@ def test_a_roll_at_a_fraction_of_the_market_can_still_beat_the_model(evaluate):
     assert found["estimates"]["model_is"] == "worse"
 
 
+@pytest.mark.parametrize(
+    "dated", [lambda days: days.str[:7], lambda days: days.str[:8] + "15", lambda _: ""]
+)
+def test_training_sales_are_known_though_another_source_dates_them(evaluate, dated):
+    found = evaluate(resales()[:500].assign(sold=lambda rows: dated(rows.sold)), model="resales")
+    assert found["trained_on"] == found["rows"] == 500
+
+
+def test_what_harms_or_flatters_a_study_draws_a_note(evaluate):
+    assert (
+        "400 rows drew the warning unknown_category"
+        in evaluate(LATER.assign(kind="castle"))["notes"]
+    )
+    assert '"area" is also a field' in evaluate(LATER, "--estimates", "area")["notes"]
+    moved = evaluate(LATER.assign(sold="2026-01-01"), "--as-of", "2027-01-01")["notes"]
+    assert "multiplied by 1.000 to 1.000" in moved
+    assert "leaves out 400 of the sales and 2027-01-01" in moved
+
+
+def test_a_wild_price_that_the_column_foresaw_counts_against_the_model(evaluate):
+    table = assessed(LATER.assign(price=[20 * LATER.price[0], *LATER.price[1:]]))
+    assert (evaluate(table)["screened"], evaluate(table, "--estimates", "roll")["screened"]) == (
+        1,
+        0,
+    )
+    assert evaluate(table[1:4], "--estimates", "roll")["estimates"]["model_is"] is None
+
+
+def test_a_study_with_no_model_has_months_and_doubts_a_perfect_roll(evaluate, workspace):
+    table, page = assessed(LATER, 0.4, 0.005), workspace.folder / "study.html"
+    table.loc[0, "price"] = 3_000
+    options = (
+        "--estimates",
+        "roll",
+        "--target",
+        "price",
+        "--by",
+        "month",
+        "--by",
+        "sold",
+        "-o",
+        page,
+    )
+    found = evaluate(pd.concat([table, table[1:3]]), *options, model=None)
+    assert (found["screened"], len(found["groups"])) == (1, 48)
+    assert all(text in found["notes"] for text in ("stands at 40.0%", "still counted: 2 rows"))
+    assert "values chased sales" in words(page.read_text())
+
+
 def test_a_backtest_does_not_learn_from_the_estimates(tmp_path):
     table, options = (
         assessed(sales(500), 1, 0.01),
@@ -247,7 +296,9 @@ def test_a_backtests_page_names_a_weak_district_unasked(workspace):
         ("--model kinds --estimates area", "picks a class"),
         ("--model kinds --trim 3", "needs positive prices"),
         ("--model sales --estimates area --target price", "--target"),
-        ("--estimates area --target price --by month", "needs a model with sale dates"),
+        ("--estimates area --target price --by grade", "needs a model"),
+        ("--estimates area", "the prices as --target"),
+        ("--model sales --misses m.csv -o m.csv", "would replace"),
     ],
 )
 def test_a_study_that_cannot_be_made_says_why(trained_store, options, message):

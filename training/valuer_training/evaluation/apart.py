@@ -11,6 +11,7 @@ from valuer.model.market.matching import repeats
 from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Schema, Target
 from valuer_training.data.dataset import Dataset, sample_rows
+from valuer_training.evaluation.sample import Sample
 from valuer_training.evaluation.study import SCREENED, TRAINED_ON, Study
 from valuer_training.intake.exclusions import Reason
 from valuer_training.intake.screening import (
@@ -21,6 +22,7 @@ from valuer_training.intake.screening import (
 )
 
 MAX_KNOWN_SALES = 20_000  # So many show well enough what a usual price is.
+FORESEEN = 2.0  # A price within so many times a column's estimate bears that estimate out.
 MIN_UNSEEN_ROWS = 20  # Fewer, among training sales, are too few to stand for the model.
 
 
@@ -47,15 +49,26 @@ def nominal_prices(target: Target, estimates: Floats, prices: Floats) -> dict[in
     """The screening that needs no known sales: of prices far below their estimate and the usual."""
     if not is_sale_price(target.name, np.resize(prices, max(len(prices), MIN_SCREENED_ROWS))):
         return {}
-    limits = np.minimum(estimates, np.quantile(prices, 0.75)) / NOMINAL_RATIO
+    usual = np.quantile(prices, 0.75)
+    limits = np.minimum(estimates / np.quantile(estimates, 0.75), 1) * usual / NOMINAL_RATIO
     return dict.fromkeys(np.flatnonzero(prices < limits).tolist(), Reason.NOMINAL)
+
+
+def _borne_out(sample: Sample, screened: dict[int, Reason]) -> Bools:
+    """The wild prices that a column of estimates foresaw. To drop those would favour the model."""
+    prices, wild = sample.outcomes.y_true, [r for r, why in screened.items() if why == Reason.WILD]
+    if sample.other_estimates is None or not wild:
+        return np.zeros(len(sample), np.bool_)
+    relative = prices / sample.other_estimates / np.median(prices / sample.other_estimates)
+    is_near = (relative < FORESEEN) & (relative > 1 / FORESEEN)
+    return np.asarray(np.isin(sample.rows, wild) & is_near)
 
 
 def set_apart(study: Study, screened: dict[int, Reason], seen: Bools) -> Study:
     """The study of its unseen market sales, with the others apart. `screened` and `seen` go by
     the rows of the table. If next to all are training sales, they are the study, which says so."""
     sample, notes, apart = study.sample, list(study.notes), {}
-    is_screened = np.isin(sample.rows, list(screened))
+    is_screened = np.isin(sample.rows, list(screened)) & ~_borne_out(sample, screened)
     is_screened &= not is_screened.all()
     left_out = dict(study.left_out) | {r: screened[r] for r in sample.rows[is_screened].tolist()}
     for reason in Reason:

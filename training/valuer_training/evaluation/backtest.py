@@ -11,6 +11,7 @@ from valuer.schemas.results import OriginScores
 from valuer.tables.table import ReadOptions
 from valuer_training.data.events import Listener, Step
 from valuer_training.data.splits import MIN_ORIGIN_ROWS, rolling_origins, validation_splits
+from valuer_training.evaluation import cautions
 from valuer_training.evaluation.holdout import outcomes_of
 from valuer_training.evaluation.sample import Sample
 from valuer_training.evaluation.study import Study, StudyOptions, read_estimates, with_estimates
@@ -84,6 +85,7 @@ def run_backtest(
     left_out |= excluded.reasons
     if estimates is not None:
         sample = with_estimates(sample, estimates, str(options.estimates), notes, left_out)
+        notes += cautions.on_estimates(sample, str(options.estimates))
     study = Study(sample, options, notes, left_out)
     return study, list(_by_origin(study, periods))
 

@@ -52,6 +52,7 @@ class HoldoutResult:
             outcomes_of(self.tested, predictions).trim(OUTLIER).metrics()
             for predictions in (self.uncorrected, self.predictions)
         )
+        is_worse = abs(after["prb"] or 0) > abs(before["prb"] or 0)
         changes = ", ".join(
             f"{in_a_sentence(name)} from {format_metric(name, before[name])} "
             f"to {format_metric(name, after[name])}"
@@ -61,7 +62,7 @@ class HoldoutResult:
             f"For vertical equity, estimates are stretched by {1 + self.final.stretch.share:.3f} "
             "about the middle. On the tested rows, trimmed at 1.5 interquartile ranges, "
             f"it took {changes}."
-        )
+        ) + " It did not help there, so the model may do without it." * is_worse
 
     @property
     def outcomes(self) -> Outcomes:

@@ -1,5 +1,6 @@
 """Sales with their estimates, and the groups that they fall into."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from valuer.evaluation.groups import (
     field_groups,
     groups_of,
     is_measure,
+    month_groups,
     ranges_of,
     usual_fields,
 )
@@ -21,6 +23,7 @@ from valuer.evaluation.segments import BUILT_IN, Outcomes
 from valuer.inference.predictions import RegressionPredictions
 from valuer.schemas.fields import Field, Schema
 from valuer.tables.cells import Cell
+from valuer.tables.dates import order_votes, read_dates
 from valuer.tables.numbers import decimal_votes, read_numbers
 from valuer.tables.table import Table, loose_key, name_key
 from valuer_training.intake.vocabulary import says
@@ -100,6 +103,8 @@ class Sample:
         field, position = self._field(name), self.table.match([name]).get(name)
         cells = [] if position is None else [self.table.columns[position][r] for r in self.rows]
         if not (field and self.schema):
+            if (days := days_in(cells, None)) is not None:
+                return month_groups(days)
             values = _as_measure(name, cells)
             return groups_of(cells) if values is None else ranges_of(values)
         values = self.values[:, self.schema.positions[field.name]]
@@ -107,6 +112,17 @@ class Sample:
             pairs = zip(values.tolist(), cells, strict=True)
             return groups_of([field.decode(value) or cell for value, cell in pairs])
         return field_groups(field, values, self.schema)
+
+
+def days_in(cells: Sequence[Cell], day_first: bool | None) -> Floats | None:
+    """A column's ordinal days, if it holds dates and no plain numbers, and their order is clear."""
+    votes = order_votes(cells)
+    if not np.isnan(read_numbers(cells, ".").values).all() or (
+        votes.ambiguous and day_first is None and votes.shown is None
+    ):
+        return None
+    days, unparsed = read_dates(cells, day_first if votes.shown is None else votes.shown)
+    return None if unparsed.any() or np.isnan(days).all() else days
 
 
 def _as_measure(name: str, cells: list[Cell]) -> Floats | None:

@@ -1,6 +1,6 @@
 """Scores a stored model, or a column of estimates, on rows whose target is known."""
 
-from collections.abc import Iterator
+import re
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -8,26 +8,32 @@ from typing import Any
 import numpy as np
 
 from valuer.base.arrays import Floats
-from valuer.base.text import format_rows, iso_date
+from valuer.base.text import format_rows
 from valuer.errors import InputError
 from valuer.evaluation.comparison import Comparison, compare
 from valuer.evaluation.metrics import LEVEL
-from valuer.evaluation.seen import trained_on
+from valuer.evaluation.seen import redated, trained_on
 from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import RegressionPredictions
 from valuer.inference.predictor import BatchResult, Predictor
 from valuer.model.inputs import NO_PROPERTY, valuation_days
-from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.options import Options
-from valuer.tables.table import Expected, ReadOptions, loose_key
+from valuer.tables.cells import text_of
+from valuer.tables.table import Expected, ReadOptions, Table, loose_key
 from valuer_training.data.spec import Spec, make_spec
+from valuer_training.evaluation import cautions
 from valuer_training.evaluation.apart import nominal_prices, not_at_market, set_apart
-from valuer_training.evaluation.sample import Sample
+from valuer_training.evaluation.sample import Sample, days_in
 from valuer_training.evaluation.study import Study, StudyOptions, read_estimates, with_estimates
 from valuer_training.intake.exclusions import Exclusions
 from valuer_training.intake.labelled import Labelled, read_labelled
 from valuer_training.intake.sources import read_sources
 from valuer_training.intake.target import infer_target
+from valuer_training.intake.vocabulary import says
+
+_FILLING_ADVICE = re.compile(
+    r": give it, or pass \S+ to have it filled in"
+)  # A study has no such option.
 
 
 def predict_labelled(
@@ -62,7 +68,7 @@ def study_model(
     resold = batch.forward.inputs.excluded[:, 0] != NO_PROPERTY
     sample = Sample(table, rows, outcomes, schema, labelled.inputs.values, resold)
     seen, screened = np.zeros(len(table), np.bool_), {}
-    seen[rows] = trained_on(predictor, sales)
+    seen[rows] = trained_on(predictor, sales) | redated(predictor, sales)
     if schema.target.is_price and not spec.keep_all_sales:
         if known := predictor.artifact.sales:
             screened = not_at_market(schema, known, sales, seen[rows])
@@ -70,11 +76,13 @@ def study_model(
             screened = nominal_prices(schema.target, outcomes.predictions[0], sales.prices)
     study = _study(sample, labelled.excluded, reading, options)
     study = set_apart(study, {int(rows[n]): why for n, why in screened.items()}, seen)
-    cautions = _cautions(predictor, study, sales, as_of)
+    notes = [*study.notes, *cautions.on_warnings(batch.warnings, len(rows))]
+    notes += cautions.on_training(predictor, study, sales.days)
+    if as_of and outcomes.days is not None:
+        factors = _market_change(predictor, sales.raw_features, outcomes.days, as_of)
+        notes += cautions.on_moved_prices(schema, as_of, outcomes.days, factors)
     moved_to = as_of.isoformat() if as_of else None
-    return replace(
-        study, notes=[*study.notes, *cautions], manifest=predictor.manifest, as_of=moved_to
-    )
+    return replace(study, notes=notes, manifest=predictor.manifest, as_of=moved_to)
 
 
 def study_column(sources: Any, target: str, reading: ReadOptions, options: StudyOptions) -> Study:
@@ -83,26 +91,42 @@ def study_column(sources: Any, target: str, reading: ReadOptions, options: Study
     excluded, named = Exclusions(table), table.names[table.require(target, "the target")]
     read = infer_target(excluded, Spec(target=named, method="linear"), reading)
     rows, priced = excluded.kept, read.target.model_copy(update={"sign": "positive"})
-    prices = read.amounts[rows]
-    outcomes = Outcomes(priced, prices, RegressionPredictions(prices), None, None)
+    prices, days = read.amounts[rows], _sale_days(table.take(rows.tolist()), reading)
+    outcomes = Outcomes(priced, prices, RegressionPredictions(prices), days, None)
     sample = Sample(table, rows, outcomes, None, np.zeros((len(rows), 0)), rows < 0)
     study = _study(sample, excluded, reading, options)
-    column = study.sample.other
+    column, notes = study.sample.other, list(study.notes)
     assert column
+    if equal := len(table) - len(set(zip(*(map(text_of, c) for c in table.columns), strict=True))):
+        notes.append(f"Equal to an earlier row, and still counted: {format_rows(equal)}.")
     screened = nominal_prices(priced, column.outcomes.predictions[0], column.outcomes.y_true)
     by_row = {int(column.rows[n]): why for n, why in screened.items()}
-    return set_apart(replace(study, sample=column), by_row, np.zeros(len(table), np.bool_))
+    return set_apart(
+        replace(study, sample=column, notes=notes), by_row, np.zeros(len(table), np.bool_)
+    )
+
+
+def _sale_days(table: Table, reading: ReadOptions) -> Floats | None:
+    """The days of the column that is named as the sale's date, if every row has one."""
+    for name, cells in zip(table.names, table.columns, strict=True):
+        is_named = says(name, "date", "sale", "month") and not says(name, "not_of_sale")
+        days = days_in(cells, reading.day_first) if is_named else None
+        if days is not None and not np.isnan(days).any():
+            return days
+    return None
 
 
 def _study(
     sample: Sample, excluded: Exclusions, reading: ReadOptions, options: StudyOptions
 ) -> Study:
     """With any column of estimates, and with a note on each kind of row that was not scored."""
-    notes = [note.template for note in excluded.notes()] + sample.table.encoding_notes
+    notes = [_FILLING_ADVICE.sub("", note.template) for note in excluded.notes()]
+    notes += sample.table.encoding_notes
     left_out: dict[int, str] = dict(excluded.reasons)
     if name := options.estimates:
         estimates = read_estimates(sample.table, name, sample.outcomes.target, reading)
         sample = with_estimates(sample, estimates, name, notes, left_out)
+        notes += cautions.on_estimates(sample, name)
     return Study(sample, options, notes, left_out)
 
 
@@ -116,32 +140,6 @@ def _market_change(predictor: Predictor, raw_features: Floats, days: Floats, to:
             "release. Train it again."
         )
     return np.exp(index.moves.change(raw_features, days, to.toordinal()))
-
-
-def _cautions(
-    predictor: Predictor, study: Study, sales: SalesTable, as_of: date | None
-) -> Iterator[str]:
-    """Notes on what the model knew of these sales' time, and on what cannot be told."""
-    schema, days = predictor.schema, study.sample.outcomes.days
-    if not predictor.artifact.sales:
-        taken = "so every sale up to its last date counts as one that it was trained on"
-        untold = "so it cannot tell which of these it was trained on"
-        yield f"The model is private and keeps no sales, {untold if days is None else taken}."
-    if days is None or schema.date_position is None:
-        return
-    last = schema.fields[schema.date_position].high or 0
-    if undated := int(np.isnan(sales.days).sum()):
-        yield f"{format_rows(undated)} had no date, and took the last date in training."
-    if not study.is_training and (earlier := int((days < last).sum())):
-        yield (
-            f"{earlier:,} of these sales are older than the model's last, of {iso_date(last)}. "
-            "It knew their market with hindsight, so later sales are the harder test."
-        )
-    if as_of and max(as_of.toordinal(), days.max()) > last:
-        yield (
-            f"The index is measured up to {iso_date(last)}. Past that it is only a projection, so "
-            "prices are moved less surely there."
-        )
 
 
 def compare_versions(

@@ -27,8 +27,7 @@ from valuer_training.intake.target import read_target_column
 
 # Why a row is not in the study. The first two are scored apart.
 TRAINED_ON, SCREENED, NO_ESTIMATE = "trained on", "screened out", "no usable estimate"
-# A greater share of estimates that equal their price is no chance.
-MAX_EXACT_SHARE = 0.2
+MIN_COMPARED_ROWS = 20
 
 
 class StudyOptions(Frozen):
@@ -152,11 +151,6 @@ def with_estimates(
         notes.append(
             f"Left out {format_rows(len(rows))} with {NO_ESTIMATE} in {quote(name)}: {lines}."
         )
-    if (exact := np.mean((given == sample.outcomes.y_true)[~lacks])) > MAX_EXACT_SHARE:
-        notes.append(
-            f"{exact:.0%} of the figures in {quote(name)} equal the price. They were probably set "
-            "with knowledge of the sale, which flatters them."
-        )
     return replace(sample, other_estimates=given).take(~lacks)
 
 
@@ -189,9 +183,11 @@ def _ratio_scores(outcomes: Outcomes) -> Metrics:
     return {"trimmed": scores.get("trimmed", 0), **{name: scores[name] for name in MEASURES}}
 
 
-def _verdict(column: Outcomes, model: Outcomes) -> str:
+def _verdict(column: Outcomes, model: Outcomes) -> str | None:
     """How the model does beside a column. Each is first brought to the market's level, since a roll
-    may be kept at a fraction of it."""
+    may be kept at a fraction of it. None if the rows are too few to tell."""
+    if len(model.y_true) < MIN_COMPARED_ROWS:
+        return None
 
     def levelled(outcomes: Outcomes) -> Outcomes:
         level = 1.0 if (ratios := outcomes.ratios) is None else np.median(ratios)

@@ -1,10 +1,11 @@
 """The page that `valuer evaluate` and `valuer backtest` write: a ratio study, and the scores."""
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 from pathlib import Path
 
 from valuer.base.files import atomic_write
-from valuer.base.text import spell_options
+from valuer.base.text import join_truncated, spell_options
 from valuer.pages.blocks import Block, Section
 from valuer.pages.template import Verdict, fill_page
 from valuer.schemas.display import GROUP_SCORES, SCORE_NAMES, comparison_sentence, format_metric
@@ -13,6 +14,7 @@ from valuer.schemas.results import GroupScores, Scores
 from valuer_training.evaluation.study import Study
 from valuer_training.report.scores import (
     STANDARDS,
+    against_standard,
     group_table,
     headline,
     missed_standards,
@@ -32,7 +34,11 @@ MIN_DECILE_ROWS = 50
 
 
 def write_score_page(
-    path: Path, title: str, study: Study, origins: Sequence[GroupScores] = ()
+    path: Path,
+    title: str,
+    sources: Sequence[Path],
+    study: Study,
+    origins: Sequence[GroupScores] = (),
 ) -> None:
     """Write a study as one HTML page. Beside the groups that were asked for, it has the model's
     districts and kinds of property, and deciles of value."""
@@ -61,7 +67,17 @@ def write_score_page(
     )
     sections.insert(len(sections) * has_ratios, Section("Scores", [table]))
     with atomic_write(path) as temp_path:
-        temp_path.write_text(fill_page(title, "", _verdict(study, result), sections), "utf-8")
+        temp_path.write_text(
+            fill_page(title, _about(study, sources), _verdict(study, result), sections), "utf-8"
+        )
+
+
+def _about(study: Study, sources: Sequence[Path]) -> str:
+    about = f"Of {join_truncated(path.name for path in sources)}, on {date.today()}."
+    about += " No property's own earlier sale is used." * (not study.options.own_sales)
+    if study.manifest and study.manifest.spec["vertical_equity"]:
+        return f"{about} The model is corrected for vertical equity."
+    return about
 
 
 def _verdict(study: Study, result: Scores) -> Verdict:
@@ -74,19 +90,22 @@ def _verdict(study: Study, result: Scores) -> Verdict:
         )
     elif not study.caution:
         lines.append(headline(scores, target))
-    opening, *paragraphs = filter(None, [*lines, *_standing(scores), *_apart(scores, study)])
+    opening, *paragraphs = filter(None, [*lines, *_standing(scores, study), *_apart(scores, study)])
     alerts = [alert for alert in result.alerts if alert != study.caution]
     if (more := len(alerts) - MAX_ALERTS) > 0:
         alerts[MAX_ALERTS:] = [f"The tables show {more:,} more such findings."]
-    return Verdict(opening, paragraphs, alerts, [spell_options(n, "flag") for n in result.notes])
+    return Verdict(
+        opening, paragraphs, alerts, [spell_options(n, "flag") for n in result.notes], False
+    )
 
 
-def _standing(scores: Metrics) -> Iterator[str]:
+def _standing(scores: Metrics, study: Study) -> Iterator[str]:
     """Which standards are missed, by the estimates and by any column beside them."""
     if scores.get("ratio_study_intervals"):
         rival = scores.get("estimates")
         sides = {"Valuer": scores, f"“{rival['column']}”": rival} if rival else {"It": scores}
         for name, side in sides.items():
+            is_column = side is rival or not study.sample.schema
             missed = ", ".join(missed_standards(side))
             fault = (
                 f"the assessors' standard for {missed}"
@@ -94,6 +113,8 @@ def _standing(scores: Metrics) -> Iterator[str]:
                 else "none of the assessors' standards"
             )
             yield f"{name} clearly misses {fault}."
+            if is_column and against_standard(side, "cod") == "below":
+                yield "Its COD is under 5, which may mean that values chased sales."
 
 
 def _apart(scores: Metrics, study: Study) -> Iterator[str]:

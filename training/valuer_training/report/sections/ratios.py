@@ -7,7 +7,13 @@ import numpy as np
 
 from valuer.base.text import iso_date
 from valuer.pages.blocks import FigureBlock, TableBlock
-from valuer.schemas.display import SCORE_NAMES, format_metric, group_label, in_a_sentence
+from valuer.schemas.display import (
+    SCORE_NAMES,
+    differs_cell,
+    format_metric,
+    group_label,
+    in_a_sentence,
+)
 from valuer.schemas.manifest import Metrics
 from valuer.schemas.results import GroupScores
 from valuer_training.evaluation.study import TRAINED_ON, Study
@@ -27,8 +33,13 @@ def sample_table(study: Study, scores: Metrics) -> TableBlock:
     caption = (
         "" if days is None else f"Sold from {iso_date(days.min())} to {iso_date(days.max())}. "
     )
-    if days is not None and not study.as_of:
+    if days is not None and sample.schema and not study.as_of:
         caption += "Each is valued at its own date, and no price is adjusted for time."
+    outcomes = sample.outcomes.trim(study.options.trim)
+    kept = slice(None) if outcomes.trimmed is None else ~outcomes.trimmed
+    estimates, prices = outcomes.predictions[0][kept], outcomes.y_true[kept]
+    means = np.mean(estimates / prices), estimates.sum() / prices.sum()
+    caption += " The mean ratio is {:.3f}, and weighted by price {:.3f}.".format(*means)
     rows = [[name, f"{count:,}"] for name, count in counts.items()]
     return TableBlock("The sample", ["Sales", "Rows"], rows, caption)
 
@@ -84,15 +95,18 @@ def ratio_group_table(by: str, side: str, groups: Sequence[GroupScores]) -> Tabl
             f"{group.rows:,}",
             *(format_metric(name, group.scores[name]) for name in (*counted, "median_ratio")),
             " to ".join(f"{end:.3f}" for end in _interval(group)) or "–",
-            *(format_metric(name, group.scores[name]) for name in later),
-            "yes" if group.differs else "no",
+            *(
+                format_metric(name, group.scores[name] if _interval(group) else None)
+                for name in later
+            ),
+            differs_cell(group),
             ", ".join(name for name in missed_standards(group.scores) if name in shown) or "–",
         ]
         for group in groups
     ]
     header = [by, "Rows", *(SCORE_NAMES[name] for name in (*counted, "median_ratio"))]
     header += ["95% interval", *(SCORE_NAMES[name] for name in later), "Differs", "Clearly misses"]
-    caption = f"{DIFFERS} A group of under five sales is not tested."
+    caption = f"{DIFFERS} A group of under five sales has only its median."
     return TableBlock(f"Ratios by {by}: {side}", header, rows, caption, [len(header) - 1])
 
 

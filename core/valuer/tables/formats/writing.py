@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +41,14 @@ def csv_text(tables: Iterable[Table], separator: str = ",") -> Iterator[str]:
         if index == 0:
             yield separator.join(_csv_cells(table.names, separator)) + "\r\n"
         types = table.arrow_types or [None] * len(table.names)
-        columns = [
-            _csv_numbers(cells, separator) if kind in (float, int) else _csv_cells(cells, separator)
-            for cells, kind in zip(table.columns, types, strict=True)
-        ]
+        columns: list[Sequence[str]] = []
+        typed = zip(table.columns, types, strict=True)
+        for is_numeric, run in groupby(typed, lambda column: column[1] in (float, int)):
+            adjacent = [cells for cells, _ in run]
+            if is_numeric:
+                columns.append(_csv_numbers(adjacent, separator))
+            else:
+                columns += (_csv_cells(cells, separator) for cells in adjacent)
         yield "\r\n".join([*map(separator.join, zip(*columns, strict=True)), ""])
 
 
@@ -61,10 +66,14 @@ def write_table(path: Path, tables: Iterable[Table], summary: Summary | None = N
         write(temp_path, tables)
 
 
-def _csv_numbers(numbers: Sequence[Cell], separator: str) -> list[str]:
-    """As in a JSON answer, which is also several times quicker than Python's own spelling."""
-    texts = to_json(numbers).decode()[1:-1].replace("null", "").split(",")[: len(numbers)]
-    return [text.replace(".", ",") for text in texts] if separator == ";" else texts
+def _csv_numbers(columns: Sequence[Sequence[Cell]], separator: str) -> list[str]:
+    """One text a row for some adjacent columns of numbers. They are spelt as in a JSON answer,
+    which is also several times quicker than Python's own spelling."""
+    text = to_json(list(zip(*columns, strict=True))).decode()[2:-2]
+    text = text.replace("null", "") if "n" in text else text
+    if separator != ",":
+        text = text.replace(",", separator).replace(".", "," if separator == ";" else ".")
+    return text.split(f"]{separator}[")[: len(columns[0])]
 
 
 def _csv_cells(cells: Sequence[Cell], separator: str) -> Sequence[str]:

@@ -1,7 +1,9 @@
 """Says which group each row of a book is in. The rule is settled once, so that chunks agree."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +32,9 @@ class Membership(NamedTuple):
     def of(cls, cells: Sequence[Cell]) -> "Membership":
         """A group for each distinct cell."""
         texts = cells if set(map(type, cells)) == {str} else list(map(text_of, cells))
-        slots = {text: slot for slot, text in enumerate(dict.fromkeys(texts))}
-        return cls(list(slots), np.fromiter(map(slots.__getitem__, texts), np.int64, len(texts)))
+        slots = defaultdict[str, int](count().__next__)
+        of_rows = np.fromiter(map(slots.__getitem__, texts), np.int64, len(texts))
+        return cls(list(slots), of_rows)
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def read_rows(
         ).values
         for field in book.amounts
     }
-    estimates, blanks = np.array(results["prediction"], np.float64), np.full(len(table), np.nan)
+    estimates, blanks = _floats(results["prediction"]), np.full(len(table), np.nan)
     previous, loans = (_positive(numbers[n]) if n else blanks for n in (book.previous, book.loan))
     changes, ltvs = _positive(estimates) / previous - 1, loans / _positive(estimates)
     failed, grades = np.isnan(estimates), results.get("grade") or [None] * len(table)
@@ -122,7 +122,7 @@ def added_columns(book: Book, rows: BookRows) -> dict[str, list[Cell]]:
     """The columns that a revaluation adds to the results."""
     ratios = {CHANGE: rows.changes} if book.previous else {}
     if book.loan:
-        lows = _positive(np.array(rows.results["low"], np.float64))
+        lows = _positive(_floats(rows.results["low"]))
         ratios |= {LTV: rows.ltvs, f"{LTV}_high": rows.loans / lows}
         ratios |= {f"{LTV}_fall_{f:g}": after_fall(rows.ltvs, f) for f in book.asked.fall}
     columns: dict[str, list[Cell]] = {name: values.tolist() for name, values in ratios.items()}
@@ -141,6 +141,10 @@ def after_fall(ltvs: Floats, fall: float) -> Floats:
 def worded_reasons(bits: int) -> str:
     """A row's reasons for review, or ""."""
     return "; ".join(reason for bit, reason in enumerate(REASONS) if bits >> bit & 1)
+
+
+def _floats(cells: Sequence[float | None]) -> Floats:
+    return np.fromiter(cells, np.float64, len(cells))
 
 
 def _cells(table: Table, name: str) -> Sequence[Cell]:

@@ -1,6 +1,7 @@
 """Finds the rows of totals that people put beneath a table, or between its parts."""
 
 import re
+from collections.abc import Sequence
 
 from valuer.tables.cells import is_blank, text_of
 from valuer.tables.table import Table
@@ -11,11 +12,14 @@ _TOTAL = re.compile(rf"\s*((grand|sub) ?)?({'|'.join(WORDS)})\b", re.IGNORECASE)
 
 def totals_rows(table: Table) -> list[int]:
     """Rows whose first filled cell is a word such as Total: the last row, or a mostly blank one."""
-    totals, undecided, last = list[int](), list(range(len(table))), len(table) - 1
+    totals, last = list[int](), len(table) - 1
+    undecided: Sequence[int] = range(len(table))
     for column, cells in enumerate(table.columns):
         texts = [cells[row] for row in undecided] if column else cells
-        texts = texts if set(map(type, texts)) == {str} else list(map(text_of, texts))
-        joined = "\0".join(texts).lower()
+        try:
+            joined = "\0".join(texts).lower()
+        except TypeError:
+            joined = "\0".join(texts := list(map(text_of, texts))).lower()
         if any(word in joined for word in WORDS):  # The quick way past most columns.
             found = {
                 row: text for row, text in zip(undecided, texts, strict=True) if _TOTAL.match(text)

@@ -79,6 +79,17 @@ def test_the_stored_blend_has_every_part_of_the_format(number):
     assert all([artifact.price_index, artifact.properties, artifact.consistency]) == (number > 1)
 
 
+@pytest.mark.parametrize("number", [1, 2])
+def test_an_older_model_revalues_and_is_studied_but_cannot_move_prices(number, tmp_path):
+    model, rows = valuer.load("blend", models=HERE / f"format-{number}"), homes(90)
+    summary = model.revalue(rows, loan="price", report=tmp_path / "summary.html").summary
+    valued = model.predict(rows, as_of=summary.as_of)
+    assert summary.total_value == pytest.approx(valued.prediction.sum())
+    assert model.evaluate(rows, trim=3).scores["mki"] > 0
+    with pytest.raises(valuer.ValuerError, match="Train it again"):
+        model.evaluate(rows, as_of="2024-01-01")
+
+
 def test_a_format_2_model_knows_its_sales_and_takes_more(workspace):
     shutil.copytree(HERE / "format-2-other/public-linear", workspace.models / "town")
     done = workspace.run("update", "town", workspace.save(homes(60)), "--no-report")

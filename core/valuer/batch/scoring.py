@@ -112,7 +112,7 @@ def _misnamed(table: Table, schema: Schema, unread: str | None) -> Iterator[Warn
 def read_chunk(schema: Schema, task: ChunkTask, resolver: Resolver | None = None) -> TableInputs:
     """A chunk's good rows as inputs, and the errors of the others."""
     table = task.table.with_date(schema.date, schema.date_parts)
-    table = without_totals(table) if task.book else table
+    table = without_totals(task.book, table) if task.book else table
     read = read_inputs(table, schema, task.formats, task.options, resolver)
     for row in range(len(read.good) if task.misnamed else 0):
         read.inputs.warnings.setdefault(row, []).extend(task.misnamed)

@@ -10,13 +10,13 @@ import numpy as np
 from valuer.base.arrays import Floats, Ints
 from valuer.inference.table_inputs import TableInputs
 from valuer.revaluation.book import Book
-from valuer.revaluation.grouping import Membership
+from valuer.revaluation.grouping import GroupRule, Membership
 from valuer.schemas.fields import ColumnFormat
 from valuer.schemas.outputs import CHANGE, LTV, NEEDS_REVIEW
-from valuer.tables.cells import Cell
+from valuer.tables.cells import Cell, is_blank
 from valuer.tables.numbers import read_numbers
 from valuer.tables.table import Table
-from valuer.tables.totals import totals_rows
+from valuer.tables.totals import says_total, totals_rows
 
 TOTALS_ERROR = "a row of totals, which is not counted"
 NO_ENTRY = -1
@@ -52,9 +52,15 @@ class BookRows:
     odd_fields: Ints  # This alone is by field.
 
 
-def without_totals(table: Table) -> Table:
-    """The table with an error on each row of totals, so that none is valued."""
-    errors = {row: f"{table.line(row)}: {TOTALS_ERROR}" for row in totals_rows(table)}
+def without_totals(book: Book, table: Table) -> Table:
+    """The table with an error on each row of totals, so that none is valued. A row that names a
+    property is none, though its borrower be called Total Homes."""
+    naming = [table.columns[p] for p in table.match(book.schema.naming_columns).values()]
+    errors = {
+        row: f"{table.line(row)}: {TOTALS_ERROR}"
+        for row in totals_rows(table)
+        if all(is_blank(cells[row]) or says_total(cells[row]) for cells in naming)
+    }
     return replace(table, row_errors=table.row_errors | errors) if errors else table
 
 
@@ -87,25 +93,39 @@ def read_rows(
         np.isnan(loans) & ~np.isnan(estimates) & bool(book.loan),
         np.isnan(previous) & ~np.isnan(estimates) & bool(book.previous),
     ]
-    values, subjects, memberships = read.inputs.values, read.inputs.subjects, []
-    for rule in book.rules:
-        cells = _cells(table, rule.column) if rule.column else () if rule.field else grades
-        cells = [cells[row] for row in read.good.tolist()] if cells and read.errors else cells
-        of_rule = (
-            numbers[rule.column][read.good] if rule.column in numbers and rule.ranges else None
-        )
-        of_rule = values[:, book.schema.positions[rule.field.name]] if rule.field else of_rule
-        memberships.append(rule.membership(cells, of_rule))
-    entries = np.full(len(read.good), NO_ENTRY)
-    if subjects:
-        is_home = subjects.used & ~book.is_building[subjects.entries]
-        entries[subjects.rows[is_home]] = subjects.entries[is_home]
+    memberships = [_membership(book, rule, table, read, numbers, grades) for rule in book.rules]
     return BookRows(
         results, estimates, previous, loans, changes, ltvs,
         (1 << np.arange(len(REASONS))) @ np.array(applies), len(of_totals), read.good,
-        values[:, list(book.schema.coordinates or ())], memberships, entries,
-        _odd_fields(book, read),
+        read.inputs.values[:, list(book.schema.coordinates or ())], memberships,
+        _entries(book, read), _odd_fields(book, read),
     )  # fmt: skip
+
+
+def _membership(
+    book: Book,
+    rule: GroupRule,
+    table: Table,
+    read: TableInputs,
+    numbers: Mapping[str, Floats],
+    grades: Sequence[Cell],
+) -> Membership:
+    """The valued rows' groups. `numbers` has the book's amounts by column."""
+    cells = _cells(table, rule.column) if rule.column else () if rule.field else grades
+    if cells and read.errors:
+        cells = [cells[row] for row in read.good.tolist()]
+    if rule.field:
+        return rule.membership(cells, read.inputs.values[:, book.schema.positions[rule.field.name]])
+    return rule.membership(cells, numbers[str(rule.column)][read.good] if rule.ranges else None)
+
+
+def _entries(book: Book, read: TableInputs) -> Ints:
+    """Each valued row's entry in the register, where that is one home's."""
+    entries = np.full(len(read.good), NO_ENTRY)
+    if subjects := read.inputs.subjects:
+        is_home = subjects.used & ~book.is_building[subjects.entries]
+        entries[subjects.rows[is_home]] = subjects.entries[is_home]
+    return entries
 
 
 def _odd_fields(book: Book, read: TableInputs) -> Ints:

@@ -3,11 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from valuer.tables.cells import is_blank, text_of
+from valuer.tables.cells import Cell, is_blank, text_of
 from valuer.tables.table import Table
 
 WORDS = ("total", "totals", "sum", "summe", "summa", "average", "mean", "gesamt", "razem", "合計")
 _TOTAL = re.compile(rf"\s*((grand|sub) ?)?({'|'.join(WORDS)})\b", re.IGNORECASE)
+
+
+def says_total(cell: Cell) -> bool:
+    """Whether a cell begins with a word such as Total."""
+    return bool(_TOTAL.match(text_of(cell)))
 
 
 def totals_rows(table: Table) -> list[int]:
@@ -22,7 +27,7 @@ def totals_rows(table: Table) -> list[int]:
             joined = "\0".join(texts := list(map(text_of, texts))).lower()
         if any(word in joined for word in WORDS):  # The quick way past most columns.
             found = {
-                row: text for row, text in zip(undecided, texts, strict=True) if _TOTAL.match(text)
+                row: text for row, text in zip(undecided, texts, strict=True) if says_total(text)
             }
             totals += [row for row in found if _is_mostly_blank(table, row)]
             totals += [last] * (last in found and last > 0 and texts.count(found[last]) == 1)

@@ -127,6 +127,11 @@ def test_the_books_own_totals_are_not_counted(revalue, options):
     )
 
 
+def test_a_borrower_called_total_is_no_row_of_totals(model):
+    book = BOOK[:2].assign(reference=["Smith", "Total Homes Ltd"])
+    assert model.revalue(book).table.prediction.count() == 2
+
+
 @pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y"])
 def test_dates_give_years_however_they_are_spelt(model, spelling):
     book = BOOK.assign(bought=pd.to_datetime(BOOK.sold).dt.strftime(spelling))

@@ -246,6 +246,12 @@ def test_a_study_with_no_model_has_months_and_doubts_a_perfect_roll(evaluate, wo
     assert "values chased sales" in words(page.read_text())
 
 
+def test_a_zero_among_any_amounts_leaves_the_study_standing(evaluate):
+    table = pd.DataFrame({"rent": [0, *range(11, 40)], "guess": range(11, 41)})
+    found = evaluate(table, "--estimates", "guess", "--target", "rent", model=None)
+    assert (found["rows"], found["screened"], found["median_ratio"]) == (29, 1, 26 / 25)
+
+
 def test_a_backtest_does_not_learn_from_the_estimates(tmp_path):
     table, options = (
         assessed(sales(500), 1, 0.01),

@@ -35,10 +35,8 @@ def not_at_market(
     if not is_sale_price(schema.target.name, known.prices[usable]):
         return {}
     repeated = repeats(sales)
-    rows, usual = (
-        np.flatnonzero(~repeated & ~seen),
-        usable[sample_rows(len(usable), MAX_KNOWN_SALES, 0)],
-    )
+    rows = np.flatnonzero(~repeated & ~seen)
+    usual = usable[sample_rows(len(usable), MAX_KNOWN_SALES, 0)]
     both = known.take(usual).joined(sales.take(rows))
     reasons = screened_rows(Dataset(schema, both, np.arange(len(both))))
     screened = {int(rows[n - len(usual)]): why for n, why in reasons.items() if n >= len(usual)}
@@ -68,6 +66,9 @@ def set_apart(study: Study, screened: dict[int, Reason], seen: Bools) -> Study:
     """The study of its unseen market sales, with the others apart. `screened` and `seen` go by
     the rows of the table. If next to all are training sales, they are the study, which says so."""
     sample, notes, apart = study.sample, list(study.notes), {}
+    if sample.outcomes.target.is_price:  # One price of nothing would leave no ratio study.
+        free = sample.rows[sample.outcomes.y_true <= 0].tolist()
+        screened = screened | dict.fromkeys(free, Reason.NOMINAL)
     is_screened = np.isin(sample.rows, list(screened)) & ~_borne_out(sample, screened)
     is_screened &= not is_screened.all()
     left_out = dict(study.left_out) | {r: screened[r] for r in sample.rows[is_screened].tolist()}

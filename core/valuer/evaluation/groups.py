@@ -40,7 +40,7 @@ def in_order(names: Sequence[str]) -> list[str]:
     """Numbers by their size, and any other names by the alphabet. A blank comes last."""
     values, unparsed = read_numbers([name * (name != BLANK) for name in names], ".")
     if unparsed.any():
-        return sorted(names, key=lambda name: (name == BLANK, name.casefold()))
+        return sorted(names, key=lambda name: (name == BLANK, level_key(name)))
     return [names[slot] for slot in np.argsort(values, kind="stable")]
 
 

@@ -28,11 +28,8 @@ class GroupSums:
     def add(self, membership: Membership, amounts: Floats, changes: Floats) -> None:
         """Count in some rows. `amounts` has a row for each column of `sums`."""
         slots, known = self._slots_of(membership), ~np.isnan(changes)
-        if len(self.names) == 1:  # The quick way, for the whole book.
-            self.sums += amounts.sum(axis=1)
-        else:
-            for column, of_rows in enumerate(amounts):
-                self.sums[:, column] += np.bincount(slots, of_rows, len(self.names))
+        for column, of_rows in enumerate(amounts):
+            self.sums[:, column] += np.bincount(slots, of_rows, len(self.names))
         self._add_changes(slots[known], changes[known], np.ones(known.sum()))
 
     def merge(self, other: "GroupSums") -> None:

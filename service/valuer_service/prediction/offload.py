@@ -5,7 +5,8 @@ A thread would not do: parsing holds the interpreter's lock for as long as it ta
 
 import asyncio
 import signal
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
@@ -22,6 +23,7 @@ from valuer_service.protocol.query import Query
 from valuer_service.settings import Settings
 
 JOB_SECONDS = 300  # A job that takes longer is stuck, and its process is ended.
+EXIT_SECONDS = 3
 
 Output = TypeVar("Output")
 
@@ -90,17 +92,20 @@ class OffloadPool:
                 raise
             except (BrokenExecutor, TimeoutError):
                 # The workbook reader aborts its process when the memory cap refuses it.
-                aborted = any(child.exitcode == -signal.SIGABRT for child in _ended(children))
+                aborted = -signal.SIGABRT in await _exit_codes(list(children.values()))
                 self.close()
                 if aborted:
                     raise too_much_memory(self._settings) from None
                 raise BusyError("The process for large requests ended midway. Try again.") from None
 
 
-def _ended(children: Mapping[int, BaseProcess]) -> Iterator[BaseProcess]:
-    for child in list(children.values()):
-        child.join(0.2)
-        yield child
+async def _exit_codes(children: Sequence[BaseProcess]) -> list[int | None]:
+    """Polled, since the pool's own thread may be reaping a child, and `join` then returns before
+    the code is known. That of a child which is still running is None."""
+    deadline = time.monotonic() + EXIT_SECONDS
+    while any(child.exitcode is None for child in children) and time.monotonic() < deadline:
+        await asyncio.sleep(0.01)
+    return [child.exitcode for child in children]
 
 
 def _install(predictor: Predictor) -> None:

@@ -24,7 +24,7 @@ from valuer.schemas.results import Backtest, PriceIndex, Property, Result, Score
 from valuer.schemas.revaluation import BookOptions, RevaluationSummary
 from valuer.store.versions import Store
 from valuer.tables.formats.reading import read_table
-from valuer.tables.frames import frame_table, is_frame, with_results
+from valuer.tables.frames import frame_table, is_frame, reading_from, with_results
 from valuer.tables.table import Expected, ReadOptions
 
 if TYPE_CHECKING:
@@ -107,11 +107,7 @@ class Model:
         from pandas import DataFrame
 
         asked = BookOptions.checked({"previous": previous, "loan": loan, "fall": fall, "by": by})
-        given = {key: options.pop(key) for key in ReadOptions.model_fields if key in options}
-        reading, table = (
-            ReadOptions.checked(**({"decimal": "."} if is_frame(rows) else {}) | given),
-            None,
-        )
+        reading, table = reading_from(options, rows), None
         if isinstance(rows, str | os.PathLike):
             table = read_table(Path(rows), Expected.by(self._predictor.schema), reading)
         elif is_frame(rows):

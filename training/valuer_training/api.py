@@ -12,8 +12,8 @@ from valuer.inference.predictor import Predictor
 from valuer.schemas.options import options_from
 from valuer.schemas.results import Backtest, Scores
 from valuer.store.versions import Store, check_name
-from valuer.tables.frames import is_frame
-from valuer.tables.table import Expected, ReadOptions
+from valuer.tables.frames import reading_from
+from valuer.tables.table import Expected
 from valuer_training.data.events import Listener, Step, ignore
 from valuer_training.data.merge import default_name, merge_spec
 from valuer_training.data.spec import COLUMN_LISTS, read_spec_file
@@ -60,16 +60,6 @@ def make_request(
     if not listed and earlier and earlier.properties:
         listed = RollTable.of(store.load(like))
     return TrainRequest(name, spec, table, reading, test_table, report, activate, roll=listed)
-
-
-def reading_from(options: dict[str, Any], sources: Any) -> ReadOptions:
-    """Take the options for reading a table out of `options`."""
-    given = {key: options.pop(key) for key in ReadOptions.model_fields if key in options}
-    if isinstance(given.get("columns"), list | tuple):
-        given["columns"] = ",".join(given["columns"])
-    if options.pop("month_first", None):
-        given["day_first"] = False
-    return ReadOptions.checked(**({"decimal": "."} if is_frame(sources) else {}) | given)
 
 
 def train(sources: Any, name: str | None, store: Store, options: Mapping[str, Any]) -> Predictor:

@@ -12,7 +12,7 @@ from valuer.schemas.results import Comparable, Explanation, PastSale, Selection
 from valuer.tables.cells import Cell
 from valuer.tables.columns import joined_names
 from valuer.tables.layout import check_names
-from valuer.tables.table import Table
+from valuer.tables.table import ReadOptions, Table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -27,6 +27,16 @@ _OBJECTS: dict[str, Any] = {
 def is_frame(rows: object) -> TypeGuard["DataFrame"]:
     """Whether something is a DataFrame, without importing pandas."""
     return "pandas" in sys.modules and isinstance(rows, sys.modules["pandas"].DataFrame)
+
+
+def reading_from(options: dict[str, Any], sources: Any) -> ReadOptions:
+    """Take the options for reading a table out of `options`."""
+    given = {key: options.pop(key) for key in ReadOptions.model_fields if key in options}
+    if isinstance(given.get("columns"), list | tuple):
+        given["columns"] = ",".join(given["columns"])
+    if options.pop("month_first", None):
+        given["day_first"] = False
+    return ReadOptions.checked(**({"decimal": "."} if is_frame(sources) else {}) | given)
 
 
 def frame_table(frame: "DataFrame") -> Table:

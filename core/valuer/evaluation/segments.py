@@ -109,18 +109,21 @@ class Outcomes:
 
     def by_group(self, grouping: Grouping) -> tuple[list[GroupScores], list[str]]:
         """Each group's scores, and a sentence for each clear fault."""
+        return self.group_scores(grouping), self.group_faults(grouping)
+
+    def group_scores(self, grouping: Grouping) -> list[GroupScores]:
+        """Each group's scores, and whether it differs from the other rows."""
         by, groups = grouping
         differs: Sequence[bool | None] = [None] * len(groups)
         if (ratios := self.ratios) is not None:
             differs = (rank_tests(ratios, list(groups.values())) != 0).tolist()
-        scores = [
+        return [
             GroupScores(
                 group=name, rows=len(rows), scores=self.metrics(rows, bootstrap=True), by=by,
                 differs=is_off,
             )
             for (name, rows), is_off in zip(groups.items(), differs, strict=True)
         ]  # fmt: skip
-        return scores, self.group_faults(grouping)
 
     def group_faults(self, grouping: Grouping) -> list[str]:
         """A sentence for each group that is biased or under-covered."""

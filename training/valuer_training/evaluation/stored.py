@@ -31,24 +31,18 @@ from valuer_training.intake.sources import read_sources
 from valuer_training.intake.target import infer_target
 from valuer_training.intake.vocabulary import says
 
-_FILLING_ADVICE = re.compile(
-    r": give it, or pass \S+ to have it filled in"
-)  # A study has no such option.
+# A row's error may advise an option that a study does not have.
+_FILLING_ADVICE = re.compile(r": give it, or pass \S+ to have it filled in")
 
 
 def predict_labelled(
     predictor: Predictor, labelled: Labelled, as_of: date | None = None, *, own_sales: bool = True
 ) -> tuple[Outcomes, BatchResult]:
-    """A version's predictions for some rows: beside their truth, and as they were made.
-
-    With `as_of`, every row is valued at that date, and its price is moved there along the index.
-    """
+    """A version's predictions for some rows: beside their truth, and as they were made."""
     options, schema = Options(level=LEVEL, as_of=as_of, own_sales=own_sales), predictor.schema
     batch = predictor.predict_arrays(labelled.inputs, options)
     days = valuation_days(labelled.inputs.values, schema) if schema.date else None
     y_true = schema.target.y_true(labelled.sales.prices)
-    if as_of and days is not None:
-        y_true = y_true * _market_change(predictor, labelled.sales.raw_features, days, as_of)
     return Outcomes(schema.target, y_true, batch.predictions, days, batch.grades()), batch
 
 
@@ -59,12 +53,17 @@ def study_model(
     options: StudyOptions,
     as_of: date | None,
 ) -> Study:
-    """A version's study on the usable rows of a table."""
+    """A version's study on the usable rows of a table. With `as_of`, every row is valued at that
+    date, and its price is moved there along the index."""
     schema, spec = predictor.schema, make_spec(predictor.manifest.spec)
     table = read_sources(sources, Expected.by(schema), reading)
     labelled = read_labelled(table, schema, spec, reading, predictor.resolver)
     outcomes, batch = predict_labelled(predictor, labelled, as_of, own_sales=options.own_sales)
-    rows, sales = labelled.excluded.kept, labelled.sales
+    rows, sales, on_moving = labelled.excluded.kept, labelled.sales, list[str]()
+    if as_of and (days := outcomes.days) is not None:
+        factors = _market_change(predictor, sales.raw_features, days, as_of)
+        outcomes = replace(outcomes, y_true=outcomes.y_true * factors)
+        on_moving += cautions.on_moved_prices(schema, as_of, days, factors)
     resold = batch.forward.inputs.excluded[:, 0] != NO_PROPERTY
     sample = Sample(table, rows, outcomes, schema, labelled.inputs.values, resold)
     seen, screened = np.zeros(len(table), np.bool_), {}
@@ -77,10 +76,7 @@ def study_model(
     study = _study(sample, labelled.excluded, reading, options)
     study = set_apart(study, {int(rows[n]): why for n, why in screened.items()}, seen)
     notes = [*study.notes, *cautions.on_warnings(batch.warnings, len(rows))]
-    notes += cautions.on_training(predictor, study, sales.days)
-    if as_of and outcomes.days is not None:
-        factors = _market_change(predictor, sales.raw_features, outcomes.days, as_of)
-        notes += cautions.on_moved_prices(schema, as_of, outcomes.days, factors)
+    notes += [*cautions.on_training(predictor, study, sales.days), *on_moving]
     moved_to = as_of.isoformat() if as_of else None
     return replace(study, notes=notes, manifest=predictor.manifest, as_of=moved_to)
 

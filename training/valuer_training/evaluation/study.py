@@ -166,12 +166,11 @@ def _scored(sample: Sample, by: Sequence[str]) -> tuple[Metrics, list[GroupScore
             for ranges in (None, EXTREME, OUTLIER)
         }
     for grouping in map(sample.grouping, by):
-        of_grouping, faults = outcomes.by_group(grouping)
-        if (
-            overall and outcomes.ratios is not None
-        ):  # A group that only shares the fault is no news.
-            unlike = {g.group: grouping.groups[g.group] for g in of_grouping if g.differs}
-            faults = outcomes.group_faults(grouping._replace(groups=unlike))
+        of_grouping, judged = outcomes.group_scores(grouping), grouping.groups
+        # A group that only shares the overall fault is no news.
+        if overall and outcomes.ratios is not None:
+            judged = {group.group: judged[group.group] for group in of_grouping if group.differs}
+        faults = outcomes.group_faults(grouping._replace(groups=judged))
         is_graded = grouping.groups.keys() <= {"high", "medium", "low"}  # Low is meant to be weak.
         groups += of_grouping
         alerts += [*([] if is_graded else outcomes.weak_groups(grouping)), *faults]

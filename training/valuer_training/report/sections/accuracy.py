@@ -43,7 +43,7 @@ def by_district_and_kind(context: ReportContext) -> Iterator[TableBlock]:
         kept = {name for name, rows in large if len(rows) >= MIN_KIND_ROWS}
         groups = {name: rows for name, rows in grouping.groups.items() if name in kept}
         if len(groups) > 1:
-            scores, _ = context.holdout.outcomes.by_group(Grouping(grouping.by, groups))
+            scores = context.holdout.outcomes.group_scores(Grouping(grouping.by, groups))
             table, hidden = group_table(title, scores), len(grouping.groups) - len(groups)
             smaller = f" The {hidden:,} smallest groups are not shown." * bool(hidden)
             yield replace(table, caption=table.caption + smaller)

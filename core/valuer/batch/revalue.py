@@ -47,14 +47,12 @@ def revalue_table(
     reading: ReadOptions,
 ) -> tuple[Table, dict[str, list[Cell]], Totals]:
     """The table, or with None the register; its result columns; and their totals."""
-    options, opener = (
-        at_one_date(predictor, options),
-        _open_register if table is None else open_book,
-    )
-    whole = (
-        concatenated(list(register_chunks(predictor, options.as_of))) if table is None else table
-    )
-    book = opener(predictor, options, asked, whole)
+    options = at_one_date(predictor, options)
+    if table is None:
+        whole = concatenated(list(register_chunks(predictor, options.as_of)))
+        book = _open_register(predictor, options, asked, whole)
+    else:
+        whole, book = table, open_book(predictor, options, asked, table)
     [task] = chunk_tasks(lambda: [whole], book.schema, options, reading, predictor.resolver, book)
     scored, totals = score(predictor, task), Totals(book)
     assert scored.book_rows

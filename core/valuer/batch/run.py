@@ -10,8 +10,8 @@ from valuer.batch.executors import ChunkExecutor
 from valuer.batch.scoring import ChunkTask, chunk_tasks, join
 from valuer.errors import InputError, NoRowsError
 from valuer.inference.predictor import Predictor
+from valuer.pages.blocks import Section
 from valuer.revaluation.book import Book
-from valuer.revaluation.page import summary_sheet
 from valuer.revaluation.register import register_chunks
 from valuer.revaluation.totals import Totals
 from valuer.schemas.options import Options
@@ -74,7 +74,7 @@ class BatchRun:
         summary = BatchSummary(totals=Totals(self._job.book) if self._job.book else None)
         tables = self._scored(executor, summary)
         if isinstance(output, Path):
-            sheet = partial(summary_sheet, summary.totals) if summary.totals else None
+            sheet = partial(_summary_sheet, summary.totals) if summary.totals else None
             write_table(output, tables, sheet)
         else:
             output.writelines(text.encode(errors="replace") for text in csv_text(tables))
@@ -142,3 +142,9 @@ class BatchRun:
                     chunk = replace(chunk, files=[part.name] * len(chunk))
                 self._names = self._names or chunk.names
                 yield in_order_of(self._names, chunk)
+
+
+def _summary_sheet(totals: Totals) -> list[Section]:
+    from valuer.revaluation.page import summary_sheet  # `valuer predict` need not load Jinja.
+
+    return summary_sheet(totals)

@@ -86,10 +86,10 @@ def group_rule(by: str, predictor: Predictor, first: Table, amounts: Sequence[st
             by, field, column, Ranges.of(values) if is_measure(values, field, schema) else None
         )
     if position is not None:
-        cells = first.columns[position]
-        values, unparsed = read_numbers(cells, decimal_votes(cells, worded=False).shown)
         if loose_key(by) == loose_key(schema.date or ""):
             return GroupRule(by, column=column, is_dated=True)
+        cells = first.columns[position]
+        values, unparsed = read_numbers(cells, decimal_votes(cells, worded=False).shown)
         if np.isnan(values).all():
             return GroupRule(by, column=column, is_dated=_are_dates(cells, unparsed.sum()))
         is_ranged = column in amounts or (is_measure(values, None, None) and unparsed.mean() < 0.1)

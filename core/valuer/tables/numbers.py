@@ -13,14 +13,15 @@ import numpy as np
 from valuer.base.arrays import Bools, Floats
 from valuer.schemas.fields import MAX_NUMBER, Mark
 from valuer.tables.cells import Cell, FormatVotes, count_votes, is_blank
+from valuer.tables.multipliers import multiplier
 
 MAX_NUMBER_LENGTH = 400
 
 _CURRENCY = (
-    r"(?:[A-Z]{0,3}\$|[£¢¥€₹₩₽₺₪₫₱₴₦฿元円]|z[łl]|kr\.?|Kč|Ft|lei|Rs\.?|Fr\.?|"
+    r"(?:[A-Z]{0,3}\$|[£¢¥€₹₩₽₺₪₫₱₴₦฿元円원]|z[łl]|kr\.?|Kč|Ft|lei|Rs\.?|Fr\.?|"
     r"USD|EUR|GBP|PLN|CHF|SEK|NOK|DKK|CZK|HUF|RON|JPY|CNY|INR|CAD|AUD|NZD|BRL|MXN|ZAR|TWD|RUB)"
 )
-_AREA = r"(?:m[²2]|ft[²2]|sq\.? ?(?:m|ft)\.?)"
+_AREA = r"(?:[mм][²2]|㎡|ft[²2]|sq\.? ?(?:m|ft)\.?)"
 _FORMATTED_NUMBER = re.compile(
     rf"(?P<sign>[-+−–]?)\s*(?P<before>{_CURRENCY})?\s*(?P<inner>[-−–]?)"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?[.,]?)(?P<power>e[-+]?[0-9]+)?"
@@ -40,31 +41,22 @@ _GROUP = re.compile(r"\.\d{3}(?!\d)")
 
 _CURRENCY_SIGN = re.compile(rf"(?<![A-Za-z]){_CURRENCY}(?![A-Za-z])", re.IGNORECASE)
 _AREA_UNIT = re.compile(rf"(?<![A-Za-z]){_AREA}(?!\w)", re.IGNORECASE)
+_PER = re.compile(r"/ ?(?=[^\W\d_]\w|[^\W\x00-\x7f]|㎡)")  # As in kr/m², but not 12/A.
 _NUMBER_RUN = re.compile(r"([0-9](?:[0-9.,'’\s]*[0-9])?)")
 _WORD = re.compile(r"[^\W0-9_]+|[-–—~〜/<>+]")
 _YEARS_AND_MONTHS = re.compile(
     r"(\d{1,3}) ?y(?:ea)?rs?,?(?: (\d\d?) ?m[a-z]*)?", re.IGNORECASE | re.ASCII
 )
 _FRACTION_OR_MORE = re.compile(r"(\d{1,3})(?: ?\+|[ -]([1-3])/([24]))", re.ASCII)
-_AREA_NAMES = dict.fromkeys(("m²", "m2", "sqm", "squaremetres", "squaremeters"), "m²")
+_AREA_NAMES = dict.fromkeys(
+    ("m²", "m2", "㎡", "м²", "м2", "sqm", "squaremetres", "squaremeters"), "m²"
+)
 _AREA_NAMES |= dict.fromkeys(("ft²", "ft2", "sqft", "squarefeet"), "sq ft")
 _RANGE_JOINERS = [
     [word] for word in ("-", "–", "—", "~", "〜", "to", "bis", "à", "a", "do", "till")
 ]
-_MULTIPLIERS = {
-    word: times
-    for times, words in {
-        1e3: "k thousand tys tsd tkr 千 천",
-        1e4: "万 萬 만",
-        1e5: "lakh lakhs lac lacs",
-        1e6: "mn mln mio milj mkr million millions millionen millones miljoner млн",
-        1e7: "cr crore crores",
-        1e8: "億 亿 억",
-        1e9: "bn billion mld mrd",
-    }.items()
-    for word in words.split()
-}
-_MONEY_MULTIPLIERS = {"m": 1e6, "l": 1e5, "b": 1e9}  # Elsewhere: metres, litres, part of a code.
+
+Amount = list[tuple[str, float]]  # Digits with their multipliers, which add up, as in 1億920万.
 
 
 class Numbers(NamedTuple):
@@ -116,8 +108,9 @@ def unit_of(text: str) -> str | None:
 def parse_worded(text: str, words: Collection[str]) -> dict[Mark, float]:
     """As `parse_candidates`, for a column whose numbers come with words.
 
-    The `words` are dropped, K, M, lakh and their like multiply, a range such as `166 - 176` is its
-    midpoint, `61 years 04 months` is in years, `2 1/2` is 2.5, and `5+` is 5.
+    The `words` are dropped, K, M, lakh and their like multiply, `1億920万` is a sum, a range
+    such as `166 - 176` is its midpoint, `61 years 04 months` is in years, `2 1/2` is 2.5, and
+    `5+` is 5.
     """
     if (plain := parse_candidates(text)) or len(text) > MAX_NUMBER_LENGTH:
         return plain
@@ -125,39 +118,53 @@ def parse_worded(text: str, words: Collection[str]) -> dict[Mark, float]:
         return dict.fromkeys(_DIGITS, int(duration[1]) + int(duration[2] or 0) / 12)
     if count := _FRACTION_OR_MORE.fullmatch(text.strip()):
         return dict.fromkeys(_DIGITS, int(count[1]) + int(count[2] or 0) / int(count[3] or 1))
-    amounts, others = split_worded(text)
+    amounts, others = split_worded(text, words)
     if not amounts or not all(word in words for word in others):
         return {}
-    ends = [{mark: n * times for mark, n in parse_candidates(d).items()} for d, times in amounts]
-    low, high = ends[0], ends[-1]
+    low, high = _added(amounts[0]), _added(amounts[-1])
     return {
         mark: (low[mark] + high[mark]) / 2 for mark in low if low[mark] <= high.get(mark, -1e300)
     }
 
 
-def split_worded(text: str) -> tuple[list[tuple[str, float]], list[str]]:
-    """A text's number, or the two ends of its range, each with its multiplier; and its other words.
+def _added(amount: Amount) -> dict[Mark, float]:
+    terms = [(parse_candidates(digits), times) for digits, times in amount]
+    marks = (mark for mark in _DIGITS if all(mark in by_mark for by_mark, _ in terms))
+    return {mark: sum(by_mark[mark] * times for by_mark, times in terms) for mark in marks}
 
-    There is no number if the text has several that are no range.
+
+def split_worded(text: str, dropped: Collection[str] = ()) -> tuple[list[Amount], list[str]]:
+    """A text's amount, or the two ends of its range; and its other words.
+
+    There is no amount if the text has several numbers that are neither a sum nor a range. A
+    `dropped` word multiplies nothing.
     """
-    text = _AREA_UNIT.sub(" ", text.translate(_FULL_WIDTH))
-    is_money, bare = has_currency(text), _CURRENCY_SIGN.sub(" ", text)
-    before, *rest = _NUMBER_RUN.split(bare)
-    if len(rest) not in (2, 4) or before.rstrip().endswith(("-", "−")):
+    text = _AREA_UNIT.sub(" ", _PER.sub(" ", text.translate(_FULL_WIDTH)))
+    currency = currency_of(text)
+    before, *rest = _NUMBER_RUN.split(_CURRENCY_SIGN.sub(" ", text))
+    if not rest or before.rstrip().endswith(("-", "−")):
         return [], []
-    amounts, others = [], _WORD.findall(before)
+    amounts, following = list[Amount](), list[str]()
     for digits, after in zip(rest[::2], rest[1::2], strict=True):
-        following = _WORD.findall(after)
-        times = _multiplier(following[0], is_money=is_money) if following else None
-        amounts.append((digits, times))
-        following = following[1:] if times else following
-        if len(amounts) * 2 < len(rest):  # Between the ends of a range.
-            if [word.casefold() for word in following] not in _RANGE_JOINERS:
-                return [], []
+        between, following, times = following, _WORD.findall(after), 1.0
+        while following and following[0].casefold() not in dropped:  # As in `mil millones`.
+            if (factor := multiplier(following[0], currency) or 0) <= times:
+                break
+            times, following = times * factor, following[1:]
+        if amounts and not between and _continues(amounts[-1][-1][1], times):
+            amounts[-1].append((digits, times))
+        elif not amounts or (len(amounts) == 1 and [*map(str.casefold, between)] in _RANGE_JOINERS):
+            amounts.append([(digits, times)])
         else:
-            others += following
-    last = amounts[-1][1] or 1.0  # In "1.2 - 1.4 M", both ends are in millions.
-    return [(digits, times or last) for digits, times in amounts], [w.casefold() for w in others]
+            return [], []
+    if amounts[0][0][1] == 1:  # In "1.2 - 1.4 M", both ends are in millions.
+        amounts[0] = [(amounts[0][0][0], amounts[-1][-1][1])]
+    return amounts, [word.casefold() for word in (*_WORD.findall(before), *following)]
+
+
+def _continues(earlier: float, times: float) -> bool:
+    """Whether a term adds to the one before it. In 1억 5000, a multiplier has been left unsaid."""
+    return times < earlier and (times > 1 or earlier <= 1e4)
 
 
 def has_currency(text: str) -> bool:
@@ -168,12 +175,6 @@ def has_currency(text: str) -> bool:
 def currency_of(text: str) -> str | None:
     """The first currency sign in a text."""
     return sign[0] if (sign := _CURRENCY_SIGN.search(text)) else None
-
-
-def _multiplier(word: str, *, is_money: bool) -> float | None:
-    if word == "M" or (is_money and word.casefold() in _MONEY_MULTIPLIERS):
-        return _MONEY_MULTIPLIERS[word.casefold()]
-    return _MULTIPLIERS.get(word.casefold())
 
 
 def _first_number(text: str, worded: bool) -> str:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.support.fixtures import resales, sales, shared
+from tests.support.intake import TOWN, cycled
 from valuer.batch.scoring import chunk_tasks, read_chunk
 from valuer.schemas.options import Options
 from valuer.tables.formats.reading import read_table
@@ -13,7 +14,6 @@ from valuer.tables.table import Expected, ReadOptions
 from valuer_training.data.spec import Spec
 from valuer_training.intake.prepare import prepare
 
-TOWN = sales(160).sort_values("sold", ignore_index=True)
 PLAIN, DAYS = TOWN[["area", "price"]], pd.to_datetime(TOWN.sold)
 RANDOM = np.random.default_rng(0)
 GERMAN = "Januar Februar März April Mai Juni Juli August September Oktober November Dezember"
@@ -25,10 +25,6 @@ def trained(workspace, table, *options, target="price"):
     scored = workspace.run("predict", workspace.save(table), "--model", "sales").table
     assert set(scored.error) == {""}
     return done.err, workspace.manifest().schema_, scored
-
-
-def cycled(*cells):
-    return [cells[row % len(cells)] for row in range(len(TOWN))]
 
 
 def excluded(workspace):

@@ -12,6 +12,7 @@ from valuer.errors import InputError
 from valuer.inference.parsers import KM_PER_DEGREE
 from valuer.inference.table_inputs import areas_in, read_column
 from valuer.schemas.fields import KM_PER_UNIT, ColumnFormat, Declaration, Field, Topic
+from valuer.tables.calendar_names import name_of
 from valuer.tables.cells import text_of
 from valuer.tables.conventions import collect_votes, infer_formats
 from valuer.tables.table import ReadOptions, Table
@@ -23,7 +24,7 @@ from valuer_training.intake.coordinates import MAX_DEGREES
 from valuer_training.intake.notes import ambiguities, format_bad_cells
 from valuer_training.intake.profile import category_levels
 from valuer_training.intake.rules import Column
-from valuer_training.intake.vocabulary import known_only_after_sale, says
+from valuer_training.intake.vocabulary import WORDS, known_only_after_sale, says
 
 DATE_OUTLIER_DAYS = 5 * 365  # So long beyond the other sales, and twice their span, is an error.
 PLACE_OUTLIER_KM = 500.0  # Likewise for a coordinate, beyond twenty times the span of the rest.
@@ -76,7 +77,8 @@ def _read_field(
         wanted = f"a {field.kind}{' within bounds' * bool(bounded)}"
         text = f"Read as blank: {format_bad_cells(table, position, refused, wanted)}."
         advice = "If the column holds categories, use [[categorical]]."
-        notes.append(Note(f"{text} {advice}", Concern.of_share(len(refused) / len(cells))))
+        odd = sum(name_of(text_of(cells[row])) not in WORDS["blank"] for row in refused)
+        notes.append(Note(f"{text} {advice}", Concern.of_share(odd / len(cells))))
     if np.isnan(values).all():
         why = "".join(note.template for note in notes)
         raise InputError(f"{name} was asked for, but has no {field.kind} in any row. {why}")

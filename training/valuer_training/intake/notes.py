@@ -1,8 +1,12 @@
 """Notes on cells that were read as blank or by a guess, and on what a table lacks."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 
-from valuer.base.text import join_truncated, quote
+import numpy as np
+
+from valuer.base.arrays import Floats
+from valuer.base.text import format_number, join_truncated, quote
 from valuer.schemas.fields import ColumnFormat, Kind, Schema
 from valuer.tables.cells import text_of
 from valuer.tables.dates import in_other_order
@@ -54,6 +58,28 @@ def ambiguities(
         cited = format_bad_cells(table, position, odd, wanted)
         both = f"{name} has both orders of day and month, so some may be swapped: {cited}."
         yield Note(f"{both} See [[day_first]].", Concern.of_share(3 * len(odd) / len(cells)))
+
+
+def word_notes(
+    table: Table, position: int, amounts: Floats, dropped: Collection[str] | None
+) -> Iterator[Note]:
+    """How a target was read, if a word after its number may have multiplied it otherwise."""
+    for row in np.flatnonzero(np.isfinite(amounts)).tolist() if dropped is not None else ():
+        text = text_of(table.columns[position][row])
+        after = re.search(r"\d\W*([^\W\d]+)", text.casefold())
+        if after and (after[1] == "mil" or after[1] in (dropped or ())):
+            why = (
+                "is a thousand or a million, by the language"
+                if after[1] == "mil"
+                else "was dropped"
+            )
+            read = f"{table.where(row, position)}: {quote(text)} is {format_number(amounts[row])}"
+            yield Note(
+                f"In the target, the word {quote(after[1])} {why}: {read}. If not, write plain "
+                "numbers.",
+                Concern.MEDIUM,
+            )
+            return
 
 
 def table_notes(schema: Schema, roles: Collection[ColumnRole], is_market: bool) -> Iterator[Note]:

@@ -91,9 +91,10 @@ def prepare(
         excluded.add(kept[nominal_rows(target.amounts[kept])], Reason.NOMINAL, priced)
     kept = excluded.kept
     if spec.method == "auto" and len(kept) < MIN_AUTO_ROWS:
+        lost = "".join(f"{note.template} " for note in excluded.notes())
         raise InputError(
             f"[[method=auto]] needs {MIN_AUTO_ROWS} rows with a target, and there are "
-            f"{len(kept)}. Add rows, or use [[method=linear]]."
+            f"{len(kept)}. {lost}Add rows, or use [[method=linear]]."
         )
     usable, amounts = table.take(kept.tolist()) if excluded.reasons else table, target.amounts[kept]
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from valuer.schemas.fields import level_key
+from valuer.tables.calendar_names import name_of
 from valuer.tables.cells import Cell, is_blank, text_of
 from valuer.tables.dates import whole_date
 from valuer.tables.numbers import (
@@ -15,12 +16,16 @@ from valuer.tables.numbers import (
     parse_worded,
     split_worded,
 )
+from valuer_training.intake.vocabulary import WORDS
 
 SAMPLE = 500  # Distinct cells that are looked at to tell numbers, dates and words apart.
 SHARED_WORD = 0.1  # The share of cells that must hold a word for it to be dropped from numbers.
 MAX_SHARED_WORDS = 4
 FEW_VALUES = 12
+MIN_LEVEL_ROWS = 3  # A word in fewer rows may be a typing error.
 
+_DIGIT = re.compile(r"\d")
+_ENDS_AS_LABEL = re.compile(r"(?<![\dmt.,])\d+ ?[A-Za-z]?\W*$")
 _CODE = re.compile(r"\d+[A-Za-z]{1,2}|[A-Za-z]{1,2}-?\d+[A-Za-z]?")
 
 
@@ -31,13 +36,35 @@ class ColumnProfile:
         self.name, self.cells, self.is_target = name, cells, is_target
         counts = Counter(cells if set(map(type, cells)) <= {str} else map(text_of, cells))
         self.counts = {str(text): count for text, count in counts.items() if not is_blank(text)}
-        self.filled, self._sample = sum(self.counts.values()), _sample(self.counts)
+        self.filled = sum(self.counts.values())
         self.distinct = len(self.counts) / (self.filled or 1)  # Texts for each filled cell.
         few = len(self.counts) <= FEW_VALUES
         self.is_constant = few and len({level_key(text_of(text)) for text in counts}) == 1
 
+    @cached_property
+    def words(self) -> dict[str, int]:
+        """The counts of the texts that have no digit."""
+        return {text: count for text, count in self.counts.items() if not _DIGIT.search(text)}
+
+    @cached_property
+    def blank_words(self) -> set[str]:
+        """The words that stand for a blank among numbers or dates: those known to, or else the
+        commonest word among very many of them."""
+        if not self.words or not (others := len(self.counts) - len(self.words)):
+            return set()
+        known = {word for word in self.words if name_of(word) in WORDS["blank"]}
+        return known or (
+            {max(self.words, key=self.words.__getitem__)} if others > FEW_VALUES else set()
+        )
+
+    @cached_property
+    def _sample(self) -> dict[str, int]:
+        blanks = self.blank_words
+        return _sample({text: count for text, count in self.counts.items() if text not in blanks})
+
     def share(self, test: Callable[[str], object]) -> float:
-        """The share of the filled cells that pass a test, as a sample shows it."""
+        """The share of the filled cells that pass a test, as a sample shows it. `blank_words` do
+        not count."""
         return _share(self._sample, test)
 
     @cached_property
@@ -66,7 +93,7 @@ class ColumnProfile:
             amounts, others = split_worded(text[:MAX_NUMBER_LENGTH])
             seen.update(dict.fromkeys(others if amounts else (), count))
         common = [word for word, count in seen.most_common(MAX_SHARED_WORDS) if count >= least]
-        dropped = tuple(sorted(word for word in common if word.isalpha()))
+        dropped = tuple(sorted(word for word in common if word.isalnum()))
         return dropped if any(parse_worded(text, dropped) for text in sample) else None
 
     def has_leading_zeros(self) -> bool:
@@ -78,8 +105,16 @@ class ColumnProfile:
         """Whether whole numbers stand among the likes of 125B, whose letters are no unit."""
         return _have_codes(self._sample)
 
+    def has_named_levels(self) -> bool:
+        """Whether a few numbers stand among recurring words, as 0 does among Oak and Tile."""
+        numbers, words = len(self.counts) - len(self.words), self.words.keys() - self.blank_words
+        recurring = [self.words[word] for word in words if self.words[word] >= MIN_LEVEL_ROWS]
+        is_common = sum(recurring) >= SHARED_WORD * self.filled
+        return numbers <= FEW_VALUES and len(recurring) >= min(numbers, 2) and is_common
+
     def has_worded_numbers(self) -> bool:
-        """A word before the number, as in `Zone 3`, marks a label, unless the number is money."""
+        """A word before the number, as in `Zone 3`, marks a label, unless the number is money, or
+        takes many values and has a unit after it."""
         if (dropped := self.shared_words) is None:
             return False
         many = len(self._sample) > FEW_VALUES
@@ -87,7 +122,8 @@ class ColumnProfile:
         def is_amount(text: str) -> bool:
             leads = text.lstrip()[:1].isdigit() and not _have_codes({text: 1, f"1{text}": 1})
             is_money = has_currency(text) or (self.is_target and many)
-            return bool(parse_worded(text, dropped)) and (leads or is_money)
+            has_unit = many and len(dropped) <= 2 and not _ENDS_AS_LABEL.search(text)
+            return bool(parse_worded(text, dropped)) and (leads or is_money or has_unit)
 
         share = self.share(is_amount)
         return share == 1 or (share > (0.5 if self.is_target else 0.8) and many)

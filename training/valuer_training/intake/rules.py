@@ -143,6 +143,11 @@ KIND_RULES = (
     ),
     Rule(Role.NUMBER, "its cells are numbers with words, or ranges", _has_worded_numbers),
     Rule(Role.CATEGORY, "{0.levels:,} distinct texts", lambda c: c.numbers <= 0.5),
+    Rule(
+        Role.CATEGORY,
+        "its few numbers stand among words",
+        lambda c: not c.is_target and c.has_named_levels(),
+    ),
     Rule(Role.CATEGORY, "its name says that it is a postcode", lambda c: says(c.name, "postcode")),
     Rule(Role.CATEGORY, "its leading zeros mark codes", _has_padded_codes),
     Rule(Role.NUMBER, "its cells are numbers", lambda c: c.numbers == 1),

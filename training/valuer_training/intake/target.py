@@ -16,7 +16,7 @@ from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.events import Concern, Note
 from valuer_training.data.spec import Spec
 from valuer_training.intake.exclusions import Exclusions, Reason
-from valuer_training.intake.notes import ambiguities, format_bad_cells
+from valuer_training.intake.notes import ambiguities, format_bad_cells, word_notes
 from valuer_training.intake.profile import FEW_VALUES, category_levels
 from valuer_training.intake.rules import Column
 from valuer_training.intake.vocabulary import WORDS, says
@@ -95,6 +95,7 @@ def infer_target(excluded: Exclusions, spec: Spec, options: ReadOptions) -> Targ
     amounts, column_format = read_amounts(excluded, target, spec, options)
     target = target.model_copy(update={"decimal": column_format.decimal})
     notes = list(ambiguities(table, position, "number", column_format, options))
+    notes += word_notes(table, position, amounts, target.words)
     present = amounts[excluded.kept]
     if spec.above is not None:
         cut = float(np.median(present)) if spec.above == "median" else spec.above

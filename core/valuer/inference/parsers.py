@@ -134,7 +134,7 @@ def _category_parser(field: Field) -> Parser:
 
 def _date_parser(field: Field) -> Parser:
     def read(sent: Any) -> float:
-        day = read_date(sent, field.day_first)
+        day = read_date(sent, field.day_first, field.digits)
         if day is None:
             message = f"{quote(field.name)}: {quote(sent)} is not a clear date; write 2014-10-13"
             raise InvalidValueError(message, "date_parsing")

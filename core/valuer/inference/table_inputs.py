@@ -153,7 +153,7 @@ def read_column(
         codes = {text: parse(text) if text.strip() else np.nan for text in set(texts)}
         values, unparsed = np.array([codes[text] for text in texts]), np.zeros(len(cells), np.bool_)
     elif field.kind == "date":
-        values, unparsed = read_dates(cells, column_format.day_first)
+        values, unparsed = read_dates(cells, column_format.day_first, field.digits)
     else:
         values, unparsed = read_numbers(cells, column_format.decimal, field.words)
     refusals = {

@@ -69,6 +69,7 @@ class Field(Declaration):
     importance: float = 0.0  # The share of the target's variance that it explains on its own.
     blanks: tuple[str, ...] = ()  # Cells that training read as blank, such as "Included".
     words: tuple[str, ...] | None = None  # See `tables.numbers.parse_worded`.
+    digits: str | None = None  # How a date of bare digits is read, such as `%y%m%d`.
     percent: bool = False  # Training's cells ended in a percent sign.
     yearly_change: int = 0  # 1 for an age, and -1 for the years that remain of a lease.
     describes: Topic = "property"  # An agent describes the sale, and a postcode the area.

@@ -155,7 +155,7 @@ TARGET_KEYS = "decimal day_first name label unit sign cap labels positive above 
 DECLARATION_KEYS = """decimal day_first kind label unit description hint minimum greater_than
     maximum optional example"""
 FIELD_KEYS = f"""{DECLARATION_KEYS} name low high levels typical factor importance blanks words
-    percent yearly_change describes direction"""
+    percent yearly_change describes direction digits"""
 RATIO_KEYS = "name numerator denominator fitted low high"
 SPEC_KEYS = """target description method seed private features ignore categorical show latitude
     longitude x y xy_unit date id address fields ratios min_target max_target keep_all_sales cap

@@ -20,6 +20,8 @@ CENTURY_PIVOT = 69  # As in POSIX: 68 is 2068 and 69 is 1969.
 
 MIDDLE_DAY = 15  # A sale of which only the month is known is taken to be of this day.
 EXCEL_DAY_ZERO = date(1899, 12, 30).toordinal()
+# Dates without separators that only a whole column can tell apart, and their numbers of digits.
+DIGIT_PATTERNS = {"%y%m%d": 6, "%d%m%y": 6, "%m%d%y": 6, "%d%m%Y": 8, "%m%d%Y": 8}
 
 _TIME = (
     r"(?:(?:T|,?\s+)\d{1,2}(?::?\d\d){1,2}(?:[.,]\d+)?\s*(?:[AP]M)?\s*(?:Z|UTC|[+-]\d\d:?\d\d)?)?"
@@ -89,14 +91,34 @@ def join_date_parts(parts: Sequence[Cell]) -> str | None:
     return f"{year}-{month:0>2}-{day[0] if day and not is_blank(day[0]) else MIDDLE_DAY:0>2}"
 
 
-def read_date(cell: Cell, day_first: bool | None) -> float | None:
+def digits_date(text: str, pattern: str) -> float | None:
+    """The day of bare digits such as 930415, by one of DIGIT_PATTERNS. A spreadsheet may have
+    dropped their leading zeros."""
+    width = DIGIT_PATTERNS[pattern]
+    with suppress(ValueError):
+        if text.isdecimal() and len(text) in range(
+            3 if pattern[1] == "y" else width - 1, width + 1
+        ):
+            return float(datetime.strptime(text.zfill(width), pattern).toordinal())
+    return None
+
+
+def compact_month(text: str) -> float | None:
+    """The middle of a month such as 201705."""
+    match = _COMPACT_MONTH.fullmatch(text)
+    return _day(int(match[1]), int(match[2]), MIDDLE_DAY) if match else None
+
+
+def read_date(cell: Cell, day_first: bool | None, digits: str | None = None) -> float | None:
     """The day of a cell in a field known to hold dates, where a month, a year such as 2013.25
-    or a spreadsheet's day number will do too."""
+    or a spreadsheet's day number will do too. `digits` is as in `digits_date`."""
     text = text_of(cell).strip()
+    if digits and (day := digits_date(text, digits)):
+        return day
     if day := whole_date(cell, day_first) or whole_date(cell, None) or period_date(text):
         return day
-    if match := _COMPACT_MONTH.fullmatch(text):
-        return _day(int(match[1]), int(match[2]), MIDDLE_DAY)
+    if day := compact_month(text):
+        return day
     if _YEAR.fullmatch(text):
         year = float(text.rstrip("年년").replace(",", "."))
         return float(date(int(year), 1, 1).toordinal() + int(year % 1 * 365))
@@ -124,11 +146,11 @@ def in_other_order(cells: Sequence[Cell], day_first: bool | None) -> list[int]:
     ]
 
 
-def read_dates(cells: Sequence[Cell], day_first: bool | None) -> Numbers:
+def read_dates(cells: Sequence[Cell], day_first: bool | None, digits: str | None = None) -> Numbers:
     """Each cell's ordinal day or NaN, and whether it held something else than a date."""
     texts = [text_of(cell) for cell in cells]
     days = {
-        text: math.nan if is_blank(text) else read_date(text, day_first) or math.inf
+        text: math.nan if is_blank(text) else read_date(text, day_first, digits) or math.inf
         for text in set(texts)
     }
     values = np.array([days[text] for text in texts], np.float64)

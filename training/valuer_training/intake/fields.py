@@ -9,9 +9,8 @@ import numpy as np
 from valuer.base.arrays import Floats
 from valuer.base.text import format_rows, quote
 from valuer.errors import InputError
-from valuer.inference.parsers import KM_PER_DEGREE
 from valuer.inference.table_inputs import areas_in, read_column
-from valuer.schemas.fields import KM_PER_UNIT, ColumnFormat, Declaration, Field, Topic
+from valuer.schemas.fields import ColumnFormat, Declaration, Field, Topic
 from valuer.tables.calendar_names import name_of
 from valuer.tables.cells import text_of
 from valuer.tables.conventions import collect_votes, infer_formats
@@ -24,10 +23,9 @@ from valuer_training.intake.coordinates import MAX_DEGREES
 from valuer_training.intake.notes import ambiguities, format_bad_cells
 from valuer_training.intake.profile import category_levels
 from valuer_training.intake.rules import Column
+from valuer_training.intake.strays import stray_rows
 from valuer_training.intake.vocabulary import WORDS, known_only_after_sale, says
 
-DATE_OUTLIER_DAYS = 5 * 365  # So long beyond the other sales, and twice their span, is an error.
-PLACE_OUTLIER_KM = 500.0  # Likewise for a coordinate, beyond twenty times the span of the rest.
 MAX_WILD_SHARE = 0.005
 MIN_WILD_ROWS = 30
 
@@ -42,11 +40,11 @@ def read_fields(
     """Each fitted column's field and values by its position in the table, and notes on them."""
     kinds = {position: chosen.kind for position, chosen in roles.items() if chosen.kind}
     declared = {p: spec.fields[name] for name, p in table.match(list(spec.fields)).items()}
-    words = {p: columns[p].shared_words for p in kinds if kinds[p] == "number"}
-    votes = collect_votes(table, kinds, [p for p in words if words[p] is not None])
+    worded = [p for p in kinds if kinds[p] == "number" and columns[p].shared_words is not None]
+    votes = collect_votes(table, kinds, worded)
     fields, notes = {}, []
     for p, column_format in infer_formats(table, kinds, declared, options, votes).items():
-        field, values, remarks = _read_field(table, p, roles[p], spec, column_format, words.get(p))
+        field, values, remarks = _read_field(table, p, roles[p], spec, column_format, columns[p])
         fields[p] = field, values
         notes += [*remarks, *ambiguities(table, p, field.kind, column_format, options)]
     return fields, notes
@@ -58,7 +56,7 @@ def _read_field(
     chosen: ColumnRole,
     spec: Spec,
     column_format: ColumnFormat,
-    words: tuple[str, ...] | None,
+    column: Column,
 ) -> tuple[Field, Floats, list[Note]]:
     """A column's field and values. A cell that the field refuses is a blank, and gets a note."""
     cells, name = table.columns[position], quote(chosen.column)
@@ -66,7 +64,13 @@ def _read_field(
     if limit := MAX_DEGREES.get(chosen.role):
         declared = {"minimum": -limit, "maximum": limit, "unit": "degrees", **declared}
     levels = category_levels(cells) if chosen.kind == "category" else ()
-    inferred = {"name": chosen.column, "kind": chosen.kind, "levels": levels, "words": words}
+    inferred = {
+        "name": chosen.column,
+        "kind": chosen.kind,
+        "levels": levels,
+        "words": column.shared_words if chosen.kind == "number" else None,
+        "digits": column.digit_pattern if chosen.kind == "date" else None,
+    }
     field = Field.model_validate(declared | column_format.model_dump() | inferred)
     values, refusals = read_column(cells, field, column_format)
     refused, notes = sorted(refusals), []
@@ -122,21 +126,6 @@ def _topic(name: str, spec: Spec, of_sale: bool) -> Topic:
         return "address"
     is_area = says(name, "postcode", "district") and not says(name, "measure")
     return "sale" if of_sale else "area" if is_area else "property"
-
-
-def stray_rows(values: Floats, role: Role, spec: Spec) -> list[int]:
-    """Mistyped years and coordinates, and placeholders such as 1900-01-01 or 0, however often they
-    occur. One would set the default date, or the extent of the map.
-    """
-    first, last = np.quantile(np.unique(non_missing(values)), [0.05, 0.95], method="nearest")
-    if role == Role.SALE_DATE:
-        reach = max(2 * (last - first), DATE_OUTLIER_DAYS)
-    elif role in (*MAX_DEGREES, Role.X, Role.Y):
-        km = KM_PER_DEGREE if role in MAX_DEGREES else KM_PER_UNIT[spec.xy_unit or "m"]
-        reach = max(20 * (last - first), PLACE_OUTLIER_KM / km)
-    else:
-        return []
-    return np.flatnonzero((values < first - reach) | (values > last + reach)).tolist()
 
 
 def holds_years(values: Floats) -> bool:

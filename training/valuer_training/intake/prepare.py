@@ -32,7 +32,7 @@ from valuer_training.intake.roles import (
 )
 from valuer_training.intake.roll import RollTable, read_roll, with_ages_at_sale
 from valuer_training.intake.rules import Column
-from valuer_training.intake.sale_date import with_joined_date
+from valuer_training.intake.sale_date import needless_dates, with_joined_date
 from valuer_training.intake.schema import (
     described,
     make_schema,
@@ -90,12 +90,7 @@ def prepare(
     if screens := screens and is_sale_price(spec.target, target.amounts[kept]):
         excluded.add(kept[nominal_rows(target.amounts[kept])], Reason.NOMINAL, priced)
     kept = excluded.kept
-    if spec.method == "auto" and len(kept) < MIN_AUTO_ROWS:
-        lost = "".join(f"{note.template} " for note in excluded.notes())
-        raise InputError(
-            f"[[method=auto]] needs {MIN_AUTO_ROWS} rows with a target, and there are "
-            f"{len(kept)}. {lost}Add rows, or use [[method=linear]]."
-        )
+    _require_rows(excluded, MIN_AUTO_ROWS if spec.method == "auto" else 1)
     usable, amounts = table.take(kept.tolist()) if excluded.reasons else table, target.amounts[kept]
 
     columns = profiles_of(usable, spec)
@@ -105,6 +100,8 @@ def prepare(
     read, notes = read_fields(usable, columns, roles, spec.changed(address=address), options)
     ranks = {name: rank for rank, name in enumerate(dict.fromkeys([*order, *spec.fields]))}
     read = dict(sorted(read.items(), key=lambda item: ranks.get(item[1][0].name, len(ranks))))
+    roles |= needless_dates(read, roles, asked)
+    read = {position: column for position, column in read.items() if roles[position].kind}
     leaks = {} if spec.features else find_leaks(read, roles, amounts, target.target)
     for position, how in leaks.items():
         name, reason = read.pop(position)[0].name, f"{how}; {_TO_KEEP}"
@@ -126,6 +123,7 @@ def prepare(
     if screens:
         repeats = matching.repeats(data.sales, source_keys(usable.files, usable.lines))
         notes += screen(data, np.flatnonzero(repeats), excluded, priced)
+        _require_rows(excluded, 1)
         data = data.take(np.searchsorted(kept, excluded.kept), with_texts=True)
     schema = with_directions(described(data, spec, notes), data, spec, notes)
     notes += table_notes(schema, roles.values(), screens)
@@ -136,6 +134,19 @@ def prepare(
         excluded, screened_sales(excluded, schema, target.amounts, spec), listed,
         [] if spec.private else _impersonal(own_columns, columns, spec),
     )  # fmt: skip
+
+
+def _require_rows(excluded: Exclusions, least: int) -> None:
+    """Raise InputError, saying which rows were lost, if fewer than `least` are left."""
+    if (count := len(excluded.kept)) >= least:
+        return
+    lost = "".join(f" {note.template}" for note in excluded.notes())
+    if not count:
+        raise InputError(f"No row is left to train on.{lost}")
+    raise InputError(
+        f"[[method=auto]] needs {least} rows with a target, and there are {count}.{lost} "
+        "Add rows, or use [[method=linear]]."
+    )
 
 
 def _impersonal(names: Sequence[str], columns: Mapping[int, Column], spec: Spec) -> list[str]:

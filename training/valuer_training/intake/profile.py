@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from valuer.schemas.fields import level_key
 from valuer.tables.calendar_names import name_of
 from valuer.tables.cells import Cell, is_blank, text_of
-from valuer.tables.dates import whole_date
+from valuer.tables.dates import DIGIT_PATTERNS, compact_month, digits_date, whole_date
 from valuer.tables.numbers import (
     MAX_NUMBER_LENGTH,
     has_currency,
@@ -22,10 +22,12 @@ SAMPLE = 500  # Distinct cells that are looked at to tell numbers, dates and wor
 SHARED_WORD = 0.1  # The share of cells that must hold a word for it to be dropped from numbers.
 MAX_SHARED_WORDS = 4
 FEW_VALUES = 12
+NEARLY_ALL = 0.95
 MIN_LEVEL_ROWS = 3  # A word in fewer rows may be a typing error.
 
 _DIGIT = re.compile(r"\d")
 _ENDS_AS_LABEL = re.compile(r"(?<![\dmt.,])\d+ ?[A-Za-z]?\W*$")
+_SPREADSHEET_DAY = re.compile(r"[34]\d{4}(\.\d+)?")  # From 1982 to 2036.
 _CODE = re.compile(r"\d+[A-Za-z]{1,2}|[A-Za-z]{1,2}-?\d+[A-Za-z]?")
 
 
@@ -76,6 +78,26 @@ class ColumnProfile:
     def dates(self) -> float:
         """The share of the filled cells that are dates, with the day or the month first."""
         return self.share(lambda text: whole_date(text, True) or whole_date(text, False))
+
+    @cached_property
+    def has_day_numbers(self) -> bool:
+        """Whether the cells could be a spreadsheet's numbers for days."""
+        return self.share(_SPREADSHEET_DAY.fullmatch) == 1
+
+    @cached_property
+    def digit_pattern(self) -> str | None:
+        """The one of DIGIT_PATTERNS that makes dates of the cells, over a far shorter time than any
+        other does. None if there is none, or if they are dates of another form."""
+        if self.dates > 0.5 or self.has_day_numbers or self.share(compact_month) > NEARLY_ALL:
+            return None
+        spans = {}
+        for pattern in DIGIT_PATTERNS if self.share(str.isdecimal) > NEARLY_ALL else ():
+            read = partial(digits_date, pattern=pattern)
+            if self.share(read) > NEARLY_ALL:
+                days = sorted(filter(None, map(read, self._sample)))
+                spans[pattern] = days[-1 - len(days) // 20] - days[len(days) // 20]
+        likely = [pattern for pattern, span in spans.items() if span <= 2 * min(spans.values())]
+        return likely[0] if len(likely) == 1 else None
 
     @cached_property
     def levels(self) -> int:

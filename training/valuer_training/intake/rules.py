@@ -8,11 +8,11 @@ from typing import NamedTuple, get_args
 
 from valuer.model.market.identity import is_row_number
 from valuer.schemas.fields import Kind
-from valuer.tables.dates import period_date
+from valuer.tables.dates import compact_month, period_date
 from valuer_training.data.events import ColumnRole, Role
 from valuer_training.data.spec import Spec
 from valuer_training.intake.people import holds_people
-from valuer_training.intake.profile import ColumnProfile
+from valuer_training.intake.profile import FEW_VALUES, NEARLY_ALL, ColumnProfile
 from valuer_training.intake.vocabulary import (
     ends_with,
     other_words,
@@ -23,12 +23,13 @@ from valuer_training.intake.vocabulary import (
 
 MOSTLY_UNIQUE, OFTEN_UNIQUE = 0.9, 0.5
 MAX_ROWS_OF_A_DEED = 20  # On average, in a register that has a row for each parcel.
+MAX_PROSE_LEVELS = 100  # Fewer texts that often repeat are categories, however long.
 ASKED, CONTACTS = "as asked", "it holds e-mail addresses, telephone numbers or links"
 PEOPLE = "it may name people or where they live, which is never stored"
 
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
-_SPREADSHEET_DAY = re.compile(r"[34]\d{4}(\.\d+)?")  # From 1982 to 2036.
 _CONTACT = re.compile(r"[^@\s]+@[^@\s]+\.\w+|(https?://|www\.)\S+|(\+\d|\(\d{2,4}\))[\d\s().-]{7,}")
+_SENTENCE = re.compile(r"(?: [a-zà-ÿа-я]{1,30},?){5} ")  # Five words in a row in lower case.
 _PHONE = re.compile(r"[+(\d][\d\s()./-]{6,}")
 
 
@@ -61,6 +62,15 @@ class Rule(NamedTuple):
 
 def _holds_contacts(c: Column) -> bool:
     return c.share((_PHONE if says(c.name, "phone") else _CONTACT).fullmatch) > 0.5
+
+
+def _holds_prose(c: Column) -> bool:
+    if len(c.counts) <= MAX_PROSE_LEVELS and (c.filled < 20 or c.distinct < OFTEN_UNIQUE):
+        return False
+    if says(c.name, "prose") and c.distinct > 1 / 4:
+        return c.kind.role == Role.CATEGORY
+    names_a_place = says(c.name, "address", "street", "district", "identifier", "property")
+    return not names_a_place and c.share(lambda t: len(t) > 120 or _SENTENCE.search(t)) > 0.5
 
 
 def _numbers_rows(c: Column) -> bool:
@@ -104,7 +114,18 @@ def _has_periods(c: Column) -> bool:
 
 def _has_day_numbers(c: Column) -> bool:
     named = words(c.name) and not other_words(c.name, "sale", "date", "joining")
-    return bool(named) and c.share(_SPREADSHEET_DAY.fullmatch) == 1
+    return bool(named) and c.has_day_numbers
+
+
+def _has_compact_months(c: Column) -> bool:
+    named = says(c.name, "sale", "date", "period", "month") and not says(c.name, "price")
+    many = len(c.counts) > FEW_VALUES and not says(c.name, "postcode", "identifier", "counter")
+    return (named or many) and c.share(compact_month) > NEARLY_ALL
+
+
+def _has_compact_days(c: Column) -> bool:
+    named = says(c.name, "date") or not other_words(c.name, "sale", "day", "joining")
+    return named and bool(words(c.name) and c.digit_pattern)
 
 
 def _has_worded_numbers(c: Column) -> bool:
@@ -122,6 +143,7 @@ UNFITTED_RULES = (
     Rule(Role.LEFT_OUT, "it has no name", lambda c: not c.name.strip()),
     Rule(Role.LEFT_OUT, CONTACTS, _holds_contacts),
     Rule(Role.LEFT_OUT, PEOPLE, holds_people),
+    Rule(Role.LEFT_OUT, "it is free text", _holds_prose),
     Rule(Role.IDENTIFIER, "it numbers the rows", _numbers_rows),
     Rule(Role.IDENTIFIER, "its name says so, and few rows share a value", _named_as_identifier),
     Rule(Role.IDENTIFIER, "its name says so", _named_as_deed),
@@ -136,6 +158,8 @@ KIND_RULES = (
         "its name says so, and its cells are a spreadsheet's day numbers",
         _has_day_numbers,
     ),
+    Rule(Role.DATE, "its cells are months such as 201705", _has_compact_months),
+    Rule(Role.DATE, "its name says so, and its digits fit {0.digit_pattern}", _has_compact_days),
     Rule(
         Role.CATEGORY,
         "it holds codes of digits and letters",

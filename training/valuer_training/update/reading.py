@@ -19,13 +19,13 @@ from valuer_training.data.dataset import non_missing
 from valuer_training.data.events import Concern, Note, Role
 from valuer_training.data.spec import Spec
 from valuer_training.intake.exclusions import Exclusions
-from valuer_training.intake.fields import stray_rows
 from valuer_training.intake.join import join_roll
 from valuer_training.intake.labelled import Labelled, read_labelled, sales_in
 from valuer_training.intake.profile import category_levels
 from valuer_training.intake.register import make_register
 from valuer_training.intake.roll import RollTable, read_roll
 from valuer_training.intake.sources import joined, kept_sales, training_table
+from valuer_training.intake.strays import stray_rows
 from valuer_training.update.levels import codes_of, with_fields
 
 if TYPE_CHECKING:

@@ -23,7 +23,7 @@ from valuer_training.update.levels import recoded, with_fields
 from valuer_training.update.merge import Merged
 
 _HISTORY = ("fixed_ids", "given_at", "date_doubts")
-_READING = {"decimal", "day_first", "words", "blanks", "percent"}
+_READING = {"decimal", "day_first", "words", "digits", "blanks", "percent"}
 
 
 def refitted(active: Predictor, spec: Spec, merged: Merged, emit: Listener) -> Trained:

@@ -42,7 +42,7 @@ def lift_manifest(old: Stored) -> Stored:
     signs = dict.fromkeys(old["spec"]["increasing"], 1) | dict.fromkeys(
         old["spec"]["decreasing"], -1
     )
-    added = {"yearly_change": 0, "describes": "property"}
+    added = {"yearly_change": 0, "describes": "property", "digits": None}
     fields = [f | added | {"direction": signs.get(f["name"], 0)} for f in old["schema"]["fields"]]
     schema = old["schema"] | {"address": [], "deed": None, "fields": fields}
     schema |= {"located_by_street": False, "strata": None}

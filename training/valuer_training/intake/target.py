@@ -178,8 +178,9 @@ def _cap(amounts: Floats, spec: Spec, notes: list[Note]) -> float | None:
     values, counts = np.unique(amounts, return_counts=True)
     if spec.cap is not None and values[-1] <= spec.cap:
         return spec.cap
-    piled_up = counts[-1] >= max(10, CAPPED_SHARE * len(amounts), 5 * np.mean(counts[-11:-1]))
-    if len(values) < 50 or not piled_up:
+    if len(values) < 50:
+        return None
+    if counts[-1] < max(10, CAPPED_SHARE * len(amounts), 5 * np.mean(counts[-11:-1])):
         return None
     top = f"{format_rows(counts[-1])} share the top value, {format_number(values[-1])}"
     notes.append(Note(f"{top}: it is taken for a cap. See `cap` in [[spec]].", Concern.MEDIUM))

@@ -24,14 +24,16 @@ class Reason(StrEnum):
     WILD = "a wild price"
     REPEAT = "a repeat of an earlier row"
     MANY_PARCELS = "one deed's price on several parcels"
+    LESSER_PART = "a deed's whole price on a lesser part of it"
     NO_PROPERTY = "no property in the roll"
     UNSCORABLE = "a field that cannot be read"
 
 
-SCREENED = Reason.NOMINAL, Reason.WILD, Reason.MANY_PARCELS  # Sales, but not at market.
+# Sales, but not at market.
+SCREENED = Reason.NOMINAL, Reason.WILD, Reason.MANY_PARCELS, Reason.LESSER_PART
 _KEEP = "To keep them, use [[keep_all_sales]]."
-_ADVICE = {Reason.BEYOND_LIMITS: "See [[min_target]] and [[max_target]].", Reason.NOMINAL: _KEEP}
-_ADVICE |= dict.fromkeys((Reason.WILD, Reason.REPEAT, Reason.MANY_PARCELS), _KEEP)
+_ADVICE = {Reason.BEYOND_LIMITS: "See [[min_target]] and [[max_target]]."}
+_ADVICE |= dict.fromkeys((*SCREENED, Reason.REPEAT), _KEEP)
 
 
 class Exclusions:

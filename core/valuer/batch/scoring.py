@@ -65,7 +65,7 @@ def chunk_tasks(
     """
     rest = iter(chunks())
     first = next(rest)
-    dated = first.with_date(schema.date, schema.date_parts)
+    dated = first.with_derived(schema)
     require_columns(dated, schema, resolver, allow_missing=options.allow_missing)
     # With `as_of` the date column is not read, so it cannot be ambiguous or wrong.
     unread = schema.date if options.as_of else None
@@ -80,7 +80,7 @@ def chunk_tasks(
     formats = None
     for table in chain([first], rest):
         if any(_has_marks(table.columns[p], field) for p, field in open_columns.items()):
-            whole = (chunk.with_date(schema.date, schema.date_parts) for chunk in chunks())
+            whole = (chunk.with_derived(schema) for chunk in chunks())
             votes, open_columns, formats = reduce(_added, map(columns.votes, whole)), {}, None
         formats = formats or columns.formats(table, reading, votes)
         yield ChunkTask(table, options, formats, misnamed, book)
@@ -111,7 +111,7 @@ def _misnamed(table: Table, schema: Schema, unread: str | None) -> Iterator[Warn
 
 def read_chunk(schema: Schema, task: ChunkTask, resolver: Resolver | None = None) -> TableInputs:
     """A chunk's good rows as inputs, and the errors of the others."""
-    table = task.table.with_date(schema.date, schema.date_parts)
+    table = task.table.with_derived(schema)
     table = without_totals(task.book, table) if task.book else table
     read = read_inputs(table, schema, task.formats, task.options, resolver)
     for row in range(len(read.good) if task.misnamed else 0):

@@ -30,6 +30,7 @@ from valuer.schemas.fields import Schema
 from valuer.schemas.options import Options
 from valuer.tables.cells import text_of
 from valuer.tables.dates import join_date_parts
+from valuer.tables.points import split_point
 
 MAX_PROBLEMS = 10_000  # As many as a request has rows, however many fields each one lacks.
 MAX_UNKNOWN_FIELDS = 20  # Unknown fields of one row that get a warning of their own.
@@ -92,6 +93,8 @@ class RowChecker:
         named: dict[int, Mapping[str, Any]] = {}
         if schema.date_parts:
             rows = [self._with_date(row) for row in rows]
+        if schema.point:
+            rows = [self._with_point(row) for row in rows]
         for index, row in enumerate(rows):
             try:
                 values = [parse(row.get(name)) for name, parse in parsers]
@@ -142,6 +145,13 @@ class RowChecker:
         if not isinstance(row, Mapping) or row.get(name) is not None:
             return row
         return {**row, name: join_date_parts([row.get(part) for part in self._schema.date_parts])}
+
+    def _with_point(self, row: Any) -> Any:
+        """A row whose place may be given as one text, with its two coordinates filled in."""
+        column, *fields = self._schema.point
+        if not isinstance(row, Mapping) or any(row.get(name) is not None for name in fields):
+            return row
+        return {**row, **dict(zip(fields, split_point(row.get(column), column), strict=True))}
 
     def _unknown_fields(
         self, row: Mapping[Any, Any], guesses: Guesses

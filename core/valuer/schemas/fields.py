@@ -172,6 +172,7 @@ class Schema(Frozen):
     strata: str | None = None  # The category that says what kind of property a row is.
     xy_unit: LengthUnit | None = None
     date_parts: tuple[str, ...] = ()  # The year, month and day columns that make up `date`.
+    point: tuple[str, ...] = ()  # A column of places, and the two fields that are made of it.
     encoding: str | None = None  # Of the training file, unless it was Unicode.
     columns: tuple[str, ...] = ()  # Of the training file, if it had no header.
 
@@ -248,7 +249,7 @@ class Schema(Frozen):
     @property
     def column_names(self) -> list[str]:
         """The names by which the header of a table for this model is recognised."""
-        return [*self.positions, *self.date_parts]
+        return [*self.positions, *self.date_parts, *self.point[:1]]
 
     @property
     def kind(self) -> TaskName:

@@ -150,7 +150,7 @@ MANIFEST_KEYS = """format trained_at method spec schema evaluation train test ba
 UPDATE_KEYS = "mode based_on digest fitted_at faults"
 EVALUATION_KEYS = "method train_rows test_rows folds refitted excluded_rows"
 SCHEMA_KEYS = """fields target ratios latitude longitude date id address deed xy_unit date_parts
-    encoding columns located_by_street strata"""
+    encoding columns located_by_street strata point"""
 TARGET_KEYS = "decimal day_first name label unit sign cap labels positive above words"
 DECLARATION_KEYS = """decimal day_first kind label unit description hint minimum greater_than
     maximum optional example"""

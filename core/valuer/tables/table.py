@@ -17,6 +17,7 @@ from valuer.schemas.fields import Frozen, Mark, Schema
 from valuer.schemas.options import as_input_error
 from valuer.tables.cells import Cell
 from valuer.tables.dates import join_date_parts
+from valuer.tables.points import split_point
 
 
 class ReadOptions(Frozen):
@@ -152,6 +153,21 @@ class Table:
         rows = list(zip(*(self.columns[matched[part]] for part in parts), strict=True))
         dates = {row: join_date_parts(row) for row in set(rows)}
         return self.with_column(name, [dates[row] for row in rows])
+
+    def with_point(self, names: Sequence[str]) -> "Table":
+        """The table with two coordinate columns made of a column of places, if it has only that.
+
+        `names` are as `Schema.point` has them.
+        """
+        if not names or list(matched := self.match(names)) != [names[0]]:
+            return self
+        places = [split_point(cell, names[0]) for cell in self.columns[matched[names[0]]]]
+        with_north = self.with_column(names[1], [north for north, _ in places])
+        return with_north.with_column(names[2], [east for _, east in places])
+
+    def with_derived(self, schema: Schema) -> "Table":
+        """The table with those fields of a model that are made of other columns."""
+        return self.with_date(schema.date, schema.date_parts).with_point(schema.point)
 
     def where(self, row: int, column: int) -> str:
         """A cell's line and column, for a message."""

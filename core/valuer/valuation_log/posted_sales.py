@@ -49,7 +49,7 @@ def table_sales(
 
     `carried` are as `carried_columns` gives them.
     """
-    table, target = table.with_date(schema.date, schema.date_parts), schema.target
+    table, target = table.with_derived(schema), schema.target
     table.require(target.name, "the target")
     kind: Kind = "number" if target.has_amounts else "category"
     price = Field(name=target.name, kind=kind, words=target.words, decimal=target.decimal)

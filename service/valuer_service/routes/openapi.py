@@ -210,6 +210,9 @@ def _row(predictor: Predictor) -> Node:
         properties[part] = identifier | {
             "description": f"With the other parts, in place of {_plain(str(schema.date))}."
         }
+    for name in schema.point[:1]:
+        about = "Both coordinates in one text, as the training table had them."
+        properties.setdefault(name, {"type": ["string", "null"], "description": about})
     return {"type": "object", "properties": {"id": identifier} | properties, "required": required}
 
 

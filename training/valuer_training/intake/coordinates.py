@@ -1,6 +1,7 @@
-"""Finds the two coordinate columns: by the spec, by their names, or by their values."""
+"""Finds the two coordinates: by the spec, by their names, by their values, or in one column."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
@@ -10,10 +11,13 @@ from valuer.base.arrays import Floats
 from valuer.base.text import quote
 from valuer.errors import InputError
 from valuer.tables.numbers import decimal_votes, read_numbers
+from valuer.tables.points import parse_point
+from valuer.tables.table import Table
 from valuer_training.data.dataset import non_missing
 from valuer_training.data.events import ColumnRole, Role
 from valuer_training.data.spec import Spec
-from valuer_training.intake.rules import ASKED, Column
+from valuer_training.intake.profile import SAMPLE
+from valuer_training.intake.rules import ASKED, Column, holds_points
 from valuer_training.intake.vocabulary import nearly_says, says
 
 MAX_DEGREES = {Role.LATITUDE: 90, Role.LONGITUDE: 180}  # Either side of zero.
@@ -25,6 +29,45 @@ _NAMED = (
     {"latitude": Role.LATITUDE, "longitude": Role.LONGITUDE},
     {"easting": Role.X, "northing": Role.Y},
 )
+
+
+def with_split_point(table: Table, spec: Spec) -> tuple[Table, Spec, tuple[str, ...]]:
+    """If one column holds both coordinates and no other holds either: the table with a column for
+    each, a spec that names those, and the three names."""
+    asked = [*filter(None, [spec.latitude, spec.longitude, spec.y, spec.x])]
+    if table.match(asked) or (spec.features and not asked):
+        return table, spec, ()
+    ignored = table.match([*spec.ignore, *spec.categorical]).values()
+    for position, (name, cells) in enumerate(zip(table.names, table.columns, strict=True)):
+        column = Column(name, cells[:: len(cells) // SAMPLE + 1])
+        if position in ignored or not holds_points(column):
+            continue
+        others = [other for other in table.names if other != name]
+        if any(all(any(says(n, topic) for n in others) for topic in pair) for pair in _NAMED):
+            break
+        points = filter(None, map(parse_point, column.counts))
+        is_projected = np.median([abs(east) for _, east in points]) >= MIN_PROJECTED
+        keys = ("y", "x") if is_projected else ("latitude", "longitude")
+        if set(asked) <= set(keys) and not table.match(keys):
+            names = name.strip(), *keys
+            return (
+                table.with_point(names),
+                spec.changed(**dict(zip(keys, keys, strict=True))),
+                names,
+            )
+    return table, spec, ()
+
+
+def with_point_roles(
+    roles: Mapping[int, ColumnRole], point: Sequence[str]
+) -> dict[int, ColumnRole]:
+    """The roles, saying which coordinates were taken from a column of places."""
+    return {
+        position: replace(chosen, reason=f"taken from {quote(point[0])}; see [[ignore]]")
+        if chosen.column in point[1:]
+        else chosen
+        for position, chosen in roles.items()
+    }
 
 
 def find_coordinates(

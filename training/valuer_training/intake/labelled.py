@@ -80,7 +80,7 @@ def read_labelled(
 ) -> Labelled:
     """No sale is screened out. A blank cell is filled from the record, if a `resolver` finds one,
     and else as in training."""
-    table = table.with_date(schema.date, schema.date_parts)
+    table = table.with_derived(schema)
     excluded = Exclusions(table)
     require_columns(table, schema, resolver, allow_missing=False)
     amounts, _ = read_amounts(excluded, schema.target, spec, options)

@@ -15,6 +15,7 @@ from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.events import ColumnRole, Concern, Note, Role
 from valuer_training.data.spec import Spec
+from valuer_training.intake.coordinates import with_point_roles, with_split_point
 from valuer_training.intake.exclusions import Exclusions, Reason
 from valuer_training.intake.fields import read_fields
 from valuer_training.intake.identifiers import grouped
@@ -77,6 +78,7 @@ def prepare(
     asked, own_columns = spec, table.names
     if joined := roll and join_roll(table, roll, spec):
         table, spec = joined.sales, joined.spec
+    table, spec, point = with_split_point(table, spec)
     spec, excluded = with_table_names(spec, table), Exclusions(table)
     target = infer_target(excluded, spec, options)
     spec = spec.changed(method=target.method)
@@ -97,6 +99,7 @@ def prepare(
     roles = choose_roles(columns, spec, amounts, date_parts)
     identifier, address = choose_names(columns, roles, spec)
     roles = with_names(roles, address, asked, spec.id)
+    roles = with_point_roles(roles, point)
     read, notes = read_fields(usable, columns, roles, spec.changed(address=address), options)
     ranks = {name: rank for rank, name in enumerate(dict.fromkeys([*order, *spec.fields]))}
     read = dict(sorted(read.items(), key=lambda item: ranks.get(item[1][0].name, len(ranks))))
@@ -110,7 +113,7 @@ def prepare(
 
     fields, values = zip(*read.values(), strict=True)
     schema = make_schema(
-        fields, roles.values(), spec, target=target.target, date_parts=date_parts,
+        fields, roles.values(), spec, target=target.target, date_parts=date_parts, point=point,
         id=identifier, address=address, columns=options.column_names,
         encoding=options.encoding or table.guessed_encoding,
     )  # fmt: skip

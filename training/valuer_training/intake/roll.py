@@ -55,7 +55,7 @@ class RollTable:
 
 def read_roll(given: RollTable, ids: Sequence[str], schema: Schema, notes: list[Note]) -> Roll:
     """The roll's fields as values. A cell that its field refuses is a blank, and gets a note."""
-    table, unseen = given.table, dict[str, int]()
+    table, unseen = given.table.with_point(schema.point), dict[str, int]()
     columns = FieldColumns(table, schema, unread=schema.date)
     formats = columns.formats(table, given.reading, columns.votes(table))
     values: Floats = np.full((len(table), len(schema.fields)), np.nan)

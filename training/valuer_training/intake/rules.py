@@ -9,6 +9,7 @@ from typing import NamedTuple, get_args
 from valuer.model.market.identity import is_row_number
 from valuer.schemas.fields import Kind
 from valuer.tables.dates import compact_month, period_date
+from valuer.tables.points import parse_point
 from valuer_training.data.events import ColumnRole, Role
 from valuer_training.data.spec import Spec
 from valuer_training.intake.people import holds_people
@@ -30,6 +31,7 @@ PEOPLE = "it may name people or where they live, which is never stored"
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 _CONTACT = re.compile(r"[^@\s]+@[^@\s]+\.\w+|(https?://|www\.)\S+|(\+\d|\(\d{2,4}\))[\d\s().-]{7,}")
 _SENTENCE = re.compile(r"(?: [a-zà-ÿа-я]{1,30},?){5} ")  # Five words in a row in lower case.
+_FINE_DIGITS = re.compile(r"\.\d{3}|\d{5}")
 _PHONE = re.compile(r"[+(\d][\d\s()./-]{6,}")
 
 
@@ -62,6 +64,11 @@ class Rule(NamedTuple):
 
 def _holds_contacts(c: Column) -> bool:
     return c.share((_PHONE if says(c.name, "phone") else _CONTACT).fullmatch) > 0.5
+
+
+def holds_points(c: Column) -> bool:
+    """Whether most cells are places, and not mere pairs such as `1.5, 2.5`."""
+    return c.share(lambda text: parse_point(text) and _FINE_DIGITS.search(text)) > 0.5
 
 
 def _holds_prose(c: Column) -> bool:
@@ -143,6 +150,7 @@ UNFITTED_RULES = (
     Rule(Role.LEFT_OUT, "it has no name", lambda c: not c.name.strip()),
     Rule(Role.LEFT_OUT, CONTACTS, _holds_contacts),
     Rule(Role.LEFT_OUT, PEOPLE, holds_people),
+    Rule(Role.LEFT_OUT, "it holds both coordinates", holds_points),
     Rule(Role.LEFT_OUT, "it is free text", _holds_prose),
     Rule(Role.IDENTIFIER, "it numbers the rows", _numbers_rows),
     Rule(Role.IDENTIFIER, "its name says so, and few rows share a value", _named_as_identifier),

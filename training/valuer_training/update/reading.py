@@ -65,10 +65,7 @@ def read_new_sales(
     notes: list[Note],
 ) -> NewSales | None:
     """Both kinds of source as one table, or None if there is neither."""
-    schema, table = (
-        active.schema,
-        files and files.with_date(active.schema.date, active.schema.date_parts),
-    )
+    schema, table = active.schema, files and files.with_derived(active.schema)
     first_logged = len(table) if table else 0
     if table and logged:
         table = joined([("the file", table), ("the log", logged.table)], reading)

@@ -85,4 +85,5 @@ def _with_reading_of(old: Schema, new: Schema) -> Schema:
         for name, p in new.positions.items()
     }
     target = new.target.model_copy(update=old.target.model_dump(include=_READING))
-    return with_fields(new.model_copy(update={"target": target, "columns": old.columns}), changes)
+    of_table = {"target": target, "columns": old.columns, "point": old.point}
+    return with_fields(new.model_copy(update=of_table), changes)

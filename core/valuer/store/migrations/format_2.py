@@ -45,7 +45,7 @@ def lift_manifest(old: Stored) -> Stored:
     added = {"yearly_change": 0, "describes": "property", "digits": None}
     fields = [f | added | {"direction": signs.get(f["name"], 0)} for f in old["schema"]["fields"]]
     schema = old["schema"] | {"address": [], "deed": None, "fields": fields}
-    schema |= {"located_by_street": False, "strata": None}
+    schema |= {"located_by_street": False, "strata": None, "point": []}
     spec = old["spec"] | {"address": [], "strata": None, "vertical_equity": False}
     return old | {"schema": schema, "spec": spec, "kinds": {}, "properties": 0, "update": None}
 

@@ -29,7 +29,7 @@ def never_updated(folder: Path) -> None:
     with closing(ValuationLog(f"sqlite:///{folder}/log.db")) as log:
         for month in MONTHS:
             sales = MARKET.around(month, 1)[1]
-            rows = table_sales(frame_table(sales), predictor.schema, ReadOptions(decimal="."))
+            rows = table_sales(frame_table(sales), predictor, ReadOptions(decimal="."))
             assert not record_sales(log, predictor, *rows).errors
             alerted.append(bool(live_accuracy(log, predictor.schema, "flats").alerts))
             estimates = scored(valuer.Model(predictor), sales)["prediction"]

@@ -174,7 +174,7 @@ def redraw_report(store: Store, name: str, version: int, emit: Listener) -> None
     """Draw the report of a version that has none, by fitting its rows once more."""
     predictor = store.load(name, version)
     spec = make_spec(predictor.manifest.spec).changed(
-        id=predictor.schema.id, address=predictor.schema.address, keep_all_sales=True
+        id=predictor.schema.id, address=predictor.schema.address, keep={}, keep_all_sales=True
     )
     sales = kept_sales(predictor)
     table = training_table(sales.take(np.flatnonzero(sales.usable)), predictor.schema)

@@ -82,6 +82,14 @@ def train(
             rich_help_panel="The target",
         ),
     ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN=A,B",
+            help="Only the sales with these values, such as a validity code.",
+            rich_help_panel="The target",
+        ),
+    ] = None,
     keep_all_sales: Annotated[
         bool | None,
         Option(

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterable
 from datetime import date
 from difflib import get_close_matches
@@ -82,7 +83,7 @@ def spell_options(template: str, style: OptionStyle) -> str:
         if name is None:
             return mention[0]
         if style == "flag":
-            return f"--{name.replace('_', '-')} {value or ''}".rstrip()
+            return f"--{name.replace('_', '-')} {shlex.quote(value) if value else ''}".rstrip()
         if style == "query":
             return f"?{name}={value}" if value else f"?{name}"
         return f"{name}={value!r}" if value else name

@@ -10,7 +10,14 @@ from typing import Any
 
 from valuer.base.text import quote
 from valuer.model.market.addresses import plain_address
-from valuer.schemas.fields import KM_PER_UNIT, MAX_NUMBER, UNKNOWN_LEVEL, Field, Schema, level_key
+from valuer.schemas.fields import (
+    KM_PER_UNIT,
+    MAX_NUMBER,
+    UNKNOWN_LEVEL,
+    Field,
+    Schema,
+    level_finder,
+)
 from valuer.tables.cells import text_of
 from valuer.tables.dates import read_date
 from valuer.tables.numbers import parse_worded
@@ -112,19 +119,17 @@ def _number_parser(field: Field) -> Parser:
 
 
 def _category_parser(field: Field) -> Parser:
-    exact = {level: float(code) for code, level in enumerate(field.levels)}
-    loose = {level_key(level): code for level, code in exact.items()}
+    find = level_finder(field.levels)
 
     @cache
     def by_address() -> dict[str, float]:
-        return {plain_address(level): code for level, code in exact.items()}
+        return {plain_address(level): float(code) for code, level in enumerate(field.levels)}
 
     def read(sent: Any) -> float:
         if isinstance(sent, list | dict) or (isinstance(sent, float) and not math.isfinite(sent)):
             message = f"{quote(field.name)}: {quote(sent)} is not a category; send text"
             raise InvalidValueError(message, "string_type")
-        text = text_of(sent)
-        code = exact[text] if text in exact else loose.get(level_key(text), UNKNOWN_LEVEL)
+        code = find(text := text_of(sent))
         if code == UNKNOWN_LEVEL and field.describes == "address":
             return by_address().get(plain_address(text), UNKNOWN_LEVEL)
         return code

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from datetime import date
 from functools import cached_property
 from typing import Literal
@@ -25,6 +26,7 @@ ADDRESS = "address"  # The key of a whole address, in a model that has no field 
 LOCATION = "location"  # The factor that stands for all fields that say where a property is.
 KM_PER_UNIT: dict[LengthUnit | None, float] = {None: 0.0, "m": 1e-3, "ft": 0.3048e-3, "km": 1.0}
 
+_SPACED_SIGN = re.compile(r" ?([/&+,()-]) ?")
 _WHOLE_NUMBER = re.compile(r"(\d+)(?:\.0*)?")
 
 
@@ -112,6 +114,7 @@ class Target(ColumnFormat):
     positive: str | None = None
     above: float | None = None
     words: tuple[str, ...] | None = None
+    unit_column: str | None = None  # Its cells, such as Lac and Cr, multiply the amounts.
 
     @property
     def title(self) -> str:
@@ -275,10 +278,33 @@ class Schema(Frozen):
 
 
 def level_key(text: str) -> str:
-    """The form in which two spellings of one category are equal: `02134` and `2134.0` are."""
+    """The form in which two spellings of one label are equal: `02134` and `2134.0` are."""
     if text.isascii() and text.isdigit():  # The quick way, for most identifiers.
         return text.lstrip("0") or "0"
     key = " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
     key = key.removesuffix(".") or key
     whole = _WHOLE_NUMBER.fullmatch(key)
     return (whole[1].lstrip("0") or "0") if whole else key
+
+
+def category_key(text: str) -> str:
+    """As `level_key`, and `Brick / Frame` is `Brick/Frame`. Stored hashes are of `level_key`."""
+    return _SPACED_SIGN.sub(r"\1", level_key(text))
+
+
+def level_finder(levels: Sequence[str]) -> Callable[[str], float]:
+    """The function from a text to its index among `levels`, or UNKNOWN_LEVEL.
+
+    The nearer spelling wins, since an earlier release may have stored two as levels of their own.
+    """
+    exact, near, loose = (
+        {key(level): float(code) for code, level in enumerate(levels)}
+        for key in (str, level_key, category_key)
+    )
+
+    def find(text: str) -> float:
+        if (code := exact.get(text)) is None and (code := near.get(level_key(text))) is None:
+            return loose.get(category_key(text), UNKNOWN_LEVEL)
+        return code
+
+    return find

@@ -151,7 +151,7 @@ UPDATE_KEYS = "mode based_on digest fitted_at faults"
 EVALUATION_KEYS = "method train_rows test_rows folds refitted excluded_rows"
 SCHEMA_KEYS = """fields target ratios latitude longitude date id address deed xy_unit date_parts
     encoding columns located_by_street strata point"""
-TARGET_KEYS = "decimal day_first name label unit sign cap labels positive above words"
+TARGET_KEYS = "decimal day_first name label unit sign cap labels positive above words unit_column"
 DECLARATION_KEYS = """decimal day_first kind label unit description hint minimum greater_than
     maximum optional example"""
 FIELD_KEYS = f"""{DECLARATION_KEYS} name low high levels typical factor importance blanks words
@@ -160,7 +160,7 @@ RATIO_KEYS = "name numerator denominator fitted low high"
 SPEC_KEYS = """target description method seed private features ignore categorical show latitude
     longitude x y xy_unit date id address fields ratios min_target max_target keep_all_sales cap
     above labels positive scale learners increasing decreasing penalty C l1_ratio degree
-    interactions solver comparables strata vertical_equity"""
+    interactions solver comparables strata vertical_equity keep"""
 
 
 def load_manifest(stored: Any) -> Manifest:

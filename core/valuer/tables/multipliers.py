@@ -1,10 +1,12 @@
 """The words that multiply a number, such as `thousand`, `Mio` and `万`."""
 
+import math
 import re
 from collections import defaultdict
 from functools import cache
 
 from valuer.tables.calendar_names import LANGUAGES
+from valuer.tables.cells import Cell, is_blank, text_of
 
 MAX_MULTIPLIER = 1e9
 MIN_LETTERS = 3  # The CLDR's shorter abbreviations, such as `t` and `mi`, are units as often.
@@ -36,6 +38,14 @@ def multiplier(word: str, currency: str | None = None) -> float | None:
     if len(word) == 2 and word[0] in "千천" and (times := multiplier(word[1])):  # As in 3千万.
         return 1e3 * times
     return _COMMON.get(folded) or _number_words().get(folded)
+
+
+def unit_multiplier(cell: Cell) -> float:
+    """What a cell of a column of units, such as `Lac`, multiplies a price by: 1 if it is blank, and
+    NaN if it is no number word."""
+    if is_blank(cell):
+        return 1.0
+    return multiplier(text_of(cell).strip(" ."), currency="¤") or math.nan
 
 
 @cache

@@ -49,7 +49,7 @@ _YEARS_AND_MONTHS = re.compile(
 )
 _FRACTION_OR_MORE = re.compile(r"(\d{1,3})(?: ?\+|[ -]([1-3])/([24]))", re.ASCII)
 _AREA_NAMES = dict.fromkeys(
-    ("m²", "m2", "㎡", "м²", "м2", "sqm", "squaremetres", "squaremeters"), "m²"
+    ("m²", "m2", "㎡", "м²", "м2", "sqm", "sqmt", "squaremetres", "squaremeters"), "m²"
 )
 _AREA_NAMES |= dict.fromkeys(("ft²", "ft2", "sqft", "squarefeet"), "sq ft")
 _RANGE_JOINERS = [

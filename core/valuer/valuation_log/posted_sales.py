@@ -1,5 +1,6 @@
 """Reads the closed sales that a caller posts, as whole rows or by an id."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ import numpy as np
 from pydantic_core import from_json
 
 from valuer.base.arrays import Ints
-from valuer.base.text import quote
+from valuer.base.text import join_truncated, quote
 from valuer.errors import InputError
 from valuer.inference.predictor import Predictor
 from valuer.inference.table_inputs import FieldColumns, identifiers_in, read_column
@@ -19,6 +20,8 @@ from valuer.model.market.sales_table import GUESSED_DATE, UNKNOWN_DATE, SalesTab
 from valuer.schemas.fields import UNKNOWN_LEVEL, Field, Kind, Schema
 from valuer.schemas.options import Options
 from valuer.tables.cells import Cell, is_blank, text_of
+from valuer.tables.keeping import other_rows
+from valuer.tables.multipliers import unit_multiplier
 from valuer.tables.table import ReadOptions, Table
 from valuer.valuation_log.entries import property_key
 from valuer.valuation_log.sale_repository import StoredSale
@@ -43,12 +46,10 @@ class PostedSale:
 
 
 def table_sales(
-    table: Table, schema: Schema, options: ReadOptions, carried: Sequence[str] = ()
+    table: Table, predictor: Predictor, options: ReadOptions
 ) -> tuple[dict[str, Any], list[str]]:
-    """A table's rows as JSON would give them, by line; and why some cannot be read.
-
-    `carried` are as `carried_columns` gives them.
-    """
+    """A table's rows as JSON would give them, by line; and why some cannot be read."""
+    schema = predictor.schema
     table, target = table.with_derived(schema), schema.target
     table.require(target.name, "the target")
     kind: Kind = "number" if target.has_amounts else "category"
@@ -64,7 +65,8 @@ def table_sales(
                 text_of(cells[r]) if r in refused else field.decode(v)
                 for r, v in enumerate(values.tolist())
             ]
-    for name in ("valuation_id", "sale_id", *schema.naming_columns, *carried):
+    others = *carried_columns(predictor), *predictor.manifest.spec["keep"], target.unit_column
+    for name in filter(None, ("valuation_id", "sale_id", *schema.naming_columns, *others)):
         columns.setdefault(name, identifiers_in(table, name) or [None] * len(table))
     rows = {
         table.line(row): UNREADABLE
@@ -103,7 +105,7 @@ def read_sale(
     schema, target = predictor.schema, predictor.schema.target.name
     if not isinstance(sent, Mapping):
         raise InputError(f"a sale must be an object with {quote(target)}")
-    value, valuation, doubt = predictor.task.read_target(sent.get(target)), None, ""
+    value, valuation, doubt = _kept_target(predictor, sent), None, ""
     date = (
         {}
         if not schema.date or is_blank(sent.get(schema.date))
@@ -138,6 +140,23 @@ def read_sale(
     ):
         raise InputError(f"{quote(schema.date)}: {row[schema.date]} is over a year ahead")
     return PostedSale(place, row | {target: value}, key, doubt, valuation, sale_id)
+
+
+def _kept_target(predictor: Predictor, sent: Mapping[str, Any]) -> Any:
+    """A sale's target, times any unit beside it. InputError if the model keeps no such sale."""
+    for name, values in predictor.manifest.spec["keep"].items():
+        if sent.get(name) is not None and other_rows([sent[name]], values):
+            raise InputError(
+                f"{quote(name)} is {quote(text_of(sent[name]))}, and {predictor.name} keeps only "
+                f"the sales with {join_truncated(map(quote, values))}"
+            )
+    target = predictor.schema.target
+    value = predictor.task.read_target(sent.get(target.name))
+    if not target.unit_column or isinstance(value, str):
+        return value
+    if math.isnan(times := unit_multiplier(unit := sent.get(target.unit_column))):
+        raise InputError(f"{quote(target.unit_column)}: {quote(unit)} is not a known unit")
+    return predictor.task.read_target(round(value * times, 6))
 
 
 def canonical_row(

@@ -20,7 +20,7 @@ from valuer.store.versions import Store
 from valuer.tables.table import concatenated
 from valuer.valuation_log.closed_sales import record_sales
 from valuer.valuation_log.live_error import GROUPINGS, live_accuracy
-from valuer.valuation_log.posted_sales import carried_columns, table_sales
+from valuer.valuation_log.posted_sales import table_sales
 from valuer.valuation_log.repository import ValuationLog
 from valuer.valuation_log.sale_repository import CURSOR, sales_page, withdraw_sale
 from valuer_service.monitoring.log_writer import open_log
@@ -155,8 +155,7 @@ def _record(
     if request.content_type.lower().startswith(TABLE_TYPES):
         upload = read_upload(predictor, request)
         assert upload
-        table, carried = concatenated(upload.chunks), carried_columns(predictor)
-        rows, errors = table_sales(table, predictor.schema, upload.reading, carried)
+        rows, errors = table_sales(concatenated(upload.chunks), predictor, upload.reading)
     else:
         sent = parse_json(request.body)
         sent = sent if isinstance(sent, list) else [sent]

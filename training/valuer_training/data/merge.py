@@ -52,9 +52,12 @@ def default_name(sources: Any) -> str:
 def _inherited(spec: Spec, changes: Mapping[str, Any]) -> dict[str, Any]:
     """A stored spec, less the fields that the changes leave out."""
     asked = make_spec(
-        {"target": spec.target, **{k: changes[k] for k in ("ignore", "show") if k in changes}}
+        {
+            "target": spec.target,
+            **{k: changes[k] for k in ("ignore", "show", "keep") if k in changes},
+        }
     )
-    dropped = {loose_key(name) for name in (*asked.ignore, *asked.show)}
+    dropped = {loose_key(name) for name in (*asked.ignore, *asked.show, *asked.keep)}
     if features := changes.get("features"):
         dropped |= {*map(loose_key, spec.features)} - {loose_key(str(name)) for name in features}
 

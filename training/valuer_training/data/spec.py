@@ -13,6 +13,7 @@ from valuer.model.transform import TransformName
 from valuer.schemas.fields import Declaration, Frozen, LengthUnit
 from valuer.schemas.manifest import Method
 from valuer.schemas.options import as_input_error
+from valuer.tables.cells import text_of
 
 Penalty = Literal["l2", "l1", "elasticnet", "none"]
 Learner = Literal[
@@ -52,6 +53,7 @@ class Spec(Frozen):
 
     min_target: float | None = None
     max_target: float | None = None
+    keep: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     keep_all_sales: bool = False
     cap: float | None = None
     above: float | Literal["median"] | None = None
@@ -78,6 +80,21 @@ class Spec(Frozen):
         """One text may list the columns, as the flag does."""
         return [name.strip() for name in given.split(",")] if isinstance(given, str) else given
 
+    @field_validator("keep", mode="before")
+    @classmethod
+    def _as_values(cls, given: object) -> object:
+        """Texts such as `COLUMN=A,B` will do, as the flag has them, and so will a lone value."""
+        if isinstance(given, Mapping):
+            listed = {k: v if isinstance(v, list | tuple | set) else [v] for k, v in given.items()}
+        else:
+            listed = {}
+            for text in map(str, given if isinstance(given, list | tuple) else [given]):
+                column, equals, values = map(str.strip, text.partition("="))
+                if not equals:
+                    raise InputError(f"[[keep]] takes COLUMN=A,B, and not {quote(text)}.")
+                listed[column] = [*listed.get(column, ()), *values.split(",")]
+        return {name: [text_of(value).strip() for value in listed[name]] for name in listed}
+
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         if (self.latitude is None) != (self.longitude is None):
@@ -96,7 +113,7 @@ class Spec(Frozen):
             raise InputError("[[above]] makes classes, which [[method=linear]] cannot fit.")
         if self.labels[0] == self.labels[1]:
             raise InputError("The two labels must differ.")
-        if both := set(self.features) & {*self.ignore, *self.show}:
+        if both := set(self.features) & {*self.ignore, *self.show, *self.keep}:
             raise InputError(f"{quote(min(both))} is both in [[features]] and left out of the fit.")
         return self
 

@@ -1,14 +1,15 @@
 """The rows that training leaves out, each with its reason."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 
 import numpy as np
 
 from valuer.base.arrays import Ints
-from valuer.base.text import format_rows, join_truncated
-from valuer.tables.cells import Cell
+from valuer.base.text import format_rows, join_truncated, quote
+from valuer.tables.cells import Cell, text_of
 from valuer.tables.formats.writing import csv_text
+from valuer.tables.keeping import other_rows
 from valuer.tables.table import Table, name_key
 from valuer.tables.totals import totals_rows
 from valuer_training.data.events import Concern, Note
@@ -17,6 +18,7 @@ from valuer_training.data.events import Concern, Note
 class Reason(StrEnum):
     UNREADABLE_ROW = "cells that do not line up with the header"
     TOTALS = "a row of totals"
+    NOT_KEPT = "a value that is not among those kept"
     BLANK_TARGET = "a blank target"
     UNREADABLE_TARGET = "a target that cannot be read"
     BEYOND_LIMITS = "a target beyond the limits asked for"
@@ -33,6 +35,7 @@ class Reason(StrEnum):
 SCREENED = Reason.NOMINAL, Reason.WILD, Reason.MANY_PARCELS, Reason.LESSER_PART
 _KEEP = "To keep them, use [[keep_all_sales]]."
 _ADVICE = {Reason.BEYOND_LIMITS: "See [[min_target]] and [[max_target]]."}
+_ADVICE |= {Reason.NOT_KEPT: "See [[keep]]."}
 _ADVICE |= dict.fromkeys((*SCREENED, Reason.REPEAT), _KEEP)
 
 
@@ -64,6 +67,16 @@ class Exclusions:
                 self.reasons[row] = reason
                 self._details[row] = detail(row) if detail else self.table.line(row)
 
+    def keep_only(self, keep: Mapping[str, Sequence[str]]) -> None:
+        """Exclude the rows with other values than these, in those columns that the table has."""
+        for name, position in self.table.match(list(keep)).items():
+            cells = self.table.columns[position]
+            cited = {
+                row: f"{self.table.where(row, position)}: {quote(text_of(cells[row]))}"
+                for row in other_rows(cells, keep[name])
+            }
+            self.add(cited, Reason.NOT_KEPT, cited.__getitem__)
+
     def notes(self, *, advising: bool = True) -> Iterator[Note]:
         """A note for each reason, with its count, some examples, and perhaps advice on training."""
         listed = self.listed
@@ -71,7 +84,8 @@ class Exclusions:
             if rows := [row for row in listed if self.reasons[row] == reason]:
                 examples = join_truncated((self._details[r].rstrip(".") for r in rows), 3, "; ")
                 text = f"Left out {format_rows(len(rows))} with {reason}: {examples}."
-                share, asked = len(rows) / len(self.table), reason == Reason.BEYOND_LIMITS
+                share = len(rows) / len(self.table)
+                asked = reason in (Reason.BEYOND_LIMITS, Reason.NOT_KEPT)
                 concern = Concern.NONE if asked else Concern.of_share(share)
                 yield Note(f"{text} {_ADVICE.get(reason, '') * advising}".rstrip(), concern)
 

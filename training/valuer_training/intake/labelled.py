@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
-from valuer.base.text import format_rows
+from valuer.base.text import format_rows, quote
 from valuer.errors import InputError
 from valuer.inference.directory import Names
 from valuer.inference.inputs import Inputs
@@ -78,11 +78,12 @@ def read_labelled(
     options: ReadOptions,
     resolver: Resolver | None = None,
 ) -> Labelled:
-    """No sale is screened out. A blank cell is filled from the record, if a `resolver` finds one,
-    and else as in training."""
+    """No sale is screened out, but by the spec's `keep`. A blank cell is filled from the record, if
+    a `resolver` finds one, and else as in training."""
     table = table.with_derived(schema)
     excluded = Exclusions(table)
     require_columns(table, schema, resolver, allow_missing=False)
+    excluded.keep_only(spec.keep)
     amounts, _ = read_amounts(excluded, schema.target, spec, options)
     columns = FieldColumns(table, schema)
     formats = columns.formats(table, options, columns.votes(table))
@@ -100,6 +101,15 @@ def read_labelled(
     return Labelled(inputs, sales, excluded)
 
 
+def unscreened_notes(table: Table, spec: Spec) -> list[str]:
+    """A sentence for each column by which a model keeps its sales, and which a table lacks."""
+    return [
+        f"The table has no column {quote(name)}, so every sale is taken to be one that is kept."
+        for name in spec.keep
+        if not table.match([name])
+    ]
+
+
 def read_test_rows(
     table: Table,
     training: Dataset,
@@ -115,6 +125,7 @@ def read_test_rows(
     schema = training.schema
     labelled = read_labelled(table, schema, spec, options, resolver)
     remarks, sales = [note.template for note in labelled.excluded.notes()], labelled.sales
+    remarks += unscreened_notes(table, spec)
     properties = training.sales.joined(sales).properties[len(training) :]
     properties[properties > training.sales.properties.max()] = NO_PROPERTY
     test = Dataset(schema, replace(sales, properties=properties), np.arange(len(sales)))

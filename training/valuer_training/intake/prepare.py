@@ -32,7 +32,7 @@ from valuer_training.intake.roles import (
     with_table_names,
 )
 from valuer_training.intake.roll import RollTable, read_roll, with_ages_at_sale
-from valuer_training.intake.rules import Column
+from valuer_training.intake.rules import Column, rules_for
 from valuer_training.intake.sale_date import needless_dates, with_joined_date
 from valuer_training.intake.schema import (
     described,
@@ -44,6 +44,8 @@ from valuer_training.intake.schema import (
 from valuer_training.intake.screening import is_sale_price, nominal_rows, screen
 from valuer_training.intake.sizes import with_directions
 from valuer_training.intake.target import infer_target
+from valuer_training.intake.units import area_notes
+from valuer_training.intake.validity import check_keep, code_notes, guess_keep
 
 MIN_AUTO_ROWS = 30
 _TO_KEEP = "to keep it, list it in [[features]] with the rest"
@@ -80,6 +82,9 @@ def prepare(
         table, spec = joined.sales, joined.spec
     table, spec, point = with_split_point(table, spec)
     spec, excluded = with_table_names(spec, table), Exclusions(table)
+    check_keep(table, spec)
+    spec = spec.changed(keep=guess_keep(table, spec, of_keeping := list[Note]()))
+    excluded.keep_only(spec.keep)
     target = infer_target(excluded, spec, options)
     spec = spec.changed(method=target.method)
     spec.check_method()
@@ -96,7 +101,7 @@ def prepare(
     usable, amounts = table.take(kept.tolist()) if excluded.reasons else table, target.amounts[kept]
 
     columns = profiles_of(usable, spec)
-    roles = choose_roles(columns, spec, amounts, date_parts)
+    roles = choose_roles(columns, spec, amounts, rules_for(spec, date_parts, target.units))
     identifier, address = choose_names(columns, roles, spec)
     roles = with_names(roles, address, asked, spec.id)
     roles = with_point_roles(roles, point)
@@ -128,9 +133,10 @@ def prepare(
         notes += screen(data, np.flatnonzero(repeats), excluded, priced)
         _require_rows(excluded, 1)
         data = data.take(np.searchsorted(kept, excluded.kept), with_texts=True)
+        notes += code_notes(data)
     schema = with_directions(described(data, spec, notes), data, spec, notes)
-    notes += table_notes(schema, roles.values(), screens)
-    notes = [*excluded.notes(), *of_join, *target.notes, *notes]
+    notes += [*area_notes(columns, roles), *table_notes(schema, roles.values(), screens)]
+    notes = [*excluded.notes(), *of_keeping, *of_join, *target.notes, *notes]
     notes += [Note(text, Concern.MEDIUM) for text in table.encoding_notes]
     return Prepared(
         replace(data, schema=schema), resolved_spec(spec, schema), list(roles.values()), notes,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 
-from valuer.schemas.fields import level_key
+from valuer.schemas.fields import category_key, level_key
 from valuer.tables.calendar_names import name_of
 from valuer.tables.cells import Cell, is_blank, text_of
 from valuer.tables.dates import DIGIT_PATTERNS, compact_month, digits_date, whole_date
@@ -102,7 +102,7 @@ class ColumnProfile:
     @cached_property
     def levels(self) -> int:
         """How many categories the cells would make."""
-        return len(set(map(level_key, self.counts)))
+        return len(set(map(category_key, self.counts)))
 
     @cached_property
     def shared_words(self) -> tuple[str, ...] | None:
@@ -156,7 +156,7 @@ def category_levels(cells: Sequence[Cell]) -> tuple[str, ...]:
     levels: dict[str, str] = {}
     counts = Counter(" ".join(text_of(cell).split()) for cell in cells)
     for text in sorted(filter(None, counts), key=lambda text: (-counts[text], text)):
-        levels.setdefault(level_key(text), text)
+        levels.setdefault(category_key(text), text)
     if all(key.isdecimal() and len(key) < 100 for key in levels):
         return tuple(levels[key] for key in sorted(levels, key=int))
     return tuple(sorted(levels.values()))

@@ -1,6 +1,6 @@
 """Gives every column of a table its role. What the spec says overrides what is guessed."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from valuer.base.arrays import Floats
@@ -12,7 +12,7 @@ from valuer_training.data.spec import COLUMN_LISTS, NONE, Spec, make_spec
 from valuer_training.intake.address import find_address
 from valuer_training.intake.coordinates import find_coordinates
 from valuer_training.intake.identifiers import property_column, refine_identifiers
-from valuer_training.intake.rules import ASKED, Column, first_match, rules_for
+from valuer_training.intake.rules import ASKED, Column, Rule, first_match
 from valuer_training.intake.sale_date import find_sale_date
 
 
@@ -36,6 +36,7 @@ def with_table_names(spec: Spec, table: Table) -> Spec:
             changes[option] = spelled(name, option)
     for option in COLUMN_LISTS:
         changes[option] = tuple(dict.fromkeys(spelled(n, option) for n in getattr(spec, option)))
+    changes["keep"] = {spelled(name, "keep"): values for name, values in spec.keep.items()}
     for name in spec.fields:
         table.require(name, "declared in the spec")
     changes["ratios"] = {
@@ -52,14 +53,13 @@ def profiles_of(table: Table, spec: Spec) -> dict[int, Column]:
 
 
 def choose_roles(
-    columns: Mapping[int, Column], spec: Spec, amounts: Floats, date_parts: Collection[str]
+    columns: Mapping[int, Column], spec: Spec, amounts: Floats, rules: Sequence[Rule]
 ) -> dict[int, ColumnRole]:
     """Each column's role by the rules, and then by the steps that compare columns."""
     others = spec.latitude, spec.longitude, spec.x, spec.y, spec.date, spec.id, *spec.address
-    others += (spec.strata,)
+    others += (spec.strata, *spec.keep)
     if spec.target in (*spec.features, *others):
         raise InputError(f"{quote(spec.target)} is the target, so it can have no other role.")
-    rules = rules_for(spec, date_parts)
     roles = {p: first_match(column, rules, spec.features) for p, column in columns.items()}
     for step in (_keep_a_field, find_coordinates, find_sale_date):
         roles |= step(columns, roles, spec)

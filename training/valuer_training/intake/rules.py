@@ -19,11 +19,13 @@ from valuer_training.intake.vocabulary import (
     other_words,
     says,
     says_code,
+    says_sale_code,
     words,
 )
 
 MOSTLY_UNIQUE, OFTEN_UNIQUE = 0.9, 0.5
 MAX_ROWS_OF_A_DEED = 20  # On average, in a register that has a row for each parcel.
+MAX_SALE_CODES = 60
 MAX_PROSE_LEVELS = 100  # Fewer texts that often repeat are categories, however long.
 ASKED, CONTACTS = "as asked", "it holds e-mail addresses, telephone numbers or links"
 PEOPLE = "it may name people or where they live, which is never stored"
@@ -139,6 +141,10 @@ def _has_worded_numbers(c: Column) -> bool:
     return c.numbers <= 0.5 and not says(c.name, "address") and c.has_worded_numbers()
 
 
+def _has_sale_codes(c: Column) -> bool:
+    return says_sale_code(c.name) and c.levels <= MAX_SALE_CODES and c.share(str.isdecimal) == 1
+
+
 def _has_padded_codes(c: Column) -> bool:
     return c.has_leading_zeros() and not says(c.name, "zero_padded")
 
@@ -180,6 +186,7 @@ KIND_RULES = (
         "its few numbers stand among words",
         lambda c: not c.is_target and c.has_named_levels(),
     ),
+    Rule(Role.CATEGORY, "its name says that it holds a sale's code", _has_sale_codes),
     Rule(Role.CATEGORY, "its name says that it is a postcode", lambda c: says(c.name, "postcode")),
     Rule(Role.CATEGORY, "its leading zeros mark codes", _has_padded_codes),
     Rule(Role.NUMBER, "its cells are numbers", lambda c: c.numbers == 1),
@@ -187,8 +194,11 @@ KIND_RULES = (
 )
 
 
-def rules_for(spec: Spec, date_parts: Collection[str]) -> list[Rule]:
-    """Every rule in order: what the spec asks for, then UNFITTED_RULES, then KIND_RULES."""
+def rules_for(spec: Spec, date_parts: Collection[str], units: Collection[str]) -> list[Rule]:
+    """Every rule in order: what the spec asks for, then UNFITTED_RULES, then KIND_RULES.
+
+    `units` are the columns that say what the target is counted in.
+    """
 
     def among(*names: str | None) -> Callable[[Column], bool]:
         return lambda c: c.name in names
@@ -203,6 +213,8 @@ def rules_for(spec: Spec, date_parts: Collection[str]) -> list[Rule]:
         Rule(Role.DATE_PART, "it is part of the sale date", among(*date_parts)),
         Rule(Role.LEFT_OUT, ASKED, among(*spec.ignore)),
         Rule(Role.SHOWN, "as asked: carried for comparables, not fitted", among(*spec.show)),
+        Rule(Role.LEFT_OUT, "it picks the sales; see [[keep]]", among(*spec.keep)),
+        Rule(Role.LEFT_OUT, "it gives the target's unit", among(*units)),
         Rule(Role.IDENTIFIER, ASKED, among(*{spec.id} - {*spec.features})),
         *(
             Rule(Role(k), ASKED, among(*(n for n in kinds if kinds[n] == k)))

@@ -1,16 +1,27 @@
 """Reads the target column: numbers or labels, and which rows have one."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.text import format_number, format_rows, join_truncated, quote
 from valuer.errors import InputError
-from valuer.schemas.fields import ColumnFormat, Declaration, Kind, Target, level_key
+from valuer.schemas.fields import (
+    UNKNOWN_LEVEL,
+    ColumnFormat,
+    Declaration,
+    Kind,
+    Target,
+    level_finder,
+    level_key,
+)
 from valuer.schemas.manifest import Method
 from valuer.tables.cells import is_blank, text_of
 from valuer.tables.conventions import collect_votes, infer_formats
+from valuer.tables.multipliers import unit_multiplier
 from valuer.tables.numbers import currency_of, has_currency, parse_worded, read_numbers
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.events import Concern, Note
@@ -19,6 +30,7 @@ from valuer_training.intake.exclusions import Exclusions, Reason
 from valuer_training.intake.notes import ambiguities, format_bad_cells, word_notes
 from valuer_training.intake.profile import FEW_VALUES, category_levels
 from valuer_training.intake.rules import Column
+from valuer_training.intake.units import check_one_scale, multiplying_column, target_units
 from valuer_training.intake.vocabulary import WORDS, says
 
 MAX_CLASSES = 50
@@ -33,6 +45,7 @@ class TargetColumn:
     method: Method
     amounts: Floats
     notes: list[Note]
+    units: Collection[str] = ()  # The columns that give its unit.
 
 
 def read_amounts(
@@ -43,12 +56,14 @@ def read_amounts(
     position = table.require(target.name, "the target")
     cells, column_format = table.columns[position], ColumnFormat()
     if not target.has_amounts:
-        codes = {level_key(label): float(code) for code, label in enumerate(target.labels)}
-        known = {text: codes.get(level_key(text), np.nan) for text in set(map(text_of, cells))}
-        amounts, wanted = np.array([known[text_of(cell)] for cell in cells]), "a known label"
+        amounts = np.array(list(map(cache(level_finder(target.labels)), map(text_of, cells))))
+        amounts[amounts == UNKNOWN_LEVEL], wanted = np.nan, "a known label"
     else:
         amounts, column_format = read_target_column(table, position, target, options)
         wanted = "a number"
+        for units in table.match([target.unit_column] if target.unit_column else []).values():
+            amounts *= list(map(unit_multiplier, table.columns[units]))
+            amounts, wanted = amounts.round(6), f"a number in a known {quote(target.unit_column)}"
     missing = np.flatnonzero(np.isnan(amounts)).tolist()
     excluded.add((row for row in missing if is_blank(cells[row])), Reason.BLANK_TARGET)
     excluded.add(
@@ -70,9 +85,8 @@ def read_target_column(
     kinds: dict[int, Kind] = {position: "number"}
     votes = collect_votes(table, kinds, [position] * (target.words is not None))
     column_format = infer_formats(table, kinds, {position: target}, options, votes)[position]
-    return read_numbers(
-        table.columns[position], column_format.decimal, target.words
-    ).values, column_format
+    amounts = read_numbers(table.columns[position], column_format.decimal, target.words).values
+    return amounts, column_format
 
 
 def infer_target(excluded: Exclusions, spec: Spec, options: ReadOptions) -> TargetColumn:
@@ -91,17 +105,27 @@ def infer_target(excluded: Exclusions, spec: Spec, options: ReadOptions) -> Targ
         if not declared.kind and spec.target not in spec.categorical:
             _refuse_unread_money(table, position, column, spec)
         return _labelled(excluded, spec, target, category_levels(cells), options)
-    target = target.model_copy(update={"words": column.shared_words})
+    units = target_units(table, excluded.kept.tolist(), spec)
+    reading = {"words": column.shared_words, "unit_column": multiplying_column(units)}
+    target = target.model_copy(update=reading)
     amounts, column_format = read_amounts(excluded, target, spec, options)
     target = target.model_copy(update={"decimal": column_format.decimal})
     notes = list(ambiguities(table, position, "number", column_format, options))
     notes += word_notes(table, position, amounts, target.words)
     present = amounts[excluded.kept]
+    for name in units:
+        if name == target.unit_column:
+            text = f"Each {quote(spec.target)} is multiplied by its {quote(name)}. See [[ignore]]."
+            notes.append(Note(text, Concern.NONE))
+        else:
+            notes += check_one_scale(table.take(excluded.kept.tolist()), name, present, spec.target)
     if spec.above is not None:
         cut = float(np.median(present)) if spec.above == "median" else spec.above
         target = target.model_copy(update={"labels": spec.labels, "above": cut})
         classes = (present > cut).astype(np.int64)
-        return TargetColumn(_with_positive(target, classes, spec), "logistic", amounts, notes)
+        return TargetColumn(
+            _with_positive(target, classes, spec), "logistic", amounts, notes, units
+        )
     binary = set(np.unique(present)) <= {0, 1} and spec.method == "auto" and not declared.kind
     if binary or spec.method == "logistic":
         labels = category_levels([table.columns[position][row] for row in excluded.kept.tolist()])
@@ -111,7 +135,9 @@ def infer_target(excluded: Exclusions, spec: Spec, options: ReadOptions) -> Targ
             f"The target {quote(spec.target)} is {format_number(present[0])} in every row."
         )
     unit = target.unit or currency_of(next(iter(column.counts)))
-    return TargetColumn(target.model_copy(update={"unit": unit}), spec.method, amounts, notes)
+    return TargetColumn(
+        target.model_copy(update={"unit": unit}), spec.method, amounts, notes, units
+    )
 
 
 def with_limits(target: Target, amounts: Floats, spec: Spec, notes: list[Note]) -> Target:

@@ -43,7 +43,12 @@ def nearly_says(name: str, topic: str) -> bool:
     return says(name, topic) or any(near)
 
 
+def says_sale_code(name: str) -> bool:
+    """Whether a name is like `qualified`, `sale type` or `deed_code`."""
+    return says(name, "validity") or (says(name, "sale", "instrument") and says(name, "terms"))
+
+
 def known_only_after_sale(name: str) -> bool:
     """Whether a name is like `buyer`, `days on market` or `sale type`."""
-    pairs = ("days", "market"), ("sale", "terms")
-    return says(name, "after_sale") or any(says(name, a) and says(name, b) for a, b in pairs)
+    is_time_listed = says(name, "days") and says(name, "market")
+    return says(name, "after_sale") or is_time_listed or says_sale_code(name)

@@ -11,7 +11,7 @@ from valuer.model.artifact import Artifact
 from valuer.model.features.encoding import LOOKUP, Encoding
 from valuer.model.market.roll import Roll
 from valuer.model.market.sales_table import SalesTable
-from valuer.schemas.fields import UNKNOWN_LEVEL, Schema, level_key
+from valuer.schemas.fields import UNKNOWN_LEVEL, Schema, level_finder
 
 
 def with_fields(schema: Schema, changes: Mapping[int, dict[str, Any]]) -> Schema:
@@ -24,8 +24,7 @@ def with_fields(schema: Schema, changes: Mapping[int, dict[str, Any]]) -> Schema
 
 def codes_of(texts: Iterable[str], levels: tuple[str, ...]) -> Floats:
     """Each text's number among `levels`, or UNKNOWN_LEVEL."""
-    codes = {level_key(level): code for code, level in enumerate(levels)}
-    return np.array([codes.get(level_key(text), UNKNOWN_LEVEL) for text in texts], np.float64)
+    return np.array(list(map(level_finder(levels), texts)), np.float64)
 
 
 def recoded(sales: SalesTable, old: Schema, new: Schema) -> SalesTable:

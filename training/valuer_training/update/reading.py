@@ -20,7 +20,7 @@ from valuer_training.data.events import Concern, Note, Role
 from valuer_training.data.spec import Spec
 from valuer_training.intake.exclusions import Exclusions
 from valuer_training.intake.join import join_roll
-from valuer_training.intake.labelled import Labelled, read_labelled, sales_in
+from valuer_training.intake.labelled import Labelled, read_labelled, sales_in, unscreened_notes
 from valuer_training.intake.profile import category_levels
 from valuer_training.intake.register import make_register
 from valuer_training.intake.roll import RollTable, read_roll
@@ -67,8 +67,10 @@ def read_new_sales(
     """Both kinds of source as one table, or None if there is neither."""
     schema, table = active.schema, files and files.with_derived(active.schema)
     first_logged = len(table) if table else 0
-    if table and logged:
-        table = joined([("the file", table), ("the log", logged.table)], reading)
+    notes += [Note(text, Concern.MEDIUM) for text in unscreened_notes(table, spec)] if table else []
+    if table and logged:  # The log took in no other sales than are kept.
+        both = [("the file", table), ("the log", logged.table)]
+        table = joined([(name, _as_kept(part, spec)) for name, part in both], reading)
     if not (table := table or (logged and logged.table)):
         return None
     labelled = read_labelled(table, schema, spec, reading, active.resolver)
@@ -92,6 +94,14 @@ def read_new_sales(
     return NewSales(
         schema, sales, labelled.excluded, rows, sources, logged_at, is_withdrawn, first_logged
     )
+
+
+def _as_kept(table: Table, spec: Spec) -> Table:
+    """The table with a value that is kept, in each column of the spec's `keep` that it lacks."""
+    for name, values in spec.keep.items():
+        if not table.match([name]):
+            table = table.with_column(name, [values[0]] * len(table))
+    return table
 
 
 def with_roll(active: Predictor, spec: Spec, given: RollTable, notes: list[Note]) -> Predictor:

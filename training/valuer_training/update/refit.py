@@ -23,7 +23,7 @@ from valuer_training.update.levels import recoded, with_fields
 from valuer_training.update.merge import Merged
 
 _HISTORY = ("fixed_ids", "given_at", "date_doubts")
-_READING = {"decimal", "day_first", "words", "digits", "blanks", "percent"}
+_READING = {"decimal", "day_first", "words", "digits", "blanks", "percent", "unit_column"}
 
 
 def refitted(active: Predictor, spec: Spec, merged: Merged, emit: Listener) -> Trained:
@@ -33,6 +33,7 @@ def refitted(active: Predictor, spec: Spec, merged: Merged, emit: Listener) -> T
         id=schema.id,
         address=schema.address,
         strata=schema.strata or spec.strata,
+        keep={},
         keep_all_sales=True,
     )
     table = training_table(merged.sales.take(rows), schema)

@@ -46,7 +46,8 @@ def lift_manifest(old: Stored) -> Stored:
     fields = [f | added | {"direction": signs.get(f["name"], 0)} for f in old["schema"]["fields"]]
     schema = old["schema"] | {"address": [], "deed": None, "fields": fields}
     schema |= {"located_by_street": False, "strata": None, "point": []}
-    spec = old["spec"] | {"address": [], "strata": None, "vertical_equity": False}
+    schema["target"] = schema["target"] | {"unit_column": None}
+    spec = old["spec"] | {"address": [], "strata": None, "vertical_equity": False, "keep": {}}
     return old | {"schema": schema, "spec": spec, "kinds": {}, "properties": 0, "update": None}
 
 

@@ -9,7 +9,6 @@ from tests.support.intake import TOWN, notes, prepared, role
 
 PLAIN = TOWN[["sold", "area", "rooms", "kind", "price"]]
 ADDRESSES = [f"{row % 40 + 1} {'ABCD'[row // 40]}lder Road" for row in range(len(TOWN))]
-RANDOM = np.random.default_rng(0)
 
 
 def test_an_identifier_of_few_rows_gives_way_to_the_address():
@@ -18,7 +17,9 @@ def test_an_identifier_of_few_rows_gives_way_to_the_address():
 
 
 def test_a_lot_number_that_unrelated_homes_share_names_none():
-    table = PLAIN.assign(lot=[f"Lot {n}" for n in RANDOM.integers(1, 150, len(TOWN))])
+    table = PLAIN.assign(
+        lot=[f"Lot {n}" for n in np.random.default_rng(0).integers(1, 150, len(TOWN))]
+    )
     assert prepared(table).data.schema.id is None
     assert prepared(table.assign(address=ADDRESSES)).data.schema.id == "address"
     resold = PLAIN.assign(lot=[f"Lot {n}" for n in range(len(TOWN))])
@@ -53,7 +54,7 @@ def test_parcels_of_one_day_and_price_are_left_out_however_many():
 
 
 def test_a_garage_at_the_price_of_its_house_is_left_out():
-    garages = PLAIN[:110].assign(area=RANDOM.uniform(8, 16, 110).round(1), rooms=0, kind="garage")
+    garages = PLAIN[:110].assign(area=(PLAIN.area / 8).round(1), rooms=0, kind="garage")
     done = prepared(pd.concat([PLAIN, garages]))
     assert done.excluded.kept.max() < len(PLAIN) <= len(done.data) + 2
     assert "rows with a deed's whole price on a lesser part" in notes(done)

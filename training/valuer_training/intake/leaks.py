@@ -1,143 +1,249 @@
-"""Finds columns that are the target in disguise, which no caller would know beforehand."""
+"""Finds columns that are the target in disguise, which no caller would know beforehand.
 
+There is one test: a column, alone or times or over another, gives the price far more closely than
+houses can be predicted. It passes in either of two ways, since the size of the error alone cannot
+tell a rounded tax from an honest asking price:
+
+- A straight line through it is within half the slack of the price in half the rows.
+- It puts nearly all rows in the order of their prices, as a rounded or banded figure does.
+"""
+
+import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from valuer.base.arrays import Floats
+from valuer.base.arrays import Floats, Ints
 from valuer.base.text import join_truncated, quote
 from valuer.schemas.fields import Field, Target
-from valuer_training.data.dataset import safe_std
-from valuer_training.data.events import ColumnRole
-from valuer_training.intake.vocabulary import WORDS, words
+from valuer.tables.cells import text_of
+from valuer.tables.numbers import parse_candidates
+from valuer_training.data.dataset import non_missing, safe_std, sample_rows
+from valuer_training.data.events import ColumnRole, Role
+from valuer_training.intake.rules import ASKED, Column
+from valuer_training.intake.vocabulary import WORDS, says, words
 
-# A relation counts if so large a share of the rows keep to it within this share of the target's
-# spread: nearly all after rounding, or most all but exactly. A predictor with r = 0.999 leaves
-# 0.045.
-AGREEMENTS = ((0.97, 0.015), (0.55, 0.001))
-MIN_COMPARED_ROWS = 10
-MAX_COMPARED_ROWS = 2_000
-SCREENED_ROWS = 24  # Every pair of columns is tried on so many rows, and only then on the rest.
+SLACK = 0.01  # Prices that differ by less than this share count as equal,
+SPREAD_SLACK = 0.03  # or by this share of their spread, if that is less.
+MAX_DISORDER = 0.1  # The share of rows that may be out of order, as typing errors are.
+MIN_STEPS = 6  # With fewer values, an honest column such as the kind may sort the prices too.
+MIN_BAND_PRICES = 5  # On average. With fewer, any texts would seem to be bands of the price.
+MIN_ROWS, MAX_ROWS = 10, 2_000
+SCREENED_PAIRS = 256  # Every two columns are tried on so many pairs of rows, and the best on all.
+MAX_PARTNERS = 3
 MAX_SUMMED_COLUMNS = 60
+
+_SPACE = re.compile(r"\S\s")
+_NUMBER = re.compile(r"\d+(?:[.,' ]\d{3})*(?:[.,]\d+)?")
+
+
+class _Price(NamedTuple):
+    """The target on the scale on which it is compared: its logarithm, if it is mostly positive."""
+
+    values: Floats
+    slack: float
+    is_log: bool
+
+    @classmethod
+    def of(cls, amounts: Floats) -> "_Price":
+        is_log = bool(np.mean(amounts > 0) > 0.9)
+        values = _log(amounts) if is_log else amounts
+        return cls(values, min(SPREAD_SLACK * _spread(values), SLACK if is_log else np.inf), is_log)
 
 
 def find_leaks(
-    columns: Mapping[int, tuple[Field, Floats]],
+    read: Mapping[int, tuple[Field, Floats]],
+    columns: Mapping[int, Column],
     roles: Mapping[int, ColumnRole],
     amounts: Floats,
     target: Target,
 ) -> dict[int, str]:
-    """How each field that gives the target away does so, by its position in the table."""
-    plain = {p: column for p, column in columns.items() if roles[p].role == column[0].kind}
-    if target.has_amounts:
-        numbers = {f.name: values for f, values in plain.values() if f.kind == "number"}
-        by_name = _numeric_leaks(numbers, amounts, target.name)
-    else:
+    """How each column that gives the target away does so, by its position in the table."""
+    plain = {p: column for p, column in read.items() if roles[p].role == column[0].kind}
+    if not target.has_amounts:
         how = "it is the target under other labels"
-        by_name = {f.name: how for f, values in plain.values() if _is_relabelling(values, amounts)}
-    leaks = [(p, by_name[field.name]) for p, (field, _) in plain.items() if field.name in by_name]
-    return dict(leaks[len(leaks) == len(columns) :])  # The last usable field stays.
+        leaks = {p: how for p, (_, values) in plain.items() if _is_relabelling(values, amounts)}
+    elif len(np.unique(amounts)) < MIN_ROWS:
+        equal = (p for p, (f, v) in plain.items() if f.kind == "number" and (v == amounts).all())
+        leaks = dict.fromkeys(equal, "it equals the target")
+    else:
+        rows = _compared_rows(amounts)
+        numbers = {f.name: values[rows] for f, values in plain.values() if f.kind == "number"}
+        by_name = _numeric_leaks(numbers, amounts[rows], target.name)
+        leaks = {p: by_name[f.name] for p, (f, _) in plain.items() if f.name in by_name}
+        for position, chosen in roles.items():
+            names = chosen.role in (Role.IDENTIFIER, Role.SALE_IDENTIFIER)
+            # Serial numbers are in order too, if the file is sorted by price.
+            is_text = chosen.role == Role.CATEGORY or (
+                names and columns[position].share(_SPACE.search) > 0.5
+            )
+            if is_text and chosen.reason != ASKED and _tells(columns[position], rows, amounts):
+                leaks[position] = "its texts give the target"
+    if leaks.keys() >= read.keys():  # The last usable field stays.
+        del leaks[min(read)]
+    return leaks
+
+
+def _compared_rows(amounts: Floats) -> Ints:
+    """A sample in which no one price, as of a deed or of equal flats, has many rows."""
+    rows = sample_rows(len(amounts), MAX_ROWS, 0)
+    repeat = pd.Series(amounts[rows]).groupby(amounts[rows]).cumcount().to_numpy()
+    return np.asarray(rows[repeat <= len(rows) // 50])
 
 
 def _numeric_leaks(columns: Mapping[str, Floats], amounts: Floats, target: str) -> dict[str, str]:
-    rows = slice(None, None, len(amounts) // MAX_COMPARED_ROWS + 1)
-    amounts, columns = amounts[rows], {name: values[rows] for name, values in columns.items()}
-    if len(np.unique(amounts)) < MIN_COMPARED_ROWS:
-        return {name: "it equals the target" for name, v in columns.items() if (v == amounts).all()}
-    log_target, logs = _log(amounts), {name: _log(values) for name, values in columns.items()}
+    price = _Price.of(amounts)
     leaks = {
-        name: "it is the target on another scale"
+        name: "it is the target on another scale, or in steps"
         for name, values in columns.items()
-        if any(_is_line(x, y) for x in (values, logs[name]) for y in (amounts, log_target))
+        if _gives(name, values, price.values, price.slack)
     }
-    varied = {n: v for n, v in logs.items() if n not in leaks and np.isfinite(v).mean() > 0.5}
-    for one, other, sign in _likely_products(varied, log_target):
-        if not leaks.keys() & {one, other} and _is_constant(
-            log_target - logs[one] - sign * logs[other], log_target
-        ):
-            innocent, leak = sorted((one, other), key=lambda n: _suspicion(n, columns[n], target))
-            leaks[leak] = f"with {quote(innocent)} it gives the target exactly"
-    return leaks | _sum_leaks({n: v for n, v in columns.items() if n not in leaks}, amounts)
+    rest = {name: values for name, values in columns.items() if name not in leaks}
+    for name, other, sign in _likely_pairs(rest, price) if price.is_log else ():
+        values, partner = columns[name], _log(columns[other])
+        if leaks.keys() & {name, other} or _disorder(values, partner) < 3 * MAX_DISORDER:
+            continue  # Two columns that are nearly one would pass at any price.
+        if _gives(name, values, price.values + sign * partner, price.slack):
+            innocent, leak = sorted(
+                (other, name), key=lambda n: _suspicion(n, columns[n], amounts, target)
+            )
+            leaks[leak] = f"with {quote(innocent)} it gives the target"
+    return leaks | _sum_leaks({n: v for n, v in rest.items() if n not in leaks}, amounts, price)
+
+
+def _tells(column: Column, rows: Ints, amounts: Floats) -> bool:
+    """Whether the greatest number in each text gives the price, or the texts are bands of it."""
+    texts, price = [text_of(column.cells[row]) for row in rows.tolist()], _Price.of(amounts[rows])
+
+    def greatest(text: str) -> float:
+        read = (max(parse_candidates(n).values(), default=0) for n in _NUMBER.findall(text[:200]))
+        return max(read, default=np.nan)
+
+    quoted = {text: greatest(text) for text in set(texts)}
+    readings = [np.array([quoted[text] for text in texts])]
+    if len(quoted) * MIN_BAND_PRICES <= len(np.unique(amounts[rows])):
+        readings.append(pd.Series(amounts[rows]).groupby(texts).transform("median").to_numpy())
+    return any(_gives(column.name, values, price.values, price.slack) for values in readings)
+
+
+def _gives(name: str, values: Floats, wanted: Floats, slack: float) -> bool:
+    """The test: whether a column gives `wanted` to within `slack`. A zero counts as a blank."""
+    known = np.isfinite(values + wanted) & (values != 0)
+    values, wanted = values[known], wanted[known]
+    if len(values) < max(MIN_ROWS, len(known) // 20) or not slack or not np.ptp(values):
+        return False
+    for line in (values, np.log(values)) if (values > 0).all() else (values,):
+        slopes = {1.0, _spread(wanted) / _spread(line)} if _spread(line) > 0 else ()
+        errors = (wanted - sign * slope * line for slope in slopes for sign in (1, -1))
+        if _spread(wanted) > 2 * slack and any(_mad(each) < slack / 2 for each in errors):
+            return True
+    counts = np.unique(values, return_counts=True)[1]
+    others = len(values) - counts.max()
+    has_steps = (len(counts) >= MIN_STEPS and 2 * others > len(values)) or says(name, "price")
+    # Few rows may fall into order by luck, so two more than are out of order count against them.
+    misplaced = (
+        _disorder(values, np.round(wanted / slack)) * len(values) + 2 if has_steps else np.inf
+    )
+    return bool(misplaced <= MAX_DISORDER * others)
+
+
+def _disorder(values: Floats, keys: Floats) -> float:
+    """The least share of rows to take out, so that the values only rise with the keys, or only
+    fall. Rows with equal keys may stand in any order."""
+    known = np.isfinite(values + keys)
+    values, keys, longest = values[known], keys[known], 0
+    for signed in (values, -values):
+        ends: list[float] = []  # The least value that ends a rising subsequence of each length.
+        for value in signed[np.lexsort((signed, keys))].tolist():
+            place = bisect_right(ends, value)
+            ends[place : place + 1] = [value]
+        longest = max(longest, len(ends))
+    return 1 - longest / len(values) if len(values) else 1.0
+
+
+def _likely_pairs(columns: Mapping[str, Floats], price: _Price) -> Iterator[tuple[str, str, int]]:
+    """A column and another, whose product with the price (sign 1) or quotient (-1) it follows."""
+    logs = {name: _log(values) for name, values in columns.items()}
+    partners = [name for name, values in logs.items() if _spread(values) > 2 * price.slack]
+    if not partners:
+        return
+    first, second = np.random.default_rng(0).integers(len(price.values), size=(2, SCREENED_PAIRS))
+
+    def rises(rows: list[Floats]) -> Floats:
+        return np.nan_to_num(np.sign([row[first] - row[second] for row in rows]))
+
+    own = rises(list(columns.values()))
+    for sign in (-1, 1):
+        wanted = rises([price.values + sign * logs[name] for name in partners])
+        agreement = np.abs(own @ wanted.T) / np.maximum(np.abs(own) @ np.abs(wanted).T, MIN_ROWS)
+        for name, of_column in zip(columns, agreement, strict=True):
+            for other in np.argsort(-of_column)[:MAX_PARTNERS].tolist():
+                if of_column[other] > 0.5 and partners[other] != name:
+                    yield name, partners[other], sign
+
+
+def _suspicion(name: str, values: Floats, amounts: Floats, target: str) -> tuple[int, ...]:
+    """Of two columns that give the price, the derived one is named as a rate, or is no price like
+    an asking price, or is named for the price, or is less often round than an area is."""
+    is_like_price = pd.Series(values).rank().corr(pd.Series(amounts).rank()) > 0.9
+    of_price = {*words(name)} & {*WORDS["price"], *WORDS["derived_price"], *words(target)}
+    return says(name, "rate"), not is_like_price, len(of_price), len(np.unique(values))
+
+
+def _sum_leaks(columns: Mapping[str, Floats], amounts: Floats, price: _Price) -> dict[str, str]:
+    """As the test, where the other column is a sum: the target is one, or a rate times one."""
+    if signs := _summands(columns, amounts, price):
+        how = f"the target is a sum or difference of {join_truncated(map(quote, signs))}"
+        added = [name for name in signs if signs[name] > 0]
+        return dict.fromkeys([name for name in signs if says(name, "rate")] or added, how)
+    for name in (name for name in columns if says(name, "rate") and price.is_log):
+        others = {other: values for other, values in columns.items() if other != name}
+        if signs := _summands(others, amounts / np.exp(_log(columns[name])), price):
+            sums = join_truncated(map(quote, signs))
+            return {name: f"with a sum of {sums} it gives the target"}
+    return {}
+
+
+def _summands(columns: Mapping[str, Floats], total: Floats, price: _Price) -> dict[str, float]:
+    """The columns that add up to a total, each with its sign; or none."""
+    known = np.isfinite(total) & (total != 0)
+    if not 2 <= len(columns) <= min(MAX_SUMMED_COLUMNS, known.sum() / 4):
+        return {}
+    values, total = np.nan_to_num(np.column_stack(list(columns.values()))[known]), total[known]
+    standard = np.c_[values / safe_std(values), np.ones(len(values))]
+    kept = np.ones(len(values), np.bool_)
+    for _ in range(5):  # Least squares on the rows that fit best.
+        slopes = np.linalg.lstsq(standard[kept], total[kept])[0]
+        errors = np.abs(total - standard @ slopes)
+        kept = errors <= np.quantile(errors, 0.55)
+    signs = np.round(slopes[:-1] / safe_std(values))
+    error = _mad(total - values @ signs) / (np.median(np.abs(total)) if price.is_log else 1)
+    if np.abs(signs).max() != 1 or np.count_nonzero(signs) < 2 or error >= price.slack / 2:
+        return {}
+    return {name: sign for name, sign in zip(columns, signs.tolist(), strict=True) if sign}
 
 
 def _is_relabelling(codes: Floats, classes: Floats) -> bool:
     """Whether a column's values and the classes correspond one to one."""
-    if len(codes) < 3 * MIN_COMPARED_ROWS:
+    if len(codes) < 3 * MIN_ROWS:
         return False
     values = np.nan_to_num(codes, nan=-np.pi)
     pairs = len(np.unique(values + 1j * classes))
     return pairs == len(np.unique(values)) == len(np.unique(classes))
 
 
-def _likely_products(
-    logs: Mapping[str, Floats], log_target: Floats
-) -> Iterator[tuple[str, str, int]]:
-    """Pairs whose product (sign 1) or quotient (-1) follows the target over some pairs of rows."""
-    if len(logs) < 2 or np.isfinite(log_target).sum() < MIN_COMPARED_ROWS:
-        return
-    names, usable = list(logs), np.flatnonzero(np.isfinite(log_target))
-    first, second = np.random.default_rng(0).choice(usable, (2, SCREENED_ROWS))
-    changes = np.array([values[first] - values[second] for values in logs.values()], np.float32)
-    wanted, margin = log_target[first] - log_target[second], 0.04 * np.nanstd(log_target)
-    for sign in (1, -1):
-        for one, rest in enumerate((wanted - changes).astype(np.float32)):
-            agreeing = (np.abs(rest - sign * changes) < margin).sum(axis=1)
-            known = np.isfinite(rest - changes).sum(axis=1)
-            for other in np.flatnonzero(agreeing >= np.maximum(known / 5, 3)).tolist():
-                if other != one:
-                    yield names[one], names[other], sign
-
-
-def _sum_leaks(columns: Mapping[str, Floats], amounts: Floats) -> dict[str, str]:
-    """The columns that are added, where the target is some columns less some others."""
-    if not 2 <= len(columns) <= min(MAX_SUMMED_COLUMNS, len(amounts) / 4):
-        return {}
-    values = np.nan_to_num(np.column_stack(list(columns.values())))
-    standard = np.c_[values / safe_std(values), np.ones(len(values))]
-    kept = np.ones(len(values), np.bool_)
-    for _ in range(5):  # Least squares on the rows that fit best.
-        slopes = np.linalg.lstsq(standard[kept], amounts[kept])[0]
-        errors = np.abs(amounts - standard @ slopes)
-        kept = errors <= np.quantile(errors, 0.55)
-    signs = np.round(slopes[:-1] / safe_std(values))
-    is_sum = np.abs(signs).max() == 1 and np.count_nonzero(signs) >= 2
-    if not (is_sum and _is_constant(amounts - values @ signs, amounts)):
-        return {}
-    used = {name: sign for name, sign in zip(columns, signs, strict=True) if sign}
-    how = f"the target is a sum or difference of {join_truncated(map(quote, used))}"
-    return {name: how for name, sign in used.items() if sign > 0}
-
-
 def _log(values: Floats) -> Floats:
     return np.log(np.where(values > 0, values, np.nan))
 
 
-def _is_line(x: Floats, y: Floats) -> bool:
-    both = np.isfinite(x + y)
-    x, y = x[both], y[both]
-    if len(x) < MIN_COMPARED_ROWS:
-        return False
-    # Quartiles set the slope, so that a few wild rows do not.
-    quartiles = [len(x) // 4, -1 - len(x) // 4]
-    run, rise = (np.diff(np.sort(values)[quartiles])[0] for values in (x, y))
-    return bool(run) and (
-        _is_constant(y - rise / run * x, y) or _is_constant(y + rise / run * x, y)
-    )
+def _mad(values: Floats) -> float:
+    """The median distance from the median."""
+    return float(np.median(np.abs(values - np.median(values))))
 
 
-def _is_constant(residuals: Floats, target: Floats) -> bool:
-    both = np.isfinite(residuals)
-    if (count := int(both.sum())) < MIN_COMPARED_ROWS:
-        return False
-    errors, spreads = (
-        np.sort(np.abs(v - np.sort(v)[count // 2])) for v in (residuals[both], target[both])
-    )
-    ranks = [(int(share * (count - 1)), tolerance) for share, tolerance in AGREEMENTS]
-    return any(errors[rank] < tolerance * spreads[rank] for rank, tolerance in ranks)
-
-
-def _suspicion(name: str, values: Floats, target: str) -> tuple[int, int]:
-    """A derived price is named like a price, and is less often a round number than an area is."""
-    return len({*words(name)} & {*WORDS["price"], *WORDS["derived_price"], *words(target)}), len(
-        np.unique(values)
-    )
+def _spread(values: Floats) -> float:
+    """A standard deviation by the quartiles, which a few wild rows do not move."""
+    return float(np.ptp(np.quantile(non_missing(values), [0.25, 0.75])) / 1.349)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from valuer.base.text import format_number, quote
+from valuer.base.text import format_number
 from valuer.errors import InputError
 from valuer.model.market import matching
 from valuer.model.market.identity import source_keys
@@ -13,27 +13,22 @@ from valuer.model.market.roll import Roll
 from valuer.model.market.sales_table import SalesTable
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.dataset import Dataset
-from valuer_training.data.events import ColumnRole, Concern, Note, Role
+from valuer_training.data.events import ColumnRole, Concern, Note
 from valuer_training.data.spec import Spec
+from valuer_training.intake.columns import choose_columns
 from valuer_training.intake.coordinates import with_point_roles, with_split_point
 from valuer_training.intake.exclusions import Exclusions, Reason
-from valuer_training.intake.fields import read_fields
 from valuer_training.intake.identifiers import grouped
 from valuer_training.intake.join import join_roll
 from valuer_training.intake.labelled import sales_in, screened_sales
-from valuer_training.intake.leaks import find_leaks
 from valuer_training.intake.notes import table_notes
 from valuer_training.intake.people import holds_people
 from valuer_training.intake.roles import (
-    choose_names,
-    choose_roles,
-    profiles_of,
-    with_names,
     with_table_names,
 )
 from valuer_training.intake.roll import RollTable, read_roll, with_ages_at_sale
 from valuer_training.intake.rules import Column, rules_for
-from valuer_training.intake.sale_date import needless_dates, with_joined_date
+from valuer_training.intake.sale_date import with_joined_date
 from valuer_training.intake.schema import (
     described,
     make_schema,
@@ -48,7 +43,6 @@ from valuer_training.intake.units import area_notes
 from valuer_training.intake.validity import check_keep, code_notes, guess_keep
 
 MIN_AUTO_ROWS = 30
-_TO_KEEP = "to keep it, list it in [[features]] with the rest"
 
 
 @dataclass(frozen=True)
@@ -100,26 +94,15 @@ def prepare(
     _require_rows(excluded, MIN_AUTO_ROWS if spec.method == "auto" else 1)
     usable, amounts = table.take(kept.tolist()) if excluded.reasons else table, target.amounts[kept]
 
-    columns = profiles_of(usable, spec)
-    roles = choose_roles(columns, spec, amounts, rules_for(spec, date_parts, target.units))
-    identifier, address = choose_names(columns, roles, spec)
-    roles = with_names(roles, address, asked, spec.id)
-    roles = with_point_roles(roles, point)
-    read, notes = read_fields(usable, columns, roles, spec.changed(address=address), options)
+    rules = rules_for(spec, date_parts, target.units)
+    chosen = choose_columns(usable, spec, asked, target.target, amounts, rules, options)
+    columns, roles, notes = chosen.profiles, with_point_roles(chosen.roles, point), chosen.notes
     ranks = {name: rank for rank, name in enumerate(dict.fromkeys([*order, *spec.fields]))}
-    read = dict(sorted(read.items(), key=lambda item: ranks.get(item[1][0].name, len(ranks))))
-    roles |= needless_dates(read, roles, asked)
-    read = {position: column for position, column in read.items() if roles[position].kind}
-    leaks = {} if spec.features else find_leaks(read, roles, amounts, target.target)
-    for position, how in leaks.items():
-        name, reason = read.pop(position)[0].name, f"{how}; {_TO_KEEP}"
-        roles[position] = ColumnRole(name, Role.LEFT_OUT, reason)
-        notes.append(Note(f"Left out {quote(name)}: {reason}.", Concern.MEDIUM))
-
-    fields, values = zip(*read.values(), strict=True)
+    read = sorted(chosen.fields, key=lambda pair: ranks.get(pair[0].name, len(ranks)))
+    fields, values = zip(*read, strict=True)
     schema = make_schema(
         fields, roles.values(), spec, target=target.target, date_parts=date_parts, point=point,
-        id=identifier, address=address, columns=options.column_names,
+        id=chosen.identifier, address=chosen.address, columns=options.column_names,
         encoding=options.encoding or table.guessed_encoding,
     )  # fmt: skip
     matrix, listed = np.column_stack(values), None
@@ -136,7 +119,7 @@ def prepare(
         notes += code_notes(data)
     schema = with_directions(described(data, spec, notes), data, spec, notes)
     notes += [*area_notes(columns, roles), *table_notes(schema, roles.values(), screens)]
-    notes = [*excluded.notes(), *of_keeping, *of_join, *target.notes, *notes]
+    notes = [*chosen.on_leaks, *excluded.notes(), *of_keeping, *of_join, *target.notes, *notes]
     notes += [Note(text, Concern.MEDIUM) for text in table.encoding_notes]
     return Prepared(
         replace(data, schema=schema), resolved_spec(spec, schema), list(roles.values()), notes,

@@ -9,9 +9,8 @@ from valuer.errors import InputError
 from valuer.tables.table import Table
 from valuer_training.data.events import ColumnRole, Role
 from valuer_training.data.spec import COLUMN_LISTS, NONE, Spec, make_spec
-from valuer_training.intake.address import find_address
 from valuer_training.intake.coordinates import find_coordinates
-from valuer_training.intake.identifiers import property_column, refine_identifiers
+from valuer_training.intake.identifiers import refine_identifiers
 from valuer_training.intake.rules import ASKED, Column, Rule, first_match
 from valuer_training.intake.sale_date import find_sale_date
 
@@ -64,16 +63,6 @@ def choose_roles(
     for step in (_keep_a_field, find_coordinates, find_sale_date):
         roles |= step(columns, roles, spec)
     return roles | refine_identifiers(columns, roles, spec, amounts)
-
-
-def choose_names(
-    columns: Mapping[int, Column], roles: Mapping[int, ColumnRole], spec: Spec
-) -> tuple[str | None, tuple[str, ...]]:
-    """The column that identifies a property, and those of its address."""
-    address = spec.address or find_address(c for c in columns.values() if c.name not in spec.ignore)
-    identifier = spec.id or property_column(columns, roles)
-    is_part = len(address) > 1 and identifier in address  # It names nothing alone.
-    return None if is_part else identifier, address
 
 
 def with_names(

@@ -26,14 +26,14 @@ def score_table(columns: Mapping[str, Mapping[str, Any]]) -> str:
 
 def scorecard(name: str, manifest: "Manifest") -> str:
     """A version's test scores beside its baselines', and how they were measured."""
-    from valuer.schemas.display import group_rows, how_tested, kind_groups, warning_if_useless
+    from valuer.schemas.display import group_rows, how_tested, kind_groups, warning_on_scores
 
     baselines = {f"{kind} baseline": scores for kind, scores in manifest.baselines.items()}
     table = score_table({name: manifest.test, **manifest.subsets, **baselines})
-    ranges, warning = ratio_ranges(manifest.test), warning_if_useless(manifest)
+    ranges, warning = ratio_ranges(manifest.test), warning_on_scores(manifest)
     kinds = kind_groups(manifest)
     by_kind = "\n" + aligned(group_rows("Kind", kinds), figures=True) if len(kinds) > 1 else ""
-    lines = how_tested(manifest.evaluation), table, ranges, by_kind, warning
+    lines = warning, how_tested(manifest.evaluation), table, ranges, by_kind
     return "\n".join(filter(None, lines))
 
 

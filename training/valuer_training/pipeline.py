@@ -14,6 +14,7 @@ from valuer.inference.predictor import Predictor
 from valuer.inference.resolve import Resolver
 from valuer.model.artifact import Artifact
 from valuer.model.market.register import Register
+from valuer.schemas.display import warning_on_scores
 from valuer.schemas.manifest import Manifest, Metrics
 from valuer.store.versions import Store
 from valuer.tables.table import ReadOptions, Table
@@ -28,6 +29,7 @@ from valuer_training.data.events import (
 )
 from valuer_training.data.spec import Spec, make_spec
 from valuer_training.evaluation.holdout import HoldoutResult, evaluate
+from valuer_training.evaluation.plausibility import suspect_factors
 from valuer_training.features.consistency import fit_consistency
 from valuer_training.features.price_index import fit_price_index
 from valuer_training.features.selection import fit_selection
@@ -122,6 +124,12 @@ def fit_version(request: TrainRequest, emit: Listener, order: Sequence[str] = ()
         notes += [Note(holdout.equity_cost, Concern.NONE)] if holdout.uncorrected else []
         notes = sorted([*notes, *final.notes], key=lambda note: -note.concern)
         manifest = _manifest(prepared, holdout, subsets, notes, artifact.register)
+        if factors := suspect_factors(holdout, manifest.test):
+            manifest = manifest.model_copy(
+                update={"fit": manifest.fit | {"suspect_factors": factors}}
+            )
+            notes.insert(0, Note(warning := warning_on_scores(manifest), Concern.HIGH))
+            manifest = manifest.model_copy(update={"notes": (warning, *manifest.notes)})
         predictor = Predictor(request.name, 0, manifest, artifact)
         predictor.warm_up()
     return Trained(predictor, prepared, holdout, notes)

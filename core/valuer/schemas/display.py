@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from valuer.base.text import format_number, format_rows
+from valuer.base.text import format_number, format_rows, quote
 from valuer.schemas.fields import Field
 from valuer.schemas.manifest import Evaluation, Manifest, Metrics
 from valuer.schemas.results import GroupScores
@@ -93,8 +93,16 @@ def format_value(field: Field, value: float | str | None) -> str:
     return f"{value:g}" if is_year and (named or (field.low or 0) > 1500) else format_number(value)
 
 
-def warning_if_useless(manifest: Manifest) -> str:
-    """A sentence if a model tests no better than the naive baseline, and else ""."""
+def warning_on_scores(manifest: Manifest) -> str:
+    """A warning if a model tests too well to be true, or no better than a guess; and else ""."""
+    if factors := manifest.fit.get("suspect_factors"):
+        name = "accuracy" if manifest.schema_.target.is_class else "median_ape"
+        return (
+            f"Do not rely on this model yet: its {in_a_sentence(name)} of "
+            f"{format_metric(name, manifest.test[name])} is too good to be true. It leans on "
+            f"{', '.join(map(quote, factors))}. Leave out any column that is only known once the "
+            "price is, and look for sales that are listed twice."
+        )
     score = manifest.schema_.target.loss
     if manifest.test[score] > manifest.baselines["naive"][score] * (1 - TIE_TOLERANCE):
         return "Do not rely on this model: it is no better than a guess."

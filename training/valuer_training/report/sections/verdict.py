@@ -14,7 +14,7 @@ from valuer.schemas.display import (
     TIE_TOLERANCE,
     format_amount,
     how_tested,
-    warning_if_useless,
+    warning_on_scores,
 )
 from valuer_training.report.context import ReportContext
 from valuer_training.report.scores import headline, missed_standards
@@ -50,9 +50,9 @@ def verdict(context: ReportContext, assumptions: Section) -> Verdict:
         weaknesses.append(f"It breaks these assumptions of a linear fit: {', '.join(failed)}.")
     if (rows := manifest.evaluation.test_rows) < FEW_TEST_ROWS:
         weaknesses.append(f"Only {rows} rows were tested, so every figure here is rough.")
-    useless = warning_if_useless(manifest)
-    paragraphs = [" ".join(_how_wrong(context)), *([] if useless else _use(context))]
-    opening = f"{useless} {headline(manifest.test, target)}".lstrip()
+    warning = warning_on_scores(manifest)
+    paragraphs = [" ".join(_how_wrong(context)), *([] if warning else _use(context))]
+    opening = f"{warning} {headline(manifest.test, target)}".lstrip()
     return Verdict(opening, paragraphs, weaknesses, manifest.notes)
 
 

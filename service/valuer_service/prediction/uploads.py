@@ -233,7 +233,7 @@ def file_summary(
 
     tables, scored = upload.tables, upload.scored
     if upload.format == "csv":  # Excel needs the byte order mark to know UTF-8.
-        content = "".join(csv_text(tables, tables[0].separator or ",")).encode(
+        content = "".join(csv_text(tables, (tables[0].separator or "").strip(" ") or ",")).encode(
             "utf-8-sig", "replace"
         )
     else:

@@ -114,6 +114,7 @@ def _write_workbook(path: Path, tables: Iterable[Table], summary: Summary | None
             for table in tables:
                 if row + len(table) >= SHEET_ROWS + (row > 0):
                     raise LimitError(f"A sheet holds {SHEET_ROWS:,} rows. Write .csv or .parquet.")
+                _check_lengths(table)
                 header = [] if row else [table.names]
                 texts = {column for column, kind in enumerate(table.arrow_types) if kind is str}
                 for cells in [*header, *zip(*table.columns, strict=True)]:
@@ -126,6 +127,17 @@ def _write_workbook(path: Path, tables: Iterable[Table], summary: Summary | None
         raise error.args[0] from None
 
 
+def _check_lengths(table: Table) -> None:
+    """Raise LimitError, naming the cell, if a sheet would cut some text short."""
+    for column, cells in enumerate(table.columns):
+        for row, cell in enumerate(cells):
+            if isinstance(cell, str) and len(cell) > SHEET_CELL_LENGTH:
+                raise LimitError(
+                    f"{table.where(row, column)} has {len(cell):,} characters, and a sheet's cell "
+                    f"holds {SHEET_CELL_LENGTH:,}. Shorten it, or write .csv."
+                )
+
+
 def _write_cell(sheet: Any, row: int, column: int, cell: Cell, *, as_text: bool) -> None:
     """Unless `as_text`, digits become a number, where a sheet shows that just as it was typed."""
     text = text_of(cell)
@@ -135,7 +147,5 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Cell, *, as_text: bool)
         sheet.write_number(row, column, cell)
     elif not as_text and len(text) <= 16 and _PLAIN_NUMBER.fullmatch(text):
         sheet.write_number(row, column, float(text))
-    elif len(text) > SHEET_CELL_LENGTH:
-        raise LimitError(f"A sheet's cell holds {SHEET_CELL_LENGTH:,} characters. Write .csv.")
     elif text:
         sheet.write_string(row, column, text)

@@ -34,9 +34,10 @@ def write_parts(
 ) -> BatchSummary:
     """Fill an empty folder with the scored parts: all of them, or none."""
     folder, summary = folder.resolve(), BatchSummary()
-    if any(folder.iterdir()):
+    if any(not path.name.startswith(TEMP_PREFIX) for path in folder.iterdir()):
         raise InputError(f"The folder {folder.name} is not empty. Name a new one for the parts.")
-    temp_folder, work = temp_path_in(folder.parent), []
+    # Inside the folder, which may be a mount point, or the only place that can be written to.
+    temp_folder, work = temp_path_in(folder), []
     try:
         for part in job.parts:
             output = temp_folder / (
@@ -53,7 +54,8 @@ def write_parts(
             progress(done / len(work), summary.rows)
         for abandoned in list(temp_folder.rglob(f"{TEMP_PREFIX}*")):  # By a worker that died.
             abandoned.unlink()
-        temp_folder.replace(folder)
+        for path in list(temp_folder.iterdir()):
+            path.replace(folder / path.name)
     finally:
         shutil.rmtree(temp_folder, ignore_errors=True)
     return summary

@@ -126,7 +126,8 @@ class Model:
             else DataFrame(dict(zip(table.names, table.columns, strict=True)))
         )
         references = {"reference": [text] * len(table)} if (text := reference_from(options)) else {}
-        return Revaluation(with_results(frame, results | references), summarise(totals))
+        joined = with_results(frame, results | references, totals.book.columns)
+        return Revaluation(joined, summarise(totals))
 
     def evaluate(
         self, sales: "Source", *, by: str | Sequence[str] | None = None, **reading: Any

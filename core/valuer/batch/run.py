@@ -98,7 +98,7 @@ class BatchRun:
                 table = replace(
                     table, arrow_types=tuple(types.get(name_key(n)) for n in table.names)
                 )
-            yield join(table, scored.columns)
+            yield join(table, scored.columns, task.book)
             if self._progress:
                 self._progress(self._share_done(summary.rows), summary.rows)
 

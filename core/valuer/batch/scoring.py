@@ -20,7 +20,7 @@ from valuer.schemas.fields import ColumnFormat, Field, Schema
 from valuer.schemas.options import Options
 from valuer.schemas.outputs import dtype_of, position_of
 from valuer.tables.cells import Cell
-from valuer.tables.columns import joined_names
+from valuer.tables.columns import earlier_results, joined_names
 from valuer.tables.conventions import Votes, column_votes
 from valuer.tables.table import ReadOptions, Table, name_key
 
@@ -156,8 +156,9 @@ def dates_note(dates: Collection[str]) -> list[str]:
     ]
 
 
-def join(table: Table, results: Mapping[str, list[Cell]]) -> Table:
-    """The table with its results beside it."""
+def join(table: Table, results: Mapping[str, list[Cell]], book: Book | None = None) -> Table:
+    """The table with its results beside it, in place of any earlier ones that no `book` reads."""
+    table = table.without(earlier_results(table.names, book.columns if book else ()))
     inputs, names = joined_names(table.names, results)
     plain = {"number": float, "integer": int}
     types = [str if name == "reference" else plain.get(dtype_of(name, results)) for name in results]

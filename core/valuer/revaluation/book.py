@@ -39,6 +39,11 @@ class Book:
     about: str  # The model, and how wrong it was.
     notes: Sequence[str]
 
+    @property
+    def columns(self) -> list[str | None]:
+        """The book's own columns that the summary reads."""
+        return [self.previous, self.loan, *(rule.column for rule in self.rules)]
+
 
 def at_one_date(predictor: Predictor, options: Options) -> Options:
     """The options with one valuation date for every row: by default the model's latest."""

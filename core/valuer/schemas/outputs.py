@@ -58,6 +58,11 @@ def _key(name: str) -> str:
     return PROBABILITY if name.startswith(PROBABILITY) else name
 
 
+def is_output(name: str) -> bool:
+    """Whether a name is that of one of OUTPUTS."""
+    return _key(name) in OUTPUTS
+
+
 def position_of(name: str) -> int:
     """Where a result column stands among the others."""
     return _ORDER.index(_key(name))

@@ -1,9 +1,27 @@
 """Names a table's own columns and its result columns so that none clash."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from itertools import takewhile
 
-from valuer.schemas.outputs import follows_error, is_of_revaluation
+from valuer.schemas.outputs import NEEDS_REVIEW, follows_error, is_of_revaluation, is_output
 from valuer.tables.table import name_key
+
+
+def earlier_results(names: Sequence[str], kept: Collection[str | None] = ()) -> list[int]:
+    """The positions of the results in a table that was scored before, but for those `kept`.
+
+    They stand together from `prediction` on, with `warnings` and `error` among them.
+    """
+    if "prediction" not in names:
+        return []
+
+    def is_result(position: int) -> bool:
+        name = names[position].removesuffix("_result")
+        return NEEDS_REVIEW in names[position:] if is_of_revaluation(name) else is_output(name)
+
+    run = list(takewhile(is_result, range(names.index("prediction"), len(names))))
+    is_scored = {"warnings", "error"} <= {names[position] for position in run}
+    return [position for position in run if is_scored and names[position] not in kept]
 
 
 def joined_names(names: Iterable[str], results: Collection[str]) -> tuple[list[str], list[str]]:

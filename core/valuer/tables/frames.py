@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 from pydantic import TypeAdapter
@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from valuer.schemas.outputs import dtype_of
 from valuer.schemas.results import Comparable, Explanation, PastSale, Selection
 from valuer.tables.cells import Cell
-from valuer.tables.columns import joined_names
+from valuer.tables.columns import earlier_results, joined_names
 from valuer.tables.layout import check_names
 from valuer.tables.table import ReadOptions, Table
 
@@ -49,8 +49,13 @@ def frame_table(frame: "DataFrame") -> Table:
     return Table(names, columns, range(2, len(frame) + 2))
 
 
-def with_results(frame: "DataFrame", results: Mapping[str, Sequence[Cell]]) -> "DataFrame":
-    """A copy of the frame with the result columns after its own. Their cells may be text."""
+def with_results(
+    frame: "DataFrame", results: Mapping[str, Sequence[Cell]], kept: Collection[str | None] = ()
+) -> "DataFrame":
+    """A copy of the frame with the result columns after its own, in place of any earlier results
+    but those `kept`. Their cells may be text."""
+    earlier = earlier_results(list(map(str, frame.columns)), kept)
+    frame = frame.drop(columns=frame.columns[earlier]) if earlier else frame
     inputs, names = joined_names(map(str, frame.columns), results)
     kept = [old if str(old) == new else new for old, new in zip(frame.columns, inputs, strict=True)]
     joined = frame.set_axis(kept, axis="columns")

@@ -145,6 +145,18 @@ class Table:
             self, names=(*self.names, name), columns=[*self.columns, cells], arrow_types=types
         )
 
+    def without(self, positions: Collection[int]) -> "Table":
+        """The table less some columns."""
+        if not positions:
+            return self
+        kept = [position for position in range(len(self.names)) if position not in positions]
+        return replace(
+            self,
+            names=tuple(self.names[position] for position in kept),
+            columns=[self.columns[position] for position in kept],
+            arrow_types=tuple(self.arrow_types[p] for p in kept if self.arrow_types),
+        )
+
     def with_date(self, name: str | None, parts: Sequence[str]) -> "Table":
         """The table with a date column made of its year, month and day columns, if it has them."""
         matched = self.match(parts)

@@ -12,10 +12,8 @@ from valuer.model.features.encoding import IS_BLANK, LOG, LOOKUP, PLAIN, ROTATED
 from valuer.schemas.fields import Field, Ratio, Schema
 from valuer_training.data.dataset import Dataset, median, non_missing
 
-MAX_LEVELS = 100  # Of one field. Past that, rare levels are pooled.
+MAX_LEVELS = 100  # Of one field. Past that, the rarest levels are pooled.
 RARE = 3  # A level with fewer rows has no effect of its own in `auto`'s columns.
-
-RARE_AMONG_MANY = 10  # Nor in a linear fit, with fewer than these, in a field of over MAX_LEVELS.
 LEVEL_PRIOR = 10  # Rows' worth of pull towards the overall mean, on a level's mean.
 SKEWED = 1.0
 MIN_BLANKS = 30  # Fewer cannot show that a blank is itself worth something.
@@ -109,7 +107,8 @@ def _indicators(category: Field, source: int, values: Floats) -> list[Column]:
     counts = np.bincount(values[values >= 0].astype(np.int64), minlength=len(category.levels))
     kept = counts > 0
     if kept.sum() > MAX_LEVELS:
-        kept = counts >= max(RARE_AMONG_MANY, np.sort(counts)[-MAX_LEVELS] + 1)
+        kept[np.argsort(-counts, kind="stable")[MAX_LEVELS:]] = False
+        kept &= counts > 1
     members = {category.levels[k]: np.arange(len(counts)) == k for k in np.flatnonzero(kept)}
     if counts[~kept].any():
         members["(other)"] = ~kept

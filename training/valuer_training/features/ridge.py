@@ -23,7 +23,7 @@ def ridge(basis: Floats, y: Floats, row_weights: Floats) -> RidgeFit:
     centre, mean = shares @ basis, shares @ y
     centred, target = basis - centre, (y - mean) * roots
     centred *= roots[:, None]
-    values, vectors = np.linalg.eigh(centred.T @ centred)
+    values, vectors = _principal_axes(centred)
     inverses = 1 / (values[:, None] + PENALTIES)
     candidates = vectors @ ((target @ centred @ vectors)[:, None] * inverses)
     residuals = target[:, None] - centred @ candidates
@@ -34,3 +34,13 @@ def ridge(basis: Floats, y: Floats, row_weights: Floats) -> RidgeFit:
     best = (residuals**2).sum(axis=0).argmin()
     weights = candidates[:, best]
     return RidgeFit(weights, float(mean - centre @ weights), y - residuals[:, best] / roots)
+
+
+def _principal_axes(matrix: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues and eigenvectors of `matrix.T @ matrix`. Those of a wide matrix come from the
+    smaller product, and leave out the axes along which no row varies."""
+    if matrix.shape[1] <= 2 * len(matrix):
+        return np.linalg.eigh(matrix.T @ matrix)
+    values, vectors = np.linalg.eigh(matrix @ matrix.T)
+    varied = values > 1e-12 * values.max()
+    return values[varied], matrix.T @ vectors[:, varied] / np.sqrt(values[varied])

@@ -4,9 +4,23 @@ import time
 
 from valuer_cli.scorecard import scorecard
 from valuer_cli.terminal import aligned, as_flags, print_err, print_out
-from valuer_training.data.events import Event, Note, RolesChosen, Step, VersionStored
+from valuer_training.data.events import Event, Note, Role, RolesChosen, Step, VersionStored
 
 MAX_CONCERNS = 6
+# What to give if a role was wrongly guessed.
+OVERRIDES = {
+    Role.NUMBER: "--categorical or --ignore",
+    Role.CATEGORY: "--ignore, or `kind` in --spec",
+    Role.DATE: "--date or --ignore",
+    Role.SALE_DATE: "--date or --ignore",
+    Role.DATE_PART: "--date or --features",
+    Role.LATITUDE: "--latitude and --longitude",
+    Role.X: "--x, --y and --xy-unit",
+    Role.IDENTIFIER: "--id or --categorical",
+    Role.SALE_IDENTIFIER: "--id or --ignore",
+    Role.ADDRESS: "--address",
+    Role.LEFT_OUT: "--features, with all that are to be fitted",
+}
 
 
 class Narrator:
@@ -25,6 +39,7 @@ class Narrator:
             case RolesChosen(roles, class_counts):
                 rows = [(c.column or "(no name)", c.role, as_flags(c.reason)) for c in roles]
                 print_err(aligned([("Column", "Role", "Why"), *rows]))
+                print_err(_overrides({chosen.role for chosen in roles}))
                 if class_counts:
                     print_err(
                         "Classes: " + ", ".join(f"{k} ({n:,})" for k, n in class_counts.items())
@@ -33,6 +48,11 @@ class Narrator:
                 print_out(f"\n{scorecard(event.name, event.manifest)}")
                 print_notes(event)
                 print_activation(event)
+
+
+def _overrides(roles: set[Role]) -> str:
+    rows = [(f"  {role}", flags) for role, flags in OVERRIDES.items() if role in roles]
+    return f"If a role is wrong, give:\n{aligned(rows)}"
 
 
 def print_notes(stored: VersionStored) -> None:

@@ -6,10 +6,11 @@ import io
 import os
 import signal
 import sys
+import threading
 
 import typer
 
-from valuer.base.threads import GC_OBJECTS
+from valuer.base.threads import FIT_THREAD, GC_OBJECTS
 from valuer_cli.commands import (
     backtest,
     evaluate,
@@ -25,6 +26,8 @@ from valuer_cli.commands import (
     update,
 )
 from valuer_cli.terminal import as_flags, print_err
+
+INTERRUPTED = 130  # The exit status after Ctrl-C or SIGTERM.
 
 app = typer.Typer(
     help="Turn a table of sales into prices that people can trust.",
@@ -53,6 +56,12 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # As standard error does.
     try:
         app(arguments, prog_name="valuer")
+    except SystemExit as leaving:
+        is_fitting = any(thread.name.startswith(FIT_THREAD) for thread in threading.enumerate())
+        if leaving.code == INTERRUPTED and is_fitting:  # Python would wait for those fits to end.
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        raise
     except Exception as error:
         print_err(f"Error: {_message(error)}")
         sys.exit(1)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 SWITCH_SECONDS = 0.0002
 GC_OBJECTS = 100_000
+FIT_THREAD = "fit"  # The start of the name of each thread that fits.
 
 
 @contextmanager

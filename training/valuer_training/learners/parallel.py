@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from valuer.base.threads import tuned_for_threads
+from valuer.base.threads import FIT_THREAD, tuned_for_threads
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
@@ -22,13 +22,18 @@ def parallel_map(work: Callable[[Item], Done], items: Iterable[Item]) -> list[Do
     """Do the work on threads that use one core each.
 
     Small fits gain little from OpenMP, and crawl under it when a core is busy with a service.
-    With one thread each, their sums also come out the same on any machine.
+    With one thread each, their sums also come out the same on any machine. An interrupt
+    does not wait for the work that is running.
     """
-    pool = ThreadPoolExecutor(THREADS, initializer=threadpool_limits, initargs=(1,))
+    pool = ThreadPoolExecutor(THREADS, FIT_THREAD, initializer=threadpool_limits, initargs=(1,))
+    is_interrupted = False
     try:
         return list(pool.map(work, items))
+    except KeyboardInterrupt:
+        is_interrupted = True
+        raise
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=not is_interrupted, cancel_futures=True)
 
 
 def in_parallel(*jobs: Callable[[], Any]) -> list[Any]:

@@ -36,8 +36,7 @@ def write_parts(
     folder, summary = folder.resolve(), BatchSummary()
     if any(not path.name.startswith(TEMP_PREFIX) for path in folder.iterdir()):
         raise InputError(f"The folder {folder.name} is not empty. Name a new one for the parts.")
-    # Inside the folder, which may be a mount point, or the only place that can be written to.
-    temp_folder, work = temp_path_in(folder), []
+    temp_folder, work = temp_path_in(folder if folder.is_mount() else folder.parent), []
     try:
         for part in job.parts:
             output = temp_folder / (
@@ -54,8 +53,11 @@ def write_parts(
             progress(done / len(work), summary.rows)
         for abandoned in list(temp_folder.rglob(f"{TEMP_PREFIX}*")):  # By a worker that died.
             abandoned.unlink()
-        for path in list(temp_folder.iterdir()):
-            path.replace(folder / path.name)
+        try:
+            temp_folder.replace(folder)
+        except OSError:  # A mount point cannot be replaced.
+            for path in list(temp_folder.iterdir()):
+                shutil.move(path, folder)
     finally:
         shutil.rmtree(temp_folder, ignore_errors=True)
     return summary

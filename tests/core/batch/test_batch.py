@@ -25,6 +25,15 @@ def test_a_folder_of_parts_is_one_table_in_order(trained_store, workspace):
     )
 
 
+def test_parts_are_moved_into_a_mount_point(trained_store, workspace, monkeypatch):
+    (output := workspace.folder / "out").mkdir()
+    monkeypatch.setattr(type(output), "is_mount", lambda path: path == output)
+    before = output.stat().st_ino
+    assert trained_store.run("predict", workspace.save(districts(5)), "-o", output).status == 0
+    assert output.stat().st_ino == before
+    assert [path.name for path in output.iterdir()] == ["sales.csv"]
+
+
 def test_a_failure_midway_leaves_the_old_output(trained_store, workspace):
     source, output = (
         workspace.save(pd.concat([districts()] * 12).to_csv(index=False) + '"open'),

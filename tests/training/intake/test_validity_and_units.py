@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import valuer
+from tests.support.fixtures import records
 from tests.support.intake import TOWN, cycled, field, notes, prepared, role
+from tests.support.running import serving
 from valuer.errors import InputError
 
 PLAIN = TOWN[["sold", "area", "kind", "price"]]
@@ -113,3 +115,22 @@ def test_spaces_round_a_sign_make_no_other_level():
         PLAIN.assign(wall=cycled("Brick / Frame", "Brick/Frame", "brick /frame", "Log"))
     )
     assert np.bincount(done.data.raw_features[:, -1].astype(int)).tolist() == [120, 40]
+
+
+def test_posted_sales_are_kept_and_scaled_as_in_training(workspace):
+    table = IN_LAKHS.assign(code=np.where(IS_CHEAP, 7, 1))
+    workspace.train(table[:120], "--method", "linear", "--keep", "code=1")
+    url = f"sqlite:///{workspace.folder}/log.db"
+    with serving(workspace.models, log_url=url) as server:
+        text, headers = table[120:140].to_csv(index=False), {"content-type": "text/csv"}
+        receipts = [
+            server.post("/models/sales/sales", content=text, headers=headers).json(),
+            server.post("/models/sales/sales", json=records(table[140:150])).json(),
+        ]
+        values = [sale["value"] for sale in server.get("/models/sales/sales").json()["items"]]
+    assert [receipt["accepted"] for receipt in receipts] == [15, 7]
+    assert receipts[0]["errors"][0].startswith('line 2: "code" is "7", and sales keeps only')
+    assert sorted(values) == pytest.approx(sorted(10 * PLAIN.price[120:150][~IS_CHEAP[120:150]]))
+    later = workspace.save(table[150:], "later.csv")
+    done = workspace.run("update", "sales", later, "--from-log", "--log-url", url, "--no-report")
+    assert (done.status, workspace.manifest().rows) == (0, 120)

@@ -15,7 +15,7 @@ from valuer.schemas.fields import ColumnFormat
 from valuer.schemas.outputs import CHANGE, LTV, NEEDS_REVIEW
 from valuer.tables.cells import Cell, is_blank
 from valuer.tables.numbers import read_numbers
-from valuer.tables.table import Table
+from valuer.tables.table import Table, name_key
 from valuer.tables.totals import says_total, totals_rows
 
 TOTALS_ERROR = "a row of totals, which is not counted"
@@ -78,6 +78,9 @@ def read_rows(
         ).values
         for field in book.amounts
     }
+    target = book.schema.target
+    for name in (name for name in numbers if name_key(name) == name_key(target.name)):
+        numbers[name] *= table.multipliers(target.unit_column)
     estimates, blanks = _floats(results["prediction"]), np.full(len(table), np.nan)
     previous, loans = (_positive(numbers[n]) if n else blanks for n in (book.previous, book.loan))
     changes, ltvs = _positive(estimates) / previous - 1, loans / _positive(estimates)

@@ -31,6 +31,8 @@ _MIL_IS_A_MILLION = ("kč", "czk", "lei", "ron", "£", "gbp")  # In Spanish and 
 def multiplier(word: str, currency: str | None = None) -> float | None:
     """What a word multiplies by, beside any currency; or None if it is no number word."""
     folded = word.casefold()
+    if folded == "m" and currency and currency.casefold().startswith("rp"):
+        return 1e9  # Indonesian: miliar.
     if word == "M" or (currency and folded in _OF_MONEY):
         return _OF_MONEY[folded]
     if folded == "mil" and currency and currency.casefold() in _MIL_IS_A_MILLION:

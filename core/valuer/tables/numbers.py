@@ -18,7 +18,7 @@ from valuer.tables.multipliers import multiplier
 MAX_NUMBER_LENGTH = 400
 
 _CURRENCY = (
-    r"(?:[A-Z]{0,3}\$|[£¢¥€₹₩₽₺₪₫₱₴₦฿元円원]|z[łl]|kr\.?|Kč|Ft|lei|Rs\.?|Fr\.?|"
+    r"(?:[A-Z]{0,3}\$|[£¢¥€₹₩₽₺₪₫₱₴₦฿元円원]|z[łl]|kr\.?|Kč|Ft|lei|R[sp]\.?|Fr\.?|"
     r"USD|EUR|GBP|PLN|CHF|SEK|NOK|DKK|CZK|HUF|RON|JPY|CNY|INR|CAD|AUD|NZD|BRL|MXN|ZAR|TWD|RUB)"
 )
 _AREA = r"(?:[mм][²2]|㎡|ft[²2]|sq\.? ?(?:m|ft)\.?)"

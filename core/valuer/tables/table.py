@@ -17,6 +17,7 @@ from valuer.schemas.fields import Frozen, Mark, Schema
 from valuer.schemas.options import as_input_error
 from valuer.tables.cells import Cell
 from valuer.tables.dates import join_date_parts
+from valuer.tables.multipliers import unit_multiplier
 from valuer.tables.points import split_point
 
 
@@ -180,6 +181,13 @@ class Table:
     def with_derived(self, schema: Schema) -> "Table":
         """The table with those fields of a model that are made of other columns."""
         return self.with_date(schema.date, schema.date_parts).with_point(schema.point)
+
+    def multipliers(self, units: str | None) -> list[float]:
+        """What each row's price is multiplied by, as the column `units` says if there is one."""
+        position = self.match([units]).get(units) if units else None
+        if position is None:
+            return [1.0] * len(self)
+        return list(map(unit_multiplier, self.columns[position]))
 
     def where(self, row: int, column: int) -> str:
         """A cell's line and column, for a message."""

@@ -62,6 +62,13 @@ def test_a_part_of_the_sale_date_is_no_field(name, cells):
     assert name not in done.data.schema.positions
 
 
+def test_numbered_names_of_a_register():
+    table = PLAIN.assign(SALE_YR1=DAYS.dt.year, SALE_MO1=DAYS.dt.month, OR_BOOK1=TOWN.index // 3)
+    done = prepared(table)
+    assert dates(done) == list(DAYS.dt.strftime("%Y-%m-15"))
+    assert role(done, "OR_BOOK1") == "left out"
+
+
 def test_other_years_and_dates_stay():
     built = np.random.default_rng(0).integers(1950, 2020, len(TOWN))
     renovated = [0] * (len(TOWN) - 3) + [1990, 2001, 2011]

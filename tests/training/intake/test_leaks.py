@@ -32,6 +32,7 @@ LEAKS = {
     "mistyped duty": lambda t: mistyped((0.03 * t.price).round(-3)),
     "banded duty": lambda t: 0.02 * (t.price - 1e5).clip(0) + 0.05 * (t.price - 2.5e5).clip(0),
     "duty of some": lambda t: (0.03 * t.price).round(-2) * (t.index % 3 > 0),
+    "local duty": lambda t: t.price * np.array([0.0128, 0.0153, 0.0178])[t.index % 3] + 5,
     "down": lambda t: np.ceil(0.3 * t.price / 5_000) * 5_000,
     "price_change": lambda t: (t.price / t.asking_price - 1).map("{:+.0%}".format),
     "price_difference": lambda t: t.price - t.asking_price,
@@ -68,6 +69,26 @@ def test_honest_columns_stay(rows, seed):
         pool=table.price == table.price.max(),
     )
     assert "too good" not in notes(prepared(table, method="linear"))
+
+
+def test_an_asking_price_that_is_often_paid_stays_but_a_last_price_does_not():
+    table = town(400)
+    table["asking_price"] = table.asking_price.where(table.index % 5 < 2, table.price)
+    assert "too good" not in notes(prepared(table))
+    assert 'Left out "last"' in notes(prepared(table.rename(columns={"asking_price": "last"})))
+
+
+def test_a_name_like_a_leak_s_draws_a_note_and_a_dropped_column_no_other():
+    table = town(200).assign(ppsf=lambda t: t.asking_price / t.area)
+    assert 'If "ppsf" is worked out from the price' in notes(prepared(table))
+    table["ppsf"] = (table.price / table.area).where(table.index > 0, 1e9)
+    assert notes(prepared(table)).count('"ppsf"') == 1
+
+
+def test_the_results_of_scoring_are_not_fitted(workspace):
+    workspace.train(table := town(120), "--method", "linear")
+    scored = prepared(workspace.load().predict(table))
+    assert set(scored.data.schema.positions) == {*table} - {"price"}
 
 
 def test_a_score_that_is_too_good_heads_the_summary_and_the_report(workspace):

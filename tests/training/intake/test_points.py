@@ -3,7 +3,7 @@
 import pytest
 
 import valuer
-from tests.support.intake import TOWN, cycled, prepared, role
+from tests.support.intake import TOWN, cycled, notes, prepared, role
 
 PLAIN = TOWN[["sold", "area", "price"]]
 
@@ -28,6 +28,14 @@ def test_a_column_of_places_is_two_coordinates(name, form):
     apart = prepared(PLAIN.assign(latitude=TOWN.lat, longitude=TOWN.lon))
     assert (done.data.raw_features == apart.data.raw_features).all()
     assert (done.data.schema.latitude, done.data.schema.id) == ("latitude", None)
+
+
+def test_the_order_of_a_bare_pair_is_told():
+    pair, wkt = (
+        prepared(PLAIN.assign(at=places(f))) for f in ("[{lon}, {lat}]", "POINT ({lon} {lat})")
+    )
+    assert "near latitude 13 and longitude 52" in notes(pair)
+    assert "near latitude" not in notes(wkt)
 
 
 def test_projected_points_are_x_and_y():

@@ -85,12 +85,20 @@ def test_multipliers_in_their_own_column_make_one_scale(workspace):
     workspace.train(IN_LAKHS[:120], "--method", "linear")
     later = workspace.save(IN_LAKHS[120:], "later.csv")
     assert workspace.load().evaluate(later).scores["median_ape"] < 0.2
+    assert workspace.load().revalue(later, previous="price").table.change.abs().max() < 1
+    bare = workspace.load().evaluate(PLAIN[120:].assign(price=PLAIN.price * 10))
+    assert 'no column "price_unit"' in " ".join(bare.notes)
     assert workspace.run("update", "sales", later, "--refit", "--no-report").status == 0
     assert workspace.manifest().schema_.target.unit_column == "price_unit"
 
 
 @pytest.mark.parametrize(
-    ("name", "units"), [("currency", ("USD", "MXN")), ("price unit", ("total", "per month"))]
+    ("name", "units"),
+    [
+        ("currency", ("USD", "MXN")),
+        ("moneda", ("S/", "Dólares")),
+        ("price unit", ("total", "per month")),
+    ],
 )
 def test_units_that_cannot_be_converted_are_refused_by_name(name, units):
     table = PLAIN.assign(price=PLAIN.price * cycled(1, 20), **{name: cycled(*units)})
@@ -99,6 +107,18 @@ def test_units_that_cannot_be_converted_are_refused_by_name(name, units):
     assert len(prepared(table, keep={name: units[0]}).data) == 80
     near = prepared(table.assign(price=PLAIN.price))
     assert (role(near, name), "nothing is converted" in notes(near)) == ("left out", True)
+
+
+def test_a_currency_s_code_among_signs_draws_a_note():
+    prices = [
+        f"{code} {price}" for code, price in zip(cycled("MN", "USD"), PLAIN.price, strict=True)
+    ]
+    assert '"price" mixes mn, usd' in notes(prepared(PLAIN.assign(price=prices)))
+
+
+def test_a_blank_may_be_the_code_of_a_valid_sale():
+    done = prepared(MIXED.assign(**{"Non Use Code": np.where(IS_CHEAP, "14 - Foreclosure", "")}))
+    assert "--keep 'Non Use Code='" in notes(done)
 
 
 def test_a_flat_s_unit_is_no_unit_of_the_price():

@@ -24,6 +24,8 @@ PLAIN = TOWN[["area", "kind", "price"]]
         ("5.9 mil. Kč", 5_900_000),
         ("R$ 1.2 mi", 1_200_000),
         ("850 тыс. ₽", 850_000),
+        ("Rp 699 Jt", 699e6),
+        ("Rp 1.17 M", 1.17e9),
         ("750 juta", 750e6),
         ("9000万円〜1億1000万円", 100_000_000),
         ("1.2 - 1.4 M", 1_300_000),
@@ -62,6 +64,12 @@ def test_a_doubtful_word_after_a_price_is_noted(word, told):
     done = prepared(PLAIN.assign(price=[f"{price // 1000} {word}" for price in PLAIN.price]))
     assert f'"{word}" ' in notes(done)
     assert told in notes(done)
+
+
+def test_amounts_that_cannot_be_read_are_no_classes():
+    table = PLAIN.assign(price=[f"{p // 10**5}억 {p % 10**5 // 10:,}" for p in PLAIN.price])
+    with pytest.raises(InputError, match="is not an amount that can be read"):
+        prepared(table.rename(columns={"price": "매매가"}), target="매매가")
 
 
 def test_too_few_prices_are_blamed_on_the_cells_that_were_lost():

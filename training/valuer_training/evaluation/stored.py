@@ -26,7 +26,7 @@ from valuer_training.evaluation.apart import nominal_prices, not_at_market, set_
 from valuer_training.evaluation.sample import Sample, days_in
 from valuer_training.evaluation.study import Study, StudyOptions, read_estimates, with_estimates
 from valuer_training.intake.exclusions import Exclusions
-from valuer_training.intake.labelled import Labelled, read_labelled, unscreened_notes
+from valuer_training.intake.labelled import Labelled, absence_notes, read_labelled
 from valuer_training.intake.sources import read_sources
 from valuer_training.intake.target import infer_target
 from valuer_training.intake.vocabulary import says
@@ -75,7 +75,7 @@ def study_model(
             screened = nominal_prices(schema.target, outcomes.predictions[0], sales.prices)
     study = _study(sample, labelled.excluded, reading, options)
     study = set_apart(study, {int(rows[n]): why for n, why in screened.items()}, seen)
-    notes = [*study.notes, *unscreened_notes(table, spec)]
+    notes = [*study.notes, *absence_notes(table, schema.target, spec)]
     notes += cautions.on_warnings(batch.warnings, len(rows))
     notes += [*cautions.on_training(predictor, study, sales.days), *on_moving]
     moved_to = as_of.isoformat() if as_of else None

@@ -12,7 +12,7 @@ from valuer_training.data.spec import Spec
 from valuer_training.intake.address import find_address
 from valuer_training.intake.fields import read_fields
 from valuer_training.intake.identifiers import property_column
-from valuer_training.intake.leaks import find_leaks
+from valuer_training.intake.leaks import find_leaks, name_notes
 from valuer_training.intake.roles import choose_roles, profiles_of, with_names
 from valuer_training.intake.rules import Column, Rule
 from valuer_training.intake.sale_date import needless_dates
@@ -45,7 +45,7 @@ def choose_columns(
     guessed = choose_roles(columns, spec, amounts, rules)
     address = spec.address or find_address(c for c in columns.values() if c.name not in spec.ignore)
     roles = with_names(guessed, address, asked, spec.id)
-    read, notes = read_fields(table, columns, roles, spec.changed(address=address), options)
+    read, remarks = read_fields(table, columns, roles, spec.changed(address=address), options)
     roles |= needless_dates(read, roles, spec)
     read = {position: field for position, field in read.items() if roles[position].kind}
     leaks, on_leaks = {} if spec.features else find_leaks(read, columns, roles, amounts, target), []
@@ -57,5 +57,7 @@ def choose_columns(
     identifier = spec.id or property_column(columns, guessed)
     if len(address) > 1 and identifier in address:  # It names nothing alone.
         identifier = None
-    fields = [field for position, field in read.items() if position not in leaks]
+    fitted = [position for position in read if position not in leaks]
+    fields, notes = [read[p] for p in fitted], [note for p in fitted for note in remarks[p]]
+    notes += [] if spec.features else name_notes([field for field, _ in fields], target)
     return ChosenColumns(columns, roles, fields, identifier, address, on_leaks, notes)

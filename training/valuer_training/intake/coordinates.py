@@ -1,6 +1,6 @@
 """Finds the two coordinates: by the spec, by their names, by their values, or in one column."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
@@ -14,7 +14,7 @@ from valuer.tables.numbers import decimal_votes, read_numbers
 from valuer.tables.points import parse_point
 from valuer.tables.table import Table
 from valuer_training.data.dataset import non_missing
-from valuer_training.data.events import ColumnRole, Role
+from valuer_training.data.events import ColumnRole, Concern, Note, Role
 from valuer_training.data.spec import Spec
 from valuer_training.intake.profile import SAMPLE
 from valuer_training.intake.rules import ASKED, Column, holds_points
@@ -68,6 +68,20 @@ def with_point_roles(
         else chosen
         for position, chosen in roles.items()
     }
+
+
+def order_notes(table: Table, point: Sequence[str]) -> Iterator[Note]:
+    """A note if a column of bare pairs would make sense the other way round too."""
+    if len(positions := table.match(point)) < 3:
+        return
+    texts, north, east = (table.columns[positions[name]] for name in point)
+    row = next(row for row, cell in enumerate(north) if isinstance(cell, float))
+    if "point" not in texts[row].casefold() and abs(east[row]) <= MAX_DEGREES[Role.LATITUDE]:
+        yield Note(
+            f"By {quote(point[0])}, the sales lie near latitude {north[row]:.0f} and longitude "
+            f"{east[row]:.0f}. If it starts with the longitude, its name must be like lon_lat.",
+            Concern.MEDIUM,
+        )
 
 
 def find_coordinates(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
+from functools import partial
 
 import numpy as np
 
@@ -70,9 +71,10 @@ class Exclusions:
     def keep_only(self, keep: Mapping[str, Sequence[str]]) -> None:
         """Exclude the rows with other values than these, in those columns that the table has."""
         for name, position in self.table.match(list(keep)).items():
-            cells = self.table.columns[position]
+            cells, kept = self.table.columns[position], " or ".join(map(quote, keep[name]))
+            where = partial(self.table.where, column=position)
             cited = {
-                row: f"{self.table.where(row, position)}: {quote(text_of(cells[row]))}"
+                row: f"{where(row)}: {quote(text_of(cells[row]))} is not {kept}"
                 for row in other_rows(cells, keep[name])
             }
             self.add(cited, Reason.NOT_KEPT, cited.__getitem__)

@@ -36,17 +36,17 @@ def read_fields(
     roles: Mapping[int, ColumnRole],
     spec: Spec,
     options: ReadOptions,
-) -> tuple[dict[int, tuple[Field, Floats]], list[Note]]:
-    """Each fitted column's field and values by its position in the table, and notes on them."""
+) -> tuple[dict[int, tuple[Field, Floats]], dict[int, list[Note]]]:
+    """Each fitted column's field and values, and its notes, by its position in the table."""
     kinds = {position: chosen.kind for position, chosen in roles.items() if chosen.kind}
     declared = {p: spec.fields[name] for name, p in table.match(list(spec.fields)).items()}
     worded = [p for p in kinds if kinds[p] == "number" and columns[p].shared_words is not None]
     votes = collect_votes(table, kinds, worded)
-    fields, notes = {}, []
+    fields, notes = {}, {}
     for p, column_format in infer_formats(table, kinds, declared, options, votes).items():
         field, values, remarks = _read_field(table, p, roles[p], spec, column_format, columns[p])
         fields[p] = field, values
-        notes += [*remarks, *ambiguities(table, p, field.kind, column_format, options)]
+        notes[p] = [*remarks, *ambiguities(table, p, field.kind, column_format, options)]
     return fields, notes
 
 

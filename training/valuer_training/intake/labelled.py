@@ -21,7 +21,7 @@ from valuer.inference.table_inputs import (
 from valuer.model.features.ratios import ratio_positions, with_ratios
 from valuer.model.inputs import NO_PROPERTY
 from valuer.model.market.sales_table import SalesTable
-from valuer.schemas.fields import Schema
+from valuer.schemas.fields import Schema, Target
 from valuer.schemas.options import Options
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.dataset import Dataset
@@ -101,13 +101,14 @@ def read_labelled(
     return Labelled(inputs, sales, excluded)
 
 
-def unscreened_notes(table: Table, spec: Spec) -> list[str]:
-    """A sentence for each column by which a model keeps its sales, and which a table lacks."""
-    return [
-        f"The table has no column {quote(name)}, so every sale is taken to be one that is kept."
-        for name in spec.keep
-        if not table.match([name])
-    ]
+def absence_notes(table: Table, target: Target, spec: Spec) -> list[str]:
+    """A sentence for each column that a table lacks, of those that pick the sales or give their
+    unit."""
+    assumed = dict.fromkeys(spec.keep, "every sale is taken to be one that is kept")
+    if target.unit_column:
+        assumed[target.unit_column] = f"each {quote(target.name)} is taken to be the whole amount"
+    lacking = (name for name in assumed if not table.match([name]))
+    return [f"The table has no column {quote(name)}, so {assumed[name]}." for name in lacking]
 
 
 def read_test_rows(
@@ -125,7 +126,7 @@ def read_test_rows(
     schema = training.schema
     labelled = read_labelled(table, schema, spec, options, resolver)
     remarks, sales = [note.template for note in labelled.excluded.notes()], labelled.sales
-    remarks += unscreened_notes(table, spec)
+    remarks += absence_notes(table, schema.target, spec)
     properties = training.sales.joined(sales).properties[len(training) :]
     properties[properties > training.sales.properties.max()] = NO_PROPERTY
     test = Dataset(schema, replace(sales, properties=properties), np.arange(len(sales)))

@@ -4,13 +4,14 @@ There is one test: a column, alone or times or over another, gives the price far
 houses can be predicted. It passes in either of two ways, since the size of the error alone cannot
 tell a rounded tax from an honest asking price:
 
-- A straight line through it is within half the slack of the price in half the rows.
+- In most rows it is in proportion to the price: at one rate, or more closely at one of a few.
 - It puts nearly all rows in the order of their prices, as a rounded or banded figure does.
 """
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,12 +23,15 @@ from valuer.schemas.fields import Field, Target
 from valuer.tables.cells import text_of
 from valuer.tables.numbers import parse_candidates
 from valuer_training.data.dataset import non_missing, safe_std, sample_rows
-from valuer_training.data.events import ColumnRole, Role
+from valuer_training.data.events import ColumnRole, Concern, Note, Role
 from valuer_training.intake.rules import ASKED, Column
 from valuer_training.intake.vocabulary import WORDS, says, words
 
 SLACK = 0.01  # Prices that differ by less than this share count as equal,
 SPREAD_SLACK = 0.03  # or by this share of their spread, if that is less.
+MIN_NEAR = 0.7  # The share of rows that must be within the slack of one rate,
+MIN_EXACT, MAX_RATES = 0.55, 5  # or within a fifth of it of one of a few rates.
+MIN_ASKING = 0.9  # In place of both, as many homes sell at just their asking price.
 MAX_DISORDER = 0.1  # The share of rows that may be out of order, as typing errors are.
 MIN_STEPS = 6  # With fewer values, an honest column such as the kind may sort the prices too.
 MIN_BAND_PRICES = 5  # On average. With fewer, any texts would seem to be bands of the price.
@@ -87,6 +91,18 @@ def find_leaks(
     return leaks
 
 
+def name_notes(fields: Iterable[Field], target: Target) -> Iterator[Note]:
+    """A note on each number that passed the test, though its name is like `ppsf` or `loan`."""
+    for name in (f.name for f in fields if f.kind == "number" and says(target.name, "price")):
+        is_rate = says(name, "price") and says(name, "rate")
+        if (is_rate or says(name, "follows_price")) and not says(name, "asking", "not_a_price"):
+            yield Note(
+                f"If {quote(name)} is worked out from the price, it flatters the scores. To leave "
+                "it out, use [[ignore]].",
+                Concern.MEDIUM,
+            )
+
+
 def _compared_rows(amounts: Floats) -> Ints:
     """A sample in which no one price, as of a deed or of equal flats, has many rows."""
     rows = sample_rows(len(amounts), MAX_ROWS, 0)
@@ -135,11 +151,15 @@ def _gives(name: str, values: Floats, wanted: Floats, slack: float) -> bool:
     values, wanted = values[known], wanted[known]
     if len(values) < max(MIN_ROWS, len(known) // 20) or not slack or not np.ptp(values):
         return False
+    least = MIN_ASKING if says(name, "asking") else MIN_EXACT
     for line in (values, np.log(values)) if (values > 0).all() else (values,):
-        slopes = {1.0, _spread(wanted) / _spread(line)} if _spread(line) > 0 else ()
-        errors = (wanted - sign * slope * line for slope in slopes for sign in (1, -1))
-        if _spread(wanted) > 2 * slack and any(_mad(each) < slack / 2 for each in errors):
-            return True
+        if not _spread(line) or _spread(wanted) <= 2 * slack:
+            continue
+        for slope, sign in product({1.0, _spread(wanted) / _spread(line)}, (1, -1)):
+            errors = np.sort(wanted - sign * slope * line)
+            is_near = _share_on_lines(errors, slack, 1) > max(least, MIN_NEAR)
+            if is_near or _share_on_lines(errors, slack / 5, MAX_RATES) > least:
+                return True
     counts = np.unique(values, return_counts=True)[1]
     others = len(values) - counts.max()
     has_steps = (len(counts) >= MIN_STEPS and 2 * others > len(values)) or says(name, "price")
@@ -148,6 +168,18 @@ def _gives(name: str, values: Floats, wanted: Floats, slack: float) -> bool:
         _disorder(values, np.round(wanted / slack)) * len(values) + 2 if has_steps else np.inf
     )
     return bool(misplaced <= MAX_DISORDER * others)
+
+
+def _share_on_lines(errors: Floats, width: float, lines: int) -> float:
+    """The share of some sorted errors that so many intervals of this width hold, less the two that
+    each may hold by luck."""
+    count, held = len(errors), 0
+    for _ in range(lines):
+        if (sizes := np.searchsorted(errors, errors + width) - np.arange(len(errors))).any():
+            start = int(sizes.argmax())
+            held += max(int(sizes[start]) - 2, 0)
+            errors = np.delete(errors, slice(start, start + sizes[start]))
+    return held / count
 
 
 def _disorder(values: Floats, keys: Floats) -> float:

@@ -49,7 +49,7 @@ def ambiguities(
         amounts = [
             t for t in texts if parse_candidates(t) or split_worded(t[:MAX_NUMBER_LENGTH])[0]
         ]
-        for find in (currency_of, unit_of):
+        for find in (_currency_or_code, unit_of):
             if len(units := {unit.casefold() for text in amounts if (unit := find(text))}) > 1:
                 mixed = f"{name} mixes {join_truncated(sorted(units))}, and nothing is converted."
                 yield Note(f"{mixed} Use one unit.", Concern.HIGH)
@@ -58,6 +58,13 @@ def ambiguities(
         cited = format_bad_cells(table, position, odd, wanted)
         both = f"{name} has both orders of day and month, so some may be swapped: {cited}."
         yield Note(f"{both} See [[day_first]].", Concern.of_share(3 * len(odd) / len(cells)))
+
+
+def _currency_or_code(text: str) -> str | None:
+    """A currency's sign, or else capitals before the amount, as in `MN 6,291,000`."""
+    return currency_of(text) or (
+        code[1] if (code := re.match(r"\s*([A-Z]{2,3}) \d", text)) else None
+    )
 
 
 def word_notes(

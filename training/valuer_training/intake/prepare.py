@@ -11,12 +11,13 @@ from valuer.model.market import matching
 from valuer.model.market.identity import source_keys
 from valuer.model.market.roll import Roll
 from valuer.model.market.sales_table import SalesTable
+from valuer.tables.columns import earlier_results
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.events import ColumnRole, Concern, Note
 from valuer_training.data.spec import Spec
 from valuer_training.intake.columns import choose_columns
-from valuer_training.intake.coordinates import with_point_roles, with_split_point
+from valuer_training.intake.coordinates import order_notes, with_point_roles, with_split_point
 from valuer_training.intake.exclusions import Exclusions, Reason
 from valuer_training.intake.identifiers import grouped
 from valuer_training.intake.join import join_roll
@@ -94,7 +95,8 @@ def prepare(
     _require_rows(excluded, MIN_AUTO_ROWS if spec.method == "auto" else 1)
     usable, amounts = table.take(kept.tolist()) if excluded.reasons else table, target.amounts[kept]
 
-    rules = rules_for(spec, date_parts, target.units)
+    results = [table.names[position] for position in earlier_results(table.names)]
+    rules = rules_for(spec, date_parts, target.units, results)
     chosen = choose_columns(usable, spec, asked, target.target, amounts, rules, options)
     columns, roles, notes = chosen.profiles, with_point_roles(chosen.roles, point), chosen.notes
     ranks = {name: rank for rank, name in enumerate(dict.fromkeys([*order, *spec.fields]))}
@@ -120,6 +122,7 @@ def prepare(
     schema = with_directions(described(data, spec, notes), data, spec, notes)
     notes += [*area_notes(columns, roles), *table_notes(schema, roles.values(), screens)]
     notes = [*chosen.on_leaks, *excluded.notes(), *of_keeping, *of_join, *target.notes, *notes]
+    notes += order_notes(table, point)
     notes += [Note(text, Concern.MEDIUM) for text in table.encoding_notes]
     return Prepared(
         replace(data, schema=schema), resolved_spec(spec, schema), list(roles.values()), notes,

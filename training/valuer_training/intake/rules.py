@@ -20,6 +20,7 @@ from valuer_training.intake.vocabulary import (
     says,
     says_code,
     says_sale_code,
+    spaced_digits,
     words,
 )
 
@@ -80,6 +81,12 @@ def _holds_prose(c: Column) -> bool:
         return c.kind.role == Role.CATEGORY
     names_a_place = says(c.name, "address", "street", "district", "identifier", "property")
     return not names_a_place and c.share(lambda t: len(t) > 120 or _SENTENCE.search(t)) > 0.5
+
+
+def _cites_a_deed(c: Column) -> bool:
+    name = spaced_digits(c.name)
+    others = other_words(name, "deed_book", "of_deed_book")
+    return says(name, "deed_book") and all(map(str.isdecimal, others)) and c.levels > FEW_VALUES
 
 
 def _numbers_rows(c: Column) -> bool:
@@ -158,6 +165,7 @@ UNFITTED_RULES = (
     Rule(Role.LEFT_OUT, PEOPLE, holds_people),
     Rule(Role.LEFT_OUT, "it holds both coordinates", holds_points),
     Rule(Role.LEFT_OUT, "it is free text", _holds_prose),
+    Rule(Role.LEFT_OUT, "it says where the deed is recorded", _cites_a_deed),
     Rule(Role.IDENTIFIER, "it numbers the rows", _numbers_rows),
     Rule(Role.IDENTIFIER, "its name says so, and few rows share a value", _named_as_identifier),
     Rule(Role.IDENTIFIER, "its name says so", _named_as_deed),
@@ -194,10 +202,13 @@ KIND_RULES = (
 )
 
 
-def rules_for(spec: Spec, date_parts: Collection[str], units: Collection[str]) -> list[Rule]:
+def rules_for(
+    spec: Spec, date_parts: Collection[str], units: Collection[str], results: Collection[str]
+) -> list[Rule]:
     """Every rule in order: what the spec asks for, then UNFITTED_RULES, then KIND_RULES.
 
-    `units` are the columns that say what the target is counted in.
+    `units` are the columns that say what the target is counted in, and `results` those that an
+    earlier scoring added.
     """
 
     def among(*names: str | None) -> Callable[[Column], bool]:
@@ -220,6 +231,7 @@ def rules_for(spec: Spec, date_parts: Collection[str], units: Collection[str]) -
             Rule(Role(k), ASKED, among(*(n for n in kinds if kinds[n] == k)))
             for k in get_args(Kind)
         ),
+        Rule(Role.LEFT_OUT, "it is a result of scoring", among(*{*results} - {*spec.features})),
         *UNFITTED_RULES,
         Rule(
             Role.LEFT_OUT,

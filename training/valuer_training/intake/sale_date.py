@@ -16,7 +16,7 @@ from valuer_training.data.dataset import non_missing
 from valuer_training.data.events import ColumnRole, Role
 from valuer_training.data.spec import Spec
 from valuer_training.intake.rules import Column
-from valuer_training.intake.vocabulary import DATE_PARTS, other_words, says
+from valuer_training.intake.vocabulary import DATE_PARTS, other_words, says, spaced_digits
 
 MAX_UNDATED = 0.5  # A date that is blank more often than this is no date of the sale.
 JOINED_NAME = "sale_date"
@@ -56,9 +56,10 @@ def _date_parts(table: Table, spec: Spec) -> tuple[str, ...]:
     }
     names = [n for n in table.names if loose_key(n) not in left_out and not says(n, "not_of_sale")]
     by_stem = [
-        {frozenset(other_words(n, unit)): n for n in names if says(n, unit)} for unit in DATE_PARTS
+        {frozenset(other_words(s, unit)): n for n in names if says(s := spaced_digits(n), unit)}
+        for unit in DATE_PARTS
     ]
-    for stem in by_stem[0].keys() & by_stem[1].keys():
+    for stem in (stem for stem in by_stem[0] if stem in by_stem[1]):
         parts = tuple(named[stem].strip() for named in by_stem if stem in named)
         sample = table.take(range(0, len(table), len(table) // 200 + 1))
         joined = sample.with_date("\0", parts).columns[-1]

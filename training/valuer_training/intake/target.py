@@ -21,7 +21,6 @@ from valuer.schemas.fields import (
 from valuer.schemas.manifest import Method
 from valuer.tables.cells import is_blank, text_of
 from valuer.tables.conventions import collect_votes, infer_formats
-from valuer.tables.multipliers import unit_multiplier
 from valuer.tables.numbers import currency_of, has_currency, parse_worded, read_numbers
 from valuer.tables.table import ReadOptions, Table
 from valuer_training.data.events import Concern, Note
@@ -61,9 +60,9 @@ def read_amounts(
     else:
         amounts, column_format = read_target_column(table, position, target, options)
         wanted = "a number"
-        for units in table.match([target.unit_column] if target.unit_column else []).values():
-            amounts *= list(map(unit_multiplier, table.columns[units]))
-            amounts, wanted = amounts.round(6), f"a number in a known {quote(target.unit_column)}"
+        if units := target.unit_column:
+            amounts = (amounts * table.multipliers(units)).round(6)
+            wanted = f"a number in a known {quote(units)}"
     missing = np.flatnonzero(np.isnan(amounts)).tolist()
     excluded.add((row for row in missing if is_blank(cells[row])), Reason.BLANK_TARGET)
     excluded.add(
@@ -153,6 +152,7 @@ def _refuse_unread_money(table: Table, position: int, column: Column, spec: Spec
     counts = column.counts
     amounts = [text for text in counts if any(map(str.isdigit, text))]
     money = sum(map(has_currency, amounts)) * 2 > len(counts) or says(spec.target, "price")
+    money |= len(counts) > MAX_CLASSES and column.share(lambda text: text[0].isdigit()) > 0.5
     if money and len(amounts) * 2 > len(counts) > FEW_VALUES:
         dropped = column.shared_words or ()
         bad = next((text for text in amounts if not parse_worded(text, dropped)), amounts[0])

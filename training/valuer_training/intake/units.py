@@ -27,8 +27,9 @@ def target_units(table: Table, rows: list[int], spec: Spec) -> dict[str, tuple[s
     target, found = table.require(spec.target, "the target"), {}
     taken = table.match([spec.target, *spec.ignore, *spec.features, *spec.categorical]).values()
     for position, name in enumerate(table.names):
-        stem = set(other_words(name, "unit_of"))
-        is_named = says(name, "unit_of") and bool(stem) and stem <= {*words(spec.target)}
+        stem = set(other_words(name, "unit_of", "currency"))
+        is_its_own = stem <= {*words(spec.target)}  # A bare `unit` is as often a flat's number.
+        is_named = is_its_own and (says(name, "currency") or (says(name, "unit_of") and bool(stem)))
         if position in taken or not (is_named or not stem or abs(position - target) == 1):
             continue
         units = category_levels([table.columns[position][row] for row in rows])

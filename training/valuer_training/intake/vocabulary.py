@@ -16,6 +16,11 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+def spaced_digits(name: str) -> str:
+    """`SALE_YR1` as `SALE_YR 1`, so that its words are known."""
+    return re.sub(r"(\d+)", r" \1 ", name)
+
+
 def other_words(name: str, *topics: str) -> list[str]:
     """The words of a name that are of none of these topics."""
     return [word for word in words(name) if not any(word in WORDS[topic] for topic in topics)]
@@ -44,8 +49,9 @@ def nearly_says(name: str, topic: str) -> bool:
 
 
 def says_sale_code(name: str) -> bool:
-    """Whether a name is like `qualified`, `sale type` or `deed_code`."""
-    return says(name, "validity") or (says(name, "sale", "instrument") and says(name, "terms"))
+    """Whether a name is like `qualified`, `sale type`, `deed_code` or `Non Use Code`."""
+    pairs = ("sale", "terms"), ("instrument", "terms"), ("negation", "usable")
+    return says(name, "validity") or any(says(name, a) and says(name, b) for a, b in pairs)
 
 
 def known_only_after_sale(name: str) -> bool:

@@ -20,7 +20,7 @@ from valuer_training.data.events import Concern, Note, Role
 from valuer_training.data.spec import Spec
 from valuer_training.intake.exclusions import Exclusions
 from valuer_training.intake.join import join_roll
-from valuer_training.intake.labelled import Labelled, read_labelled, sales_in, unscreened_notes
+from valuer_training.intake.labelled import Labelled, absence_notes, read_labelled, sales_in
 from valuer_training.intake.profile import category_levels
 from valuer_training.intake.register import make_register
 from valuer_training.intake.roll import RollTable, read_roll
@@ -67,7 +67,11 @@ def read_new_sales(
     """Both kinds of source as one table, or None if there is neither."""
     schema, table = active.schema, files and files.with_derived(active.schema)
     first_logged = len(table) if table else 0
-    notes += [Note(text, Concern.MEDIUM) for text in unscreened_notes(table, spec)] if table else []
+    notes += (
+        [Note(text, Concern.MEDIUM) for text in absence_notes(table, schema.target, spec)]
+        if table
+        else []
+    )
     if table and logged:  # The log took in no other sales than are kept.
         both = [("the file", table), ("the log", logged.table)]
         table = joined([(name, _as_kept(part, spec)) for name, part in both], reading)

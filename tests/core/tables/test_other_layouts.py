@@ -85,3 +85,14 @@ def test_a_cell_too_long_for_a_sheet_is_named(workspace):
     file = workspace.save(PLAIN[:3].assign(note=["", "x" * 40_000, ""]), "long.csv")
     done = workspace.run("predict", file, "--model", "sales", "-o", workspace.folder / "out.xlsx")
     assert 'line 3, column "note" has 40,000 characters' in done.err
+
+
+def test_a_later_file_s_fields_show_how_its_prices_are_grouped(workspace):
+    workspace.train(PLAIN[:120], "--method", "linear")
+    later, model = PLAIN[120:].assign(roll=PLAIN.price), workspace.load()
+    grouped = later.price.map("{:,}".format).str.replace(",", ".")
+    text = later.assign(price=grouped, roll=grouped).to_csv(index=False, sep=";", decimal=",")
+    file = workspace.save(text, "later.csv")
+    assert model.evaluate(file, estimates="roll") == model.evaluate(later, estimates="roll")
+    assert workspace.run("update", "sales", file, "--no-report").status == 0
+    assert workspace.manifest().rows == len(PLAIN)

@@ -121,7 +121,8 @@ def _study(
     notes += sample.table.encoding_notes
     left_out: dict[int, str] = dict(excluded.reasons)
     if name := options.estimates:
-        estimates = read_estimates(sample.table, name, sample.outcomes.target, reading)
+        fields = sample.schema.fields if sample.schema else ()
+        estimates = read_estimates(sample.table, name, sample.outcomes.target, reading, fields)
         sample = with_estimates(sample, estimates, name, notes, left_out)
         notes += cautions.on_estimates(sample, name)
     return Study(sample, options, notes, left_out)

@@ -16,7 +16,7 @@ from valuer.evaluation.ratio_study import EXTREME, MEASURES, OUTLIER
 from valuer.evaluation.segments import BUILT_IN, Outcomes
 from valuer.inference.predictions import RegressionPredictions
 from valuer.schemas.display import format_metric, in_a_sentence
-from valuer.schemas.fields import Frozen, Target
+from valuer.schemas.fields import Field, Frozen, Target
 from valuer.schemas.manifest import Manifest, Metrics
 from valuer.schemas.options import as_input_error
 from valuer.schemas.results import GroupScores, Scores
@@ -127,13 +127,15 @@ class Study:
                 yield f"The groups by {quote(name)} are those of the table's own column.{advice}"
 
 
-def read_estimates(table: Table, name: str, target: Target, reading: ReadOptions) -> Floats:
+def read_estimates(
+    table: Table, name: str, target: Target, reading: ReadOptions, fields: Sequence[Field] = ()
+) -> Floats:
     """A column of someone else's estimates, with NaN where there is none to use."""
     if target.is_class:
         raise InputError("[[estimates]] are amounts, but this model picks a class.")
     if (position := table.require(name, "the estimates")) == table.find(target.name):
         raise InputError(f"[[estimates]] names {quote(name)}, which holds the prices themselves.")
-    amounts, _ = read_target_column(table, position, target, reading)
+    amounts, _ = read_target_column(table, position, target, reading, fields)
     return np.where(amounts > 0, amounts, np.nan) if target.is_price else amounts
 
 

@@ -84,7 +84,7 @@ def read_labelled(
     excluded = Exclusions(table)
     require_columns(table, schema, resolver, allow_missing=False)
     excluded.keep_only(spec.keep)
-    amounts, _ = read_amounts(excluded, schema.target, spec, options)
+    amounts, _ = read_amounts(excluded, schema.target, spec, options, schema.fields)
     columns = FieldColumns(table, schema)
     formats = columns.formats(table, options, columns.votes(table))
     has_all = all(field.optional or field.name in formats for field in schema.fields)

@@ -1,6 +1,6 @@
 """Reads the target column: numbers or labels, and which rows have one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,6 +13,7 @@ from valuer.schemas.fields import (
     UNKNOWN_LEVEL,
     ColumnFormat,
     Declaration,
+    Field,
     Kind,
     Target,
     level_finder,
@@ -48,9 +49,16 @@ class TargetColumn:
 
 
 def read_amounts(
-    excluded: Exclusions, target: Target, spec: Spec, options: ReadOptions
+    excluded: Exclusions,
+    target: Target,
+    spec: Spec,
+    options: ReadOptions,
+    fields: Sequence[Field] = (),
 ) -> tuple[Floats, ColumnFormat]:
-    """A known target's amounts in a table, and its format. Rows with none to use are excluded."""
+    """A known target's amounts in a table, and its format. Rows with none to use are excluded.
+
+    `fields` are as in `read_target_column`.
+    """
     table = excluded.table
     position = table.require(target.name, "the target")
     cells, column_format = table.columns[position], ColumnFormat()
@@ -58,7 +66,7 @@ def read_amounts(
         amounts = np.array(list(map(cache(level_finder(target.labels)), map(text_of, cells))))
         amounts[amounts == UNKNOWN_LEVEL], wanted = np.nan, "a known label"
     else:
-        amounts, column_format = read_target_column(table, position, target, options)
+        amounts, column_format = read_target_column(table, position, target, options, fields)
         wanted = "a number"
         if units := target.unit_column:
             amounts = (amounts * table.multipliers(units)).round(6)
@@ -78,12 +86,19 @@ def read_amounts(
 
 
 def read_target_column(
-    table: Table, position: int, target: Target, options: ReadOptions
+    table: Table, position: int, target: Target, options: ReadOptions, fields: Sequence[Field] = ()
 ) -> tuple[Floats, ColumnFormat]:
-    """A column of amounts that are spelt as the target's, or else NaN; and its format."""
+    """A column of amounts that are spelt as the target's, or else NaN; and its format.
+
+    The columns of a model's `fields` may show that the file has another decimal mark than training.
+    """
+    by_name = {field.name: field for field in fields if field.kind == "number"}
+    known = {p: by_name[name] for name, p in table.match(list(by_name)).items()}
     kinds: dict[int, Kind] = {position: "number"}
     votes = collect_votes(table, kinds, [position] * (target.words is not None))
-    column_format = infer_formats(table, kinds, {position: target}, options, votes)[position]
+    column_format = infer_formats(table, kinds, {**known, position: target}, options, votes)[
+        position
+    ]
     amounts = read_numbers(table.columns[position], column_format.decimal, target.words).values
     return amounts, column_format
 

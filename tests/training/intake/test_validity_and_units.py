@@ -121,6 +121,11 @@ def test_a_blank_may_be_the_code_of_a_valid_sale():
     assert "--keep 'Non Use Code='" in notes(done)
 
 
+def test_a_price_that_names_its_currency_has_no_other():
+    table = PLAIN.rename(columns={"price": "price_usd"}).assign(currency=cycled("USD", "ARS"))
+    assert role(prepared(table, target="price_usd"), "currency") == "category"
+
+
 def test_a_flat_s_unit_is_no_unit_of_the_price():
     assert role(prepared(PLAIN.assign(unit=cycled("B", "K", "L", "M"))), "unit") == "category"
 

@@ -50,11 +50,7 @@ def with_split_point(table: Table, spec: Spec) -> tuple[Table, Spec, tuple[str, 
         keys = ("y", "x") if is_projected else ("latitude", "longitude")
         if set(asked) <= set(keys) and not table.match(keys):
             names = name.strip(), *keys
-            return (
-                table.with_point(names),
-                spec.changed(**dict(zip(keys, keys, strict=True))),
-                names,
-            )
+            return table.with_point(names), spec.changed(**{key: key for key in keys}), names
     return table, spec, ()
 
 

@@ -24,9 +24,7 @@ from valuer_training.intake.join import join_roll
 from valuer_training.intake.labelled import sales_in, screened_sales
 from valuer_training.intake.notes import table_notes
 from valuer_training.intake.people import holds_people
-from valuer_training.intake.roles import (
-    with_table_names,
-)
+from valuer_training.intake.roles import with_table_names
 from valuer_training.intake.roll import RollTable, read_roll, with_ages_at_sale
 from valuer_training.intake.rules import Column, rules_for
 from valuer_training.intake.sale_date import with_joined_date

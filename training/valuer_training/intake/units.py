@@ -11,7 +11,7 @@ from valuer.errors import InputError
 from valuer.tables.calendar_names import name_of
 from valuer.tables.cells import text_of
 from valuer.tables.multipliers import unit_multiplier
-from valuer.tables.numbers import area_unit, currency_of
+from valuer.tables.numbers import area_unit, currency_of, has_currency
 from valuer.tables.table import Table
 from valuer_training.data.events import ColumnRole, Concern, Note, Role
 from valuer_training.data.spec import Spec
@@ -25,6 +25,8 @@ OTHER_SCALE = 4.0  # Units whose usual amounts are so many times apart are not o
 def target_units(table: Table, rows: list[int], spec: Spec) -> dict[str, tuple[str, ...]]:
     """The columns that give the target's unit or currency, each with its units in these `rows`."""
     target, found = table.require(spec.target, "the target"), {}
+    if has_currency(" ".join(words(spec.target))):  # As in `price_usd`: any other is another's.
+        return {}
     taken = table.match([spec.target, *spec.ignore, *spec.features, *spec.categorical]).values()
     for position, name in enumerate(table.names):
         stem = set(other_words(name, "unit_of", "currency"))

@@ -35,12 +35,8 @@ def check_keep(table: Table, spec: Spec) -> None:
 
 def guess_keep(table: Table, spec: Spec, notes: list[Note]) -> dict[str, tuple[str, ...]]:
     """The values to keep of a column whose name and cells plainly say which sales are at market."""
-    if (
-        spec.keep
-        or spec.features
-        or spec.keep_all_sales
-        or not says(spec.target, "price", "amount")
-    ):
+    is_settled = spec.keep or spec.features or spec.keep_all_sales
+    if is_settled or not says(spec.target, "price", "amount"):
         return spec.keep
     taken = table.match([spec.target, *spec.ignore, *spec.show, *spec.categorical]).values()
     for position, name in enumerate(table.names):

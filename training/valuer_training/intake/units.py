@@ -34,8 +34,9 @@ def target_units(table: Table, rows: list[int], spec: Spec) -> dict[str, tuple[s
         is_named = is_its_own and (says(name, "currency") or (says(name, "unit_of") and bool(stem)))
         if position in taken or not (is_named or not stem or abs(position - target) == 1):
             continue
-        units = category_levels([table.columns[position][row] for row in rows])
-        if not 0 < len(units) <= FEW_VALUES or any(map(str.isdecimal, units)):
+        texts = {text_of(table.columns[position][row]) for row in rows}
+        units = category_levels(list(texts)) if len(texts) <= FEW_VALUES else ()
+        if not units or any(map(str.isdecimal, units)):
             continue
         are_money = all(currency_of(unit) == unit for unit in units)
         if is_named or are_money or all(len(u) > 1 and unit_multiplier(u) > 1 for u in units):

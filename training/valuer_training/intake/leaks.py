@@ -19,7 +19,7 @@ import pandas as pd
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.text import join_truncated, quote
-from valuer.schemas.fields import Field, Target
+from valuer.schemas.fields import MAX_NUMBER, Field, Target
 from valuer.tables.cells import text_of
 from valuer.tables.numbers import parse_candidates
 from valuer_training.data.dataset import non_missing, safe_std, sample_rows
@@ -233,7 +233,8 @@ def _sum_leaks(columns: Mapping[str, Floats], amounts: Floats, price: _Price) ->
         return dict.fromkeys([name for name in signs if says(name, "rate")] or added, how)
     for name in (name for name in columns if says(name, "rate") and price.is_log):
         others = {other: values for other, values in columns.items() if other != name}
-        if signs := _summands(others, amounts / np.exp(_log(columns[name])), price):
+        rates = np.where(columns[name] > 1 / MAX_NUMBER, columns[name], np.nan)
+        if signs := _summands(others, amounts / rates, price):
             sums = join_truncated(map(quote, signs))
             return {name: f"with a sum of {sums} it gives the target"}
     return {}

@@ -33,17 +33,22 @@ def share_day_and_price(data: Dataset) -> Bools:
     return np.asarray(shared[copies] & (shared.sum() >= least))
 
 
+def identified_deeds(data: Dataset) -> Ints:
+    """A number for each row, shared by rows with one sale identifier and one price."""
+    if not data.sales.deeds:
+        return np.arange(len(data))
+    return row_codes(id_codes(text_keys(data.sales.deeds)), data.target)
+
+
 def deed_numbers(data: Dataset, errors: Floats, spread: float, suspect: Bools) -> Ints:
     """A number for each row, shared by rows that carry one deed's price.
 
     With no sale identifier, those are sales of one day at one price, if that price is nearer to the
     sum of their estimates than to each. Less proof is asked of rows that are `suspect` already.
     """
-    if data.sales.deeds:
-        return row_codes(id_codes(text_keys(data.sales.deeds)), data.target)
+    if data.sales.deeds or data.dates is None:
+        return identified_deeds(data)
     alone = np.arange(len(data))
-    if data.dates is None:
-        return alone
     codes = row_codes(data.dates, data.target)
     sizes, total = np.bincount(codes)[codes], np.bincount(codes, np.exp(-errors))[codes]
     least = pd.Series(errors).groupby(codes).transform("min").to_numpy()

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
-from functools import partial
 
 import numpy as np
 
 from valuer.base.arrays import Ints
 from valuer.base.text import format_rows, join_truncated, quote
-from valuer.tables.cells import Cell, text_of
+from valuer.tables.cells import Cell
 from valuer.tables.formats.writing import csv_text
 from valuer.tables.keeping import other_rows
 from valuer.tables.table import Table, name_key
 from valuer.tables.totals import totals_rows
 from valuer_training.data.events import Concern, Note
+from valuer_training.intake.notes import format_bad_cells
 
 
 class Reason(StrEnum):
@@ -71,13 +71,10 @@ class Exclusions:
     def keep_only(self, keep: Mapping[str, Sequence[str]]) -> None:
         """Exclude the rows with other values than these, in those columns that the table has."""
         for name, position in self.table.match(list(keep)).items():
-            cells, kept = self.table.columns[position], " or ".join(map(quote, keep[name]))
-            where = partial(self.table.where, column=position)
-            cited = {
-                row: f"{where(row)}: {quote(text_of(cells[row]))} is not {kept}"
-                for row in other_rows(cells, keep[name])
-            }
-            self.add(cited, Reason.NOT_KEPT, cited.__getitem__)
+            rows = other_rows(self.table.columns[position], keep[name])
+            kept = " or ".join(map(quote, keep[name]))
+            cited = {row: format_bad_cells(self.table, position, [row], kept) for row in rows}
+            self.add(rows, Reason.NOT_KEPT, cited.__getitem__)
 
     def notes(self, *, advising: bool = True) -> Iterator[Note]:
         """A note for each reason, with its count, some examples, and perhaps advice on training."""

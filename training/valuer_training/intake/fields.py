@@ -11,7 +11,6 @@ from valuer.base.text import format_rows, quote
 from valuer.errors import InputError
 from valuer.inference.table_inputs import areas_in, read_column
 from valuer.schemas.fields import ColumnFormat, Declaration, Field, Topic
-from valuer.tables.calendar_names import name_of
 from valuer.tables.cells import text_of
 from valuer.tables.conventions import collect_votes, infer_formats
 from valuer.tables.table import ReadOptions, Table
@@ -24,7 +23,7 @@ from valuer_training.intake.notes import ambiguities, format_bad_cells
 from valuer_training.intake.profile import category_levels
 from valuer_training.intake.rules import Column
 from valuer_training.intake.strays import stray_rows
-from valuer_training.intake.vocabulary import WORDS, known_only_after_sale, says
+from valuer_training.intake.vocabulary import known_only_after_sale, says, says_blank
 
 MAX_WILD_SHARE = 0.005
 MIN_WILD_ROWS = 30
@@ -81,7 +80,7 @@ def _read_field(
         wanted = f"a {field.kind}{' within bounds' * bool(bounded)}"
         text = f"Read as blank: {format_bad_cells(table, position, refused, wanted)}."
         advice = "If the column holds categories, use [[categorical]]."
-        odd = sum(name_of(text_of(cells[row])) not in WORDS["blank"] for row in refused)
+        odd = sum(not says_blank(text_of(cells[row])) for row in refused)
         notes.append(Note(f"{text} {advice}", Concern.of_share(odd / len(cells))))
     if np.isnan(values).all():
         why = "".join(note.template for note in notes)

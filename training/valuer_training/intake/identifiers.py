@@ -17,7 +17,7 @@ from valuer.tables.cells import text_of
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.events import ColumnRole, Role
 from valuer_training.data.spec import Spec
-from valuer_training.intake.rules import ASKED, MAX_ROWS_OF_A_DEED, Column
+from valuer_training.intake.rules import ASKED, Column
 from valuer_training.intake.vocabulary import says, says_code
 
 MIN_REPEATS = 10
@@ -97,8 +97,9 @@ def _pairs(column: Column) -> Ints:
 def _is_deed(column: Column, amounts: Floats) -> bool:
     """Whether a column of many long codes has one price to nearly each code that repeats."""
     is_code = column.kind.role == Role.CATEGORY or says_code(column.name)
-    many = len(column.counts) >= max(MIN_REPEATS, column.filled / MAX_ROWS_OF_A_DEED)
-    if not (is_code and many and column.share(_LONG_CODE.fullmatch) > SAME_SALE):
+    if not (
+        is_code and column.could_number_deeds and column.share(_LONG_CODE.fullmatch) > SAME_SALE
+    ):
         return False
     pairs = _pairs(column)
     same = pd.Series(amounts[pairs[:, 0]] == amounts[pairs[:, 1]])

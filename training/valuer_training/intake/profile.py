@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 
 from valuer.schemas.fields import category_key, level_key
-from valuer.tables.calendar_names import name_of
 from valuer.tables.cells import Cell, is_blank, text_of
 from valuer.tables.dates import DIGIT_PATTERNS, compact_month, digits_date, whole_date
 from valuer.tables.numbers import (
@@ -16,7 +15,7 @@ from valuer.tables.numbers import (
     parse_worded,
     split_worded,
 )
-from valuer_training.intake.vocabulary import WORDS
+from valuer_training.intake.vocabulary import says_blank
 
 SAMPLE = 500  # Distinct cells that are looked at to tell numbers, dates and words apart.
 SHARED_WORD = 0.1  # The share of cells that must hold a word for it to be dropped from numbers.
@@ -54,7 +53,7 @@ class ColumnProfile:
         commonest word among very many of them."""
         if not self.words or not (others := len(self.counts) - len(self.words)):
             return set()
-        known = {word for word in self.words if name_of(word) in WORDS["blank"]}
+        known = set(filter(says_blank, self.words))
         return known or (
             {max(self.words, key=self.words.__getitem__)} if others > FEW_VALUES else set()
         )

@@ -54,6 +54,11 @@ class Column(ColumnProfile):
         fractions = (_FRACTION.fullmatch(text.strip()) for text in self.counts)
         return not says(self.name, "measure") and not any(fractions)
 
+    @property
+    def could_number_deeds(self) -> bool:
+        """Whether it has as many different texts as a register has deeds."""
+        return len(self.counts) >= max(10, self.filled / MAX_ROWS_OF_A_DEED)
+
 
 class Rule(NamedTuple):
     role: Role
@@ -106,7 +111,7 @@ def _named_as_identifier(c: Column) -> bool:
 def _named_as_deed(c: Column) -> bool:
     named = says_code(c.name) and says(c.name, "sale")
     named = named and not other_words(c.name, "identifier", "counter", "sale")
-    return named and len(c.counts) >= max(10, c.filled / MAX_ROWS_OF_A_DEED) and c.could_identify
+    return named and c.could_number_deeds and c.could_identify
 
 
 def _rarely_repeats(c: Column) -> bool:

@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from valuer.base.arrays import Floats, Ints
+from valuer.base.arrays import Floats
 from valuer.base.text import quote
 from valuer.errors import InputError
-from valuer.model.market.identity import text_keys
 from valuer.schemas.fields import Declaration, Field, Kind, Ratio, Schema
 from valuer_training.data.dataset import Dataset, median, non_missing
 from valuer_training.data.events import ColumnRole, Note, Role
 from valuer_training.data.spec import NONE, Spec
+from valuer_training.intake.deeds import identified_deeds
 from valuer_training.intake.factors import with_factors
-from valuer_training.intake.identifiers import id_codes, row_codes
 from valuer_training.intake.target import with_limits
 
 EXAMPLE_NEIGHBOURS = 8  # The example's place is the mean of so many, so that it is no one's home.
@@ -66,23 +65,17 @@ def described(data: Dataset, spec: Spec, notes: list[Note]) -> Schema:
     schema = data.schema
     values, ratios = np.split(data.raw_features, [len(schema.fields)], axis=1)
     ranges = [{"low": float(v.min()), "high": float(v.max())} for v in map(non_missing, ratios.T)]
+    of_each_deed = np.unique(identified_deeds(data), return_index=True)[1]
 
     def changed(**changes: Any) -> Schema:
         return Schema(**{name: getattr(schema, name) for name in Schema.model_fields} | changes)
 
     schema = changed(
-        target=with_limits(schema.target, data.target[_one_row_a_deed(data)], spec, notes),
+        target=with_limits(schema.target, data.target[of_each_deed], spec, notes),
         ratios=[r.model_copy(update=ends) for r, ends in zip(schema.ratios, ranges, strict=True)],
         fields=with_factors(schema, values, data.target),
     )
     return changed(fields=_with_examples(schema, values))
-
-
-def _one_row_a_deed(data: Dataset) -> Ints | slice:
-    if not data.sales.deeds:
-        return slice(None)
-    deeds = row_codes(id_codes(text_keys(data.sales.deeds)), data.target)
-    return np.unique(deeds, return_index=True)[1]
 
 
 def resolved_spec(spec: Spec, schema: Schema) -> Spec:

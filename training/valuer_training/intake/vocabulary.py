@@ -5,6 +5,7 @@ import tomllib
 from pathlib import Path
 
 from valuer.base.text import nearest_name
+from valuer.tables.calendar_names import name_of
 
 _LISTED = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 WORDS: dict[str, list[str]] = {topic: text.split() for topic, text in _LISTED.items()}
@@ -52,6 +53,11 @@ def says_sale_code(name: str) -> bool:
     """Whether a name is like `qualified`, `sale type`, `deed_code` or `Non Use Code`."""
     pairs = ("sale", "terms"), ("instrument", "terms"), ("negation", "usable")
     return says(name, "validity") or any(says(name, a) and says(name, b) for a, b in pairs)
+
+
+def says_blank(text: str) -> bool:
+    """Whether a cell is a word for a blank, such as `k.A.` or `Not available`."""
+    return name_of(text) in WORDS["blank"]
 
 
 def known_only_after_sale(name: str) -> bool:

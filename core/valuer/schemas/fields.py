@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
@@ -297,14 +297,15 @@ def level_finder(levels: Sequence[str]) -> Callable[[str], float]:
 
     The nearer spelling wins, since an earlier release may have stored two as levels of their own.
     """
-    exact, near, loose = (
-        {key(level): float(code) for code, level in enumerate(levels)}
-        for key in (str, level_key, category_key)
-    )
+
+    @cache
+    def codes(key: Callable[[str], str]) -> dict[str, float]:
+        return {key(level): float(code) for code, level in enumerate(levels)}
 
     def find(text: str) -> float:
-        if (code := exact.get(text)) is None and (code := near.get(level_key(text))) is None:
-            return loose.get(category_key(text), UNKNOWN_LEVEL)
-        return code
+        for key in (str, level_key, category_key):
+            if (code := codes(key).get(key(text))) is not None:
+                return code
+        return UNKNOWN_LEVEL
 
     return find

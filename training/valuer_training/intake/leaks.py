@@ -45,8 +45,9 @@ _NUMBER = re.compile(r"\d+(?:[.,' ]\d{3})*(?:[.,]\d+)?")
 
 
 class _Price(NamedTuple):
-    """The target on the scale on which it is compared: its logarithm, if it is mostly positive."""
+    """The target's `amounts`, and as `values` their logarithms if they are mostly positive."""
 
+    amounts: Floats
     values: Floats
     slack: float
     is_log: bool
@@ -55,7 +56,8 @@ class _Price(NamedTuple):
     def of(cls, amounts: Floats) -> "_Price":
         is_log = bool(np.mean(amounts > 0) > 0.9)
         values = _log(amounts) if is_log else amounts
-        return cls(values, min(SPREAD_SLACK * _spread(values), SLACK if is_log else np.inf), is_log)
+        slack = min(SPREAD_SLACK * _spread(values), SLACK if is_log else np.inf)
+        return cls(amounts, values, slack, is_log)
 
 
 def find_leaks(
@@ -76,7 +78,8 @@ def find_leaks(
     else:
         rows = _compared_rows(amounts)
         numbers = {f.name: values[rows] for f, values in plain.values() if f.kind == "number"}
-        by_name = _numeric_leaks(numbers, amounts[rows], target.name)
+        price = _Price.of(amounts[rows])
+        by_name = _numeric_leaks(numbers, price, target.name)
         leaks = {p: by_name[f.name] for p, (f, _) in plain.items() if f.name in by_name}
         for position, chosen in roles.items():
             names = chosen.role in (Role.IDENTIFIER, Role.SALE_IDENTIFIER)
@@ -84,7 +87,7 @@ def find_leaks(
             is_text = chosen.role == Role.CATEGORY or (
                 names and columns[position].share(_SPACE.search) > 0.5
             )
-            if is_text and chosen.reason != ASKED and _tells(columns[position], rows, amounts):
+            if is_text and chosen.reason != ASKED and _tells(columns[position], rows, price):
                 leaks[position] = "its texts give the target"
     if leaks.keys() >= read.keys():  # The last usable field stays.
         del leaks[min(read)]
@@ -110,8 +113,7 @@ def _compared_rows(amounts: Floats) -> Ints:
     return np.asarray(rows[repeat <= len(rows) // 50])
 
 
-def _numeric_leaks(columns: Mapping[str, Floats], amounts: Floats, target: str) -> dict[str, str]:
-    price = _Price.of(amounts)
+def _numeric_leaks(columns: Mapping[str, Floats], price: _Price, target: str) -> dict[str, str]:
     leaks = {
         name: "it is the target on another scale, or in steps"
         for name, values in columns.items()
@@ -124,15 +126,15 @@ def _numeric_leaks(columns: Mapping[str, Floats], amounts: Floats, target: str) 
             continue  # Two columns that are nearly one would pass at any price.
         if _gives(name, values, price.values + sign * partner, price.slack):
             innocent, leak = sorted(
-                (other, name), key=lambda n: _suspicion(n, columns[n], amounts, target)
+                (other, name), key=lambda n: _suspicion(n, columns[n], price.amounts, target)
             )
             leaks[leak] = f"with {quote(innocent)} it gives the target"
-    return leaks | _sum_leaks({n: v for n, v in rest.items() if n not in leaks}, amounts, price)
+    return leaks | _sum_leaks({n: v for n, v in rest.items() if n not in leaks}, price)
 
 
-def _tells(column: Column, rows: Ints, amounts: Floats) -> bool:
+def _tells(column: Column, rows: Ints, price: _Price) -> bool:
     """Whether the greatest number in each text gives the price, or the texts are bands of it."""
-    texts, price = [text_of(column.cells[row]) for row in rows.tolist()], _Price.of(amounts[rows])
+    texts = [text_of(column.cells[row]) for row in rows.tolist()]
 
     def greatest(text: str) -> float:
         read = (max(parse_candidates(n).values(), default=0) for n in _NUMBER.findall(text[:200]))
@@ -140,8 +142,8 @@ def _tells(column: Column, rows: Ints, amounts: Floats) -> bool:
 
     quoted = {text: greatest(text) for text in set(texts)}
     readings = [np.array([quoted[text] for text in texts])]
-    if len(quoted) * MIN_BAND_PRICES <= len(np.unique(amounts[rows])):
-        readings.append(pd.Series(amounts[rows]).groupby(texts).transform("median").to_numpy())
+    if len(quoted) * MIN_BAND_PRICES <= len(np.unique(price.amounts)):
+        readings.append(pd.Series(price.amounts).groupby(texts).transform("median").to_numpy())
     return any(_gives(column.name, values, price.values, price.slack) for values in readings)
 
 
@@ -152,21 +154,21 @@ def _gives(name: str, values: Floats, wanted: Floats, slack: float) -> bool:
     if len(values) < max(MIN_ROWS, len(known) // 20) or not slack or not np.ptp(values):
         return False
     least = MIN_ASKING if says(name, "asking") else MIN_EXACT
+    spread = _spread(wanted)
     for line in (values, np.log(values)) if (values > 0).all() else (values,):
-        if not _spread(line) or _spread(wanted) <= 2 * slack:
+        if spread <= 2 * slack or not (run := _spread(line)):
             continue
-        for slope, sign in product({1.0, _spread(wanted) / _spread(line)}, (1, -1)):
+        for slope, sign in product({1.0, spread / run}, (1, -1)):
             errors = np.sort(wanted - sign * slope * line)
             is_near = _share_on_lines(errors, slack, 1) > max(least, MIN_NEAR)
             if is_near or _share_on_lines(errors, slack / 5, MAX_RATES) > least:
                 return True
     counts = np.unique(values, return_counts=True)[1]
     others = len(values) - counts.max()
-    has_steps = (len(counts) >= MIN_STEPS and 2 * others > len(values)) or says(name, "price")
+    if not ((len(counts) >= MIN_STEPS and 2 * others > len(values)) or says(name, "price")):
+        return False
     # Few rows may fall into order by luck, so two more than are out of order count against them.
-    misplaced = (
-        _disorder(values, np.round(wanted / slack)) * len(values) + 2 if has_steps else np.inf
-    )
+    misplaced = _disorder(values, np.round(wanted / slack)) * len(values) + 2
     return bool(misplaced <= MAX_DISORDER * others)
 
 
@@ -225,16 +227,16 @@ def _suspicion(name: str, values: Floats, amounts: Floats, target: str) -> tuple
     return says(name, "rate"), not is_like_price, len(of_price), len(np.unique(values))
 
 
-def _sum_leaks(columns: Mapping[str, Floats], amounts: Floats, price: _Price) -> dict[str, str]:
+def _sum_leaks(columns: Mapping[str, Floats], price: _Price) -> dict[str, str]:
     """As the test, where the other column is a sum: the target is one, or a rate times one."""
-    if signs := _summands(columns, amounts, price):
+    if signs := _summands(columns, price.amounts, price):
         how = f"the target is a sum or difference of {join_truncated(map(quote, signs))}"
         added = [name for name in signs if signs[name] > 0]
         return dict.fromkeys([name for name in signs if says(name, "rate")] or added, how)
     for name in (name for name in columns if says(name, "rate") and price.is_log):
         others = {other: values for other, values in columns.items() if other != name}
         rates = np.where(columns[name] > 1 / MAX_NUMBER, columns[name], np.nan)
-        if signs := _summands(others, amounts / rates, price):
+        if signs := _summands(others, price.amounts / rates, price):
             sums = join_truncated(map(quote, signs))
             return {name: f"with a sum of {sums} it gives the target"}
     return {}

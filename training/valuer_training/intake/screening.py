@@ -54,6 +54,9 @@ def screen(
     excluded.add(rows[repeats], Reason.REPEAT)
     for row, reason in reasons.items():
         excluded.add([rows[row]], reason, priced)
+    if not (len(doubtful) or data.sales.deeds):
+        rest = np.searchsorted(rows, excluded.kept)
+        doubtful = rest[share_day_and_price(data.take(rest))]
     if not len(doubtful):
         return []
     lines = join_truncated(map(excluded.table.line, rows[doubtful].tolist()), 3, "; ")
@@ -75,7 +78,7 @@ def screened_rows(data: Dataset) -> dict[int, Reason]:
 
 
 def _judged(data: Dataset, repeats: Ints) -> tuple[dict[int, Reason], Ints]:
-    """Why some rows are not at market, and the others that may share a deed but are kept."""
+    """Why some rows are not at market, and those that share a deed if too many to leave out."""
     suspect = share_day_and_price(data)
     trusted = ~suspect if (~suspect).sum() >= MIN_SCREENED_ROWS else None
     errors, spread = rough_errors(data, trusted)
@@ -88,9 +91,7 @@ def _judged(data: Dataset, repeats: Ints) -> tuple[dict[int, Reason], Ints]:
     are_few = (sizes > 1).sum() <= MAX_LARGE_DEEDS_SHARE * (sizes > 0).sum()
     if len(shared) > MAX_PARCELS_SHARE * len(data) and not are_few:
         return reasons, shared
-    reasons |= dict.fromkeys(shared.tolist(), Reason.MANY_PARCELS)
-    rest = np.delete(np.arange(len(data)), [*reasons, *repeats])
-    return reasons, rest[share_day_and_price(data.take(rest)) & (not data.sales.deeds)]
+    return reasons | dict.fromkeys(shared.tolist(), Reason.MANY_PARCELS), shared[:0]
 
 
 def rough_errors(

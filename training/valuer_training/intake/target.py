@@ -132,7 +132,8 @@ def infer_target(excluded: Exclusions, spec: Spec, options: ReadOptions) -> Targ
             text = f"Each {quote(spec.target)} is multiplied by its {quote(name)}. See [[ignore]]."
             notes.append(Note(text, Concern.NONE))
         else:
-            notes += check_one_scale(table.take(excluded.kept.tolist()), name, present, spec.target)
+            of_rows = map(table.columns[table.require(name, "a unit")].__getitem__, excluded.kept)
+            notes += check_one_scale(name, of_rows, present, spec.target)
     if spec.above is not None:
         cut = float(np.median(present)) if spec.above == "median" else spec.above
         target = target.model_copy(update={"labels": spec.labels, "above": cut})

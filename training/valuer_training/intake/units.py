@@ -1,6 +1,6 @@
 """Finds the columns that only say what unit another column is in."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from valuer.base.arrays import Floats
 from valuer.base.text import join_truncated, quote
 from valuer.errors import InputError
 from valuer.tables.calendar_names import name_of
-from valuer.tables.cells import text_of
+from valuer.tables.cells import Cell, text_of
 from valuer.tables.multipliers import unit_multiplier
 from valuer.tables.numbers import area_unit, currency_of, has_currency
 from valuer.tables.table import Table
@@ -52,10 +52,12 @@ def multiplying_column(units: Mapping[str, tuple[str, ...]]) -> str | None:
     return None
 
 
-def check_one_scale(table: Table, name: str, amounts: Floats, target: str) -> Iterator[Note]:
+def check_one_scale(
+    name: str, cells: Iterable[Cell], amounts: Floats, target: str
+) -> Iterator[Note]:
     """Raise InputError if the usual amount differs far by the unit in the column `name`, which
-    cannot be converted. `table` has a row for each amount. Lesser differences get a note."""
-    units = [text_of(cell).strip().casefold() for cell in table.columns[table.require(name, "")]]
+    cannot be converted. It has a cell for each amount. Lesser differences get a note."""
+    units = [text_of(cell).strip().casefold() for cell in cells]
     usual = pd.Series(np.abs(amounts)).groupby(units).median().drop("", errors="ignore")
     if len(usual) < 2:
         return

@@ -71,15 +71,14 @@ def word_notes(
     table: Table, position: int, amounts: Floats, dropped: Collection[str] | None
 ) -> Iterator[Note]:
     """How a target was read, if a word after its number may have multiplied it otherwise."""
-    for row in np.flatnonzero(np.isfinite(amounts)).tolist() if dropped is not None else ():
+    if dropped is None:
+        return
+    doubts = dict.fromkeys(dropped, "was dropped")
+    doubts["mil"] = "is a thousand or a million, by the language"
+    for row in np.flatnonzero(np.isfinite(amounts)).tolist():
         text = text_of(table.columns[position][row])
         after = re.search(r"\d\W*([^\W\d]+)", text.casefold())
-        if after and (after[1] == "mil" or after[1] in (dropped or ())):
-            why = (
-                "is a thousand or a million, by the language"
-                if after[1] == "mil"
-                else "was dropped"
-            )
+        if after and (why := doubts.get(after[1])):
             read = f"{table.where(row, position)}: {quote(text)} is {format_number(amounts[row])}"
             yield Note(
                 f"In the target, the word {quote(after[1])} {why}: {read}. If not, write plain "

@@ -7,6 +7,7 @@ import numpy as np
 from valuer.base.text import format_rows, join_truncated, quote
 from valuer.errors import InputError
 from valuer.tables.calendar_names import name_of
+from valuer.tables.cells import text_of
 from valuer.tables.keeping import other_rows
 from valuer.tables.table import Table
 from valuer_training.data.dataset import Dataset
@@ -17,6 +18,7 @@ from valuer_training.intake.rules import MAX_SALE_CODES
 from valuer_training.intake.screening import rough_errors
 from valuer_training.intake.vocabulary import WORDS, says, says_sale_code
 
+MAX_UNFLAGGED = 0.1  # If a flag is blank more often, what a blank means is not guessed.
 MIN_CODE_ROWS = 5
 CHEAP = 0.8  # Of the price that a code's sales would have with the dearest common code.
 MIN_STANDARD_ERRORS = 3
@@ -42,16 +44,15 @@ def guess_keep(table: Table, spec: Spec, notes: list[Note]) -> dict[str, tuple[s
     for position, name in enumerate(table.names):
         if position in taken or not says_sale_code(name):
             continue
-        levels = category_levels(table.columns[position])
-        said = {level: _is_at_market(name, name_of(level)) for level in levels}
-        if {*said.values()} == {True, False}:
-            kept = [level for level in levels if said[level]]
-            is_often_blank = len(other_rows(table.columns[position], levels)) > len(table) / 10
-            if not is_often_blank:
-                text = f"Only the sales whose {quote(name.strip())} is {quote(kept[0])} are fitted."
-                advice = "To choose otherwise, give [[keep]] or [[keep_all_sales]]."
-                notes.append(Note(f"{text} {advice}", Concern.MEDIUM))
-                return {name.strip(): tuple(kept)}
+        cells = table.columns[position]
+        said = {level: _is_at_market(name, name_of(level)) for level in category_levels(cells)}
+        blanks = sum(not text_of(cell).strip() for cell in cells)
+        if {*said.values()} == {True, False} and blanks <= MAX_UNFLAGGED * len(cells):
+            kept = tuple(level for level in said if said[level])
+            text = f"Only the sales whose {quote(name.strip())} is {quote(kept[0])} are fitted."
+            advice = "To choose otherwise, give [[keep]] or [[keep_all_sales]]."
+            notes.append(Note(f"{text} {advice}", Concern.MEDIUM))
+            return {name.strip(): kept}
     return {}
 
 

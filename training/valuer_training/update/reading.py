@@ -67,11 +67,8 @@ def read_new_sales(
     """Both kinds of source as one table, or None if there is neither."""
     schema, table = active.schema, files and files.with_derived(active.schema)
     first_logged = len(table) if table else 0
-    notes += (
-        [Note(text, Concern.MEDIUM) for text in absence_notes(table, schema.target, spec)]
-        if table
-        else []
-    )
+    if table:
+        notes += [Note(text, Concern.MEDIUM) for text in absence_notes(table, schema.target, spec)]
     if table and logged:  # The log took in no other sales than are kept.
         both = [("the file", table), ("the log", logged.table)]
         table = joined([(name, _as_kept(part, spec)) for name, part in both], reading)

@@ -125,3 +125,9 @@ def test_places_that_lie_together_are_another_town(moved, rows, blanks):
     lon = np.r_[moved(TOWN.lon[:rows] - 7), TOWN.lon[rows:] - 7]
     done = prepared(PLAIN.assign(lat=TOWN.lat, lon=lon))
     assert np.isnan(done.data.raw_features[:, -1]).sum() == blanks
+
+
+def test_another_town_in_feet_is_kept():
+    east = (TOWN.lon - 13) * 2e5 + 1.6e6 + 656_000 * (TOWN.index < 6)
+    done = prepared(PLAIN.assign(X=east.round(), Y=(TOWN.lat * 3e5).round()))
+    assert (done.data.schema.longitude, field(done, "X").blanks) == ("X", ())

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.fixtures import sales
 from tests.support.intake import TOWN, notes, prepared, role
+from valuer.errors import InputError
 
 PLAIN = TOWN[["sold", "area", "rooms", "kind", "price"]]
 ADDRESSES = [f"{row % 40 + 1} {'ABCD'[row // 40]}lder Road" for row in range(len(TOWN))]
@@ -64,3 +65,10 @@ def test_rows_that_share_a_day_and_a_price_for_no_clear_cause_are_noted():
     done = prepared(pd.concat([PLAIN, PLAIN[:60].assign(area=PLAIN.area + 1)]))
     assert not done.excluded.listed
     assert "120 rows share a day and a price" in notes(done)
+
+
+def test_a_table_of_only_deeds_and_prices_is_refused_with_its_cause():
+    deeds = TOWN.index // 8
+    prices = TOWN.price.groupby(deeds).transform("first")
+    with pytest.raises(InputError, match="Nothing is left to predict"):
+        prepared(pd.DataFrame({"stamp": deeds.map("20220511-{:07}".format), "price": prices}))

@@ -62,7 +62,8 @@ def choose_roles(
     roles = {p: first_match(column, rules, spec.features) for p, column in columns.items()}
     for step in (_keep_a_field, find_coordinates, find_sale_date):
         roles |= step(columns, roles, spec)
-    return roles | refine_identifiers(columns, roles, spec, amounts)
+    roles |= refine_identifiers(columns, roles, spec, amounts)
+    return roles | _keep_a_field(columns, roles, spec)  # The last field may have been a deed.
 
 
 def with_names(

@@ -152,6 +152,7 @@ def test_a_logged_valuation_is_shown_as_it_was_whatever_is_active_now(site, sign
     def shown():
         with signed_in("ann", place) as page:
             expect(page.locator("main")).to_contain_text("moved along the market's price index")
+            expect(page.locator("main .pin")).to_have_count(6)  # The map comes later.
             return page.inner_text("main")
 
     before = shown()

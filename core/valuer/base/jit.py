@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 
+import valuer.base.vector_types  # noqa: F401
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -26,7 +28,8 @@ def kernel(function: Function) -> Function:
     """Compile a function on first use, and cache the machine code on disk.
 
     There is no fast-math, so a row gets the same bits alone as in a batch. A kernel calls only
-    kernels of its own file, because numba's cache does not notice a change in another.
+    kernels of its own file, because numba's cache does not notice a change in another. It may also
+    call the functions of `vectors.py`.
     """
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # No folder can be written, so each start compiles afresh.

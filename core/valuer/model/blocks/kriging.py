@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from valuer.base.arrays import Floats, Ints
+from valuer.base.arrays import Floats, Ints, Singles
 from valuer.base.jit import kernel
 from valuer.base.records import FLOAT, FLOATS, INT
+from valuer.base.vectors import load, repeated, store, where, widened
 from valuer.model.blocks.hedonic import Hedonic
 from valuer.model.features.block import Context, FeatureBlock, Follower, block_record
 from valuer.model.market.market import Market
@@ -20,7 +21,8 @@ from valuer.model.market.market import Market
 NAMES = "kriged estimate", "kriged premium", "log kriging variance"
 KRIGED_ESTIMATE, KRIGED_PREMIUM, KRIGING_VARIANCE = NAMES
 TERMS = 3
-WIDTH = 24  # Room for a row and its neighbours. It is fixed, so that the loops are vectorised.
+LANES = 8  # Points in a vector.
+_CAP = TERMS  # An axis has a factor for each term, and then the most that its square counts.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,7 @@ class Kriging(FeatureBlock):
     weights: Floats  # A row per term, and a column per dimension.
     noise: float  # The variance that no other sale shares.
     slope_variance: float  # Of the local slope of premium on hedonic estimate.
-    neighbours: int  # How many of the nearest are used: fewer than WIDTH.
+    neighbours: int  # How many of the nearest are used.
 
     def compute(self, context: Context) -> Floats:
         """The features in NAMES, from the nearest sales of the market's search."""
@@ -89,62 +91,82 @@ def _krige(
     slope_variance: float,
 ) -> tuple[Floats, Floats]:
     features, shares = np.empty((len(queries), 3)), np.zeros((len(queries), most))
-    dimensions, one = queries.shape[1], np.uint64(1)
-    local, gaps = np.zeros((dimensions, WIDTH), np.float32), np.zeros(WIDTH)
-    sums, matrix = np.empty(TERMS * WIDTH, np.float32), np.empty((WIDTH, WIDTH))
-    roots, pivots = np.empty(dimensions), np.empty(WIDTH)
-    local_part, alike_part, broad_part = amplitudes[0], amplitudes[1], amplitudes[2]
-    relative = np.empty((TERMS, dimensions), np.float32)
-    for axis in range(dimensions):  # Differences are scaled, so that 32 bits can hold them.
-        roots[axis] = math.sqrt(weights[0, axis]) if axis < first_code else 1.0
+    axes, width = np.flatnonzero(weights.sum(axis=0)), (most // LANES + 1) * LANES
+    local, gaps = np.zeros((len(axes), width), np.float32), np.zeros(width)
+    matrix, solved = np.zeros((width, width)), np.empty(width)
+    # Differences are scaled, so that 32 bits can hold them.
+    roots, factors = np.ones(len(axes)), np.ones((len(axes), TERMS + 1), np.float32)
+    for slot, axis in enumerate(axes):
+        if axis < first_code:
+            roots[slot], factors[slot, _CAP] = math.sqrt(weights[0, axis]), np.inf
         for term in range(TERMS):
-            relative[term, axis] = weights[term, axis] / max(roots[axis] * roots[axis], 1e-300)
+            factors[slot, term] = weights[term, axis] / max(roots[slot] * roots[slot], 1e-300)
     for row in range(len(queries)):
-        count = np.uint64(0)
+        count = 0
         while count < most and nearest[row, count] >= 0:
-            for axis in range(dimensions):
-                apart = roots[axis] * (points[nearest[row, count], axis] - queries[row, axis])
-                local[axis, count] = min(max(apart, -1e15), 1e15)
             gaps[count] = records[nearest[row, count], 1] - estimates[row, 0]
-            count += one
-        for axis in range(dimensions):  # The row itself comes last.
-            local[axis, count] = 0
-        gaps[count], size = 0.0, count + one
-        for i in range(size):  # The covariance matrix.
-            for j in range(TERMS * WIDTH):
-                sums[j] = 1
-            for axis in range(dimensions):
-                place, cap = local[axis, i], np.float32(np.inf if axis < first_code else 1.0)
-                first, second, third = relative[0, axis], relative[1, axis], relative[2, axis]
-                for j in range(WIDTH):
-                    square = min((local[axis, j] - place) * (local[axis, j] - place), cap)
-                    sums[j] += first * square
-                    sums[WIDTH + j] += second * square
-                    sums[2 * WIDTH + j] += third * square
-            for j in range(TERMS * WIDTH):
-                sums[j] = np.float32(1) / sums[j]
-            slope = slope_variance * gaps[i]
-            for j in range(WIDTH):
-                shared = local_part * sums[j] + alike_part * sums[WIDTH + j]
-                matrix[i, j] = shared + broad_part * sums[2 * WIDTH + j] + slope * gaps[j]
-            matrix[i, i] += noise
-        # Gaussian elimination leaves the row's conditional variance in the last corner.
-        for pivot in range(count):
-            inverse = 1 / matrix[pivot, pivot]
-            for j in range(WIDTH):
-                pivots[j] = matrix[pivot, j] * inverse
-            for i in range(pivot + one, size):
-                factor = matrix[i, pivot]
-                for j in range(size):
-                    matrix[i, j] -= factor * pivots[j]
-        premium = 0.0
-        for back in range(count):
-            k = count - one - np.uint64(back)
-            rest = matrix[k, count]
-            for j in range(k + one, count):
-                rest -= matrix[k, j] * shares[row, j]
-            shares[row, k] = rest / matrix[k, k]
-            premium += shares[row, k] * (records[nearest[row, k], 0] - records[nearest[row, k], 1])
+            count += 1
+        for slot in range(len(axes)):
+            column = np.uint64(axes[slot])  # Unsigned, which spares numba a check.
+            root, here = roots[slot], queries[row, column]
+            for sale in range(count):
+                apart = root * (points[np.uint64(nearest[row, sale]), column] - here)
+                local[slot, sale] = min(max(apart, -1e15), 1e15)
+            local[slot, count] = 0  # The row itself comes last.
+        gaps[count] = 0
+        _fill_covariances(matrix, count + 1, local, factors, amplitudes, gaps, slope_variance)
+        variance, premium = _solve(matrix, count, noise, solved), 0.0
+        for sale in range(count):
+            shares[row, sale], theirs = solved[sale], nearest[row, sale]
+            premium += solved[sale] * (records[theirs, 0] - records[theirs, 1])
         features[row, 0], features[row, 1] = estimates[row, 0] + premium, premium
-        features[row, 2] = math.log(max(matrix[count, count], noise))
+        features[row, 2] = math.log(max(variance, noise))
     return features, shares
+
+
+@kernel
+def _fill_covariances(
+    matrix: Floats,
+    size: int,
+    local: Singles,
+    factors: Singles,
+    amplitudes: Floats,
+    gaps: Floats,
+    slope_variance: float,
+) -> None:
+    """The upper triangle, less the noise, for the first `size` points of `local`."""
+    ones = repeated(np.float32(1), LANES)
+    for start in range(0, size, LANES):
+        for point in range(min(start + LANES, size)):
+            first = second = third = ones
+            for axis in range(len(local)):
+                apart = load(local, (axis, start), LANES) - local[axis, point]
+                square = apart * apart
+                square = where(square > factors[axis, _CAP], factors[axis, _CAP], square)
+                first = first + square * factors[axis, 0]
+                second = second + square * factors[axis, 1]
+                third = third + square * factors[axis, 2]
+            shared = widened(ones / first) * amplitudes[0] + widened(ones / second) * amplitudes[1]
+            slopes = load(gaps, (start,), LANES) * (slope_variance * gaps[point])
+            store(matrix, (point, start), shared + widened(ones / third) * amplitudes[2] + slopes)
+
+
+@kernel
+def _solve(matrix: Floats, count: int, noise: float, solved: Floats) -> float:
+    """Put in `solved` the weights of `count` sales, by Gaussian elimination on the upper triangle.
+    Returns the conditional variance of the point that follows them."""
+    for point in range(count + 1):
+        matrix[point, point] += noise
+    for pivot in range(count):
+        solved[pivot] = inverse = 1 / matrix[pivot, pivot]
+        for start in range((pivot + 1) // LANES * LANES, count + 1, LANES):
+            scaled = load(matrix, (pivot, start), LANES) * inverse
+            for point in range(np.uint64(pivot + 1), np.uint64(min(start + LANES, count + 1))):
+                rest = load(matrix, (point, start), LANES) - scaled * matrix[pivot, point]
+                store(matrix, (point, start), rest)
+    for back in range(count):
+        sale = np.uint64(count - 1 - back)
+        solved[sale] *= matrix[sale, count]
+        for earlier in range(sale):
+            matrix[earlier, count] -= matrix[earlier, sale] * solved[sale]
+    return float(matrix[count, count])

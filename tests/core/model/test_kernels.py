@@ -135,16 +135,18 @@ def squared_gaps(market, one, other):
     return squares
 
 
-def test_the_sale_search_finds_what_a_full_search_finds(resold):
+@pytest.mark.parametrize("count", [1, 10, 32, 33, 400])
+def test_the_sale_search_finds_what_a_full_search_finds(resold, count):
     context, market, inputs = resold[1], resold[1].market, resold[1].inputs
-    rows, ours = market.exact_nearest(inputs, market.search.weights, 10)
+    rows, ours = market.exact_nearest(inputs, market.search.weights, count)
     distances = np.sqrt(squared_gaps(market, context.points, market.points) @ market.search.weights)
     later = market.days > inputs.days[:, None]
     kinds = (each[:, market.search.kind_axis] for each in (context.points, market.points))
     distances[np.not_equal.outer(*kinds)] = np.inf
     distances[later | (market.sales.properties == inputs.excluded[:, :1])] = np.inf
-    np.testing.assert_allclose(ours, np.sort(distances)[:, :10], rtol=1e-4)
-    np.testing.assert_allclose(ours, np.take_along_axis(distances, rows, 1), rtol=1e-4)
+    np.testing.assert_allclose(ours, np.sort(distances)[:, :count], rtol=1e-4)
+    theirs = np.where(rows < 0, np.inf, np.take_along_axis(distances, rows, 1))
+    np.testing.assert_allclose(ours, theirs, rtol=1e-4)
 
 
 def test_kriging_solves_its_linear_system(resold):

@@ -11,9 +11,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valuer.base.arrays import Bools, Floats, Ints, Singles
+from valuer.base.arrays import Bools, Floats, Indices, Ints, Singles
 from valuer.base.jit import kernel
 from valuer.base.records import FLOAT, FLOATS, INT, INTS, Record
+from valuer.base.vectors import (
+    Vector,
+    bits,
+    load,
+    lowest_bit,
+    repeated,
+    shifted,
+    store,
+    where,
+    widened,
+)
 from valuer.model.features.encoding import Encoding
 from valuer.model.inputs import ModelInputs, months_of
 from valuer.model.market.kd_tree import tree_order
@@ -23,7 +34,8 @@ from valuer.model.market.streets import STREET_CODES
 DATE_AXIS = 3  # The axes before it are of place.
 FIRST_COLUMN = 4
 NO_AXIS = -1
-LEAF_POINTS, BRANCHES = 32, 16  # Fixed sizes, so that the search's loops are vectorised.
+LEAF_POINTS, BRANCHES = 32, 16  # A leaf's points, or a node's children, are one vector.
+_SORTED = 32  # Up to so many of the nearest are kept in order in a vector, with no branch.
 MAX_WAITING_NODES = 8 * BRANCHES
 _FAR = 1e30  # The squared distance to a sale of another kind.
 _ONE = np.uint64(1)  # An unsigned index spares numba its check for a negative one.
@@ -161,64 +173,101 @@ def _search(
     stack, stack_gaps = np.empty(MAX_WAITING_NODES, np.int64), np.empty(MAX_WAITING_NODES)
     query, squares = np.empty(len(centre), np.float32), np.empty(LEAF_POINTS, np.float32)
     scaled, caps = np.empty(len(centre), np.float32), np.empty(len(centre), np.float32)
+    # The nearest points so far, in order, and their squared distances.
+    room = max(count + 1, _SORTED)
+    best, best_squares = np.empty(room, np.int32), np.empty(room, np.float32)
     for axis in range(len(centre)):
         scaled[axis] = weights[axis] * scale[axis] * scale[axis]
         caps[axis] = np.inf if axis < first_code else 1.0
+    axes = np.flatnonzero((scaled > 0) | (np.arange(len(centre)) == kind_axis)).astype(np.uint32)
     for row in range(len(queries)):
         for axis in range(len(centre)):
             query[axis] = (queries[row, axis] - centre[axis]) / scale[axis]
-        for slot in range(count):
-            nearest[row, slot], distances[row, slot] = -1, np.inf
-        cutoff = cutoffs[row] - centre[DATE_AXIS]
-        stack[0], stack_gaps[0], waiting, held, worst = 0, 0.0, 1, 0, np.inf
+        for slot in range(room):
+            best[slot], best_squares[slot] = -1, np.inf
+        held, points = repeated(np.float32(np.inf), _SORTED), repeated(np.int32(-1), _SORTED)
+        cutoff, worst = np.float32(cutoffs[row] - centre[DATE_AXIS]), np.float32(np.inf)
         if kind_axis != NO_AXIS:
-            scaled[kind_axis], worst = _FAR * (queries[row, kind_axis] >= 0), _FAR / 2
+            scaled[kind_axis], worst = _FAR * (queries[row, kind_axis] >= 0), np.float32(_FAR / 2)
+        stack[0], stack_gaps[0], waiting = 0, 0.0, _ONE
         while waiting:
-            waiting -= 1
+            waiting -= _ONE
             node = stack[waiting]
             if stack_gaps[waiting] >= worst:
                 continue
-            for slot in range(LEAF_POINTS):
-                squares[slot] = 0
             if node < len(boxes):  # Stack the children that may be near enough, the nearest on top.
-                for axis in range(len(query)):
-                    here, weight, cap = query[axis], scaled[axis], caps[axis]
-                    for slot in range(boxes.shape[3]):  # A constant would be unrolled instead.
-                        below = boxes[node, axis, 0, slot] - here
-                        above = here - boxes[node, axis, 1, slot]
-                        gap = max(max(below, above), np.float32(0))
-                        squares[slot] += weight * min(gap * gap, cap)
-                bottom = waiting
-                for slot in range(BRANCHES):
-                    least = slack * squares[slot]
-                    if least < worst and boxes[node, DATE_AXIS, 0, slot] <= cutoff:
-                        place = waiting
-                        while place > bottom and stack_gaps[place - 1] < least:
-                            stack[place] = stack[place - 1]
-                            stack_gaps[place] = stack_gaps[place - 1]
-                            place -= 1
-                        stack[place], stack_gaps[place] = first_children[node] + slot, least
-                        waiting += 1
+                sums = _squares_to_boxes(boxes, node, query, axes, scaled, caps)
+                store(squares, (0,), sums)
+                in_time = load(boxes, (node, DATE_AXIS, 0, 0), BRANCHES) <= cutoff
+                open_slots, bottom = bits(in_time & (widened(sums) * slack < worst)), waiting
+                while open_slots:
+                    slot, open_slots = lowest_bit(open_slots), open_slots & (open_slots - 1)
+                    least, place = slack * squares[slot], waiting
+                    while place > bottom and stack_gaps[place - _ONE] < least:
+                        stack[place] = stack[place - _ONE]
+                        stack_gaps[place] = stack_gaps[place - _ONE]
+                        place -= _ONE
+                    stack[place], stack_gaps[place] = first_children[node] + slot, least
+                    waiting += _ONE
                 continue
             leaf = node - len(boxes)
-            for axis in range(len(query)):
-                here, weight, cap = query[axis], scaled[axis], caps[axis]
-                for slot in range(LEAF_POINTS):
-                    gap = leaves[leaf, axis, slot] - here
-                    squares[slot] += weight * min(gap * gap, cap)
-            for slot in range(LEAF_POINTS):
+            totals = _squares_to_points(leaves, leaf, query, axes, scaled, caps)
+            store(squares, (0,), totals)
+            earlier = load(leaves, (leaf, DATE_AXIS, 0), LEAF_POINTS) <= cutoff
+            open_slots = bits(earlier & (totals < worst))
+            while open_slots:
+                slot, open_slots = lowest_bit(open_slots), open_slots & (open_slots - 1)
                 square, point = squares[slot], leaf * LEAF_POINTS + slot
-                if not (square < worst and leaves[leaf, DATE_AXIS, slot] <= cutoff):
-                    continue
                 if properties[point] == excluded[row, 0] or properties[point] == excluded[row, 1]:
                     continue
-                rank = np.uint64(min(held, count - 1))
-                while rank and distances[row, rank - _ONE] > square:
-                    nearest[row, rank] = nearest[row, rank - _ONE]
-                    distances[row, rank] = distances[row, rank - _ONE]
-                    rank -= _ONE
-                nearest[row, rank], distances[row, rank] = rows[point], square
-                held, worst = held + 1, min(worst, distances[row, count - 1])
+                if count <= _SORTED:
+                    stays, before = held <= square, shifted(-np.inf, held)
+                    is_next = before <= square
+                    points = where(stays, points, where(is_next, point, shifted(0, points)))
+                    held = where(stays, held, where(is_next, square, before))
+                    continue
+                place = np.uint64(count)
+                while place and best_squares[place - _ONE] > square:
+                    best[place], best_squares[place] = (
+                        best[place - _ONE],
+                        best_squares[place - _ONE],
+                    )
+                    place -= _ONE
+                best[place], best_squares[place] = point, square
+            if count <= _SORTED:
+                store(best, (0,), points)
+                store(best_squares, (0,), held)
+            worst = min(worst, best_squares[count - 1])
         for slot in range(count):
-            distances[row, slot] = math.sqrt(distances[row, slot])
+            point = best[slot]
+            nearest[row, slot] = rows[point] if point >= 0 else -1
+            distances[row, slot] = math.sqrt(np.float64(best_squares[slot]))
     return nearest, distances
+
+
+@kernel
+def _squares_to_boxes(
+    boxes: Singles, node: int, query: Singles, axes: Indices, weights: Singles, caps: Singles
+) -> Vector:
+    """The squared distance from the query to each of a node's children."""
+    sums = zeros = repeated(np.float32(0), BRANCHES)
+    for axis in axes:
+        below = load(boxes, (node, axis, 0, 0), BRANCHES) - query[axis]
+        above = repeated(query[axis], BRANCHES) - load(boxes, (node, axis, 1, 0), BRANCHES)
+        gaps = where(below > above, below, above)
+        gaps = where(gaps > zeros, gaps * gaps, zeros)
+        sums = sums + where(gaps > caps[axis], caps[axis], gaps) * weights[axis]
+    return sums
+
+
+@kernel
+def _squares_to_points(
+    leaves: Singles, leaf: int, query: Singles, axes: Indices, weights: Singles, caps: Singles
+) -> Vector:
+    """The squared distance from the query to each of a leaf's points."""
+    sums = repeated(np.float32(0), LEAF_POINTS)
+    for axis in axes:
+        gaps = load(leaves, (leaf, axis, 0), LEAF_POINTS) - query[axis]
+        gaps = gaps * gaps
+        sums = sums + where(gaps > caps[axis], caps[axis], gaps) * weights[axis]
+    return sums

@@ -29,14 +29,14 @@ _COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.eq: "==", operator
 class _Vector(types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
-        super().__init__(f"vector({dtype}, {count})")  # type: ignore[no-untyped-call]
+        super().__init__(f"vector({dtype}, {count})")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: _Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, vector.count))
+        super().__init__(manager, vector, ir.VectorType(element, vector.count))  # type: ignore[no-untyped-call]
 
 
 def _compiles(function: _Function, result: _Function, *accepted: Any) -> Callable[[_Function], Any]:

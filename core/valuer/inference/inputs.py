@@ -1,9 +1,10 @@
 """Validates rows given as dicts, and turns them into arrays."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import compress, islice, repeat
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from valuer.errors import InputError, Problem
 from valuer.inference.directory import Names
 from valuer.inference.parsers import (
     InvalidValueError,
-    Parser,
+    bounds,
     is_absent,
     missing_message,
     parser,
@@ -36,6 +37,7 @@ MAX_PROBLEMS = 10_000  # As many as a request has rows, however many fields each
 MAX_UNKNOWN_FIELDS = 20  # Unknown fields of one row that get a warning of their own.
 MAX_GUESSES = 200  # Guessing at a typo is slow, so a request gets only so many guesses.
 
+Row = dict[Any, Any]
 Guesses = dict[str, str | None]  # By unknown field, the one that it may be a typo for.
 
 
@@ -70,12 +72,15 @@ class Inputs(NamedTuple):
 
 
 class RowChecker:
-    """Reads rows given as dicts, and refuses them all if one is bad."""
+    """Reads rows given as dicts, a field at a time, and refuses them all if one is bad."""
 
     def __init__(self, schema: Schema, resolver: Resolver) -> None:
         self._schema, self._resolver = schema, resolver
         self._strict, self._lenient = (
-            [(field.name, parser(field, allow_missing=allow)) for field in schema.fields]
+            [
+                (f.name, parser(f, allow_missing=allow), bounds(f) if f.kind == "number" else None)
+                for f in schema.fields
+            ]
             for allow in (False, True)
         )
         self._known = frozenset([*schema.column_names, "id", *schema.naming_columns])
@@ -86,31 +91,23 @@ class RowChecker:
 
     def check(self, rows: Sequence[Any], options: Options, *, numbered: bool) -> Inputs:
         """With `numbered`, a problem's `loc` starts with the index of its row."""
-        known, schema, place = self._known, self._schema, self._schema.coordinates
-        parsers = self._lenient if options.allow_missing else self._strict
-        flat, doubtful, guesses = list[float](), set[int](), Guesses()
-        warnings: Warnings = {}
-        named: dict[int, Mapping[str, Any]] = {}
+        schema, doubtful, guesses = self._schema, set[int](), Guesses()
         if schema.date_parts:
             rows = [self._with_date(row) for row in rows]
         if schema.point:
             rows = [self._with_point(row) for row in rows]
-        for index, row in enumerate(rows):
-            try:
-                values = [parse(row.get(name)) for name, parse in parsers]
-            except (InvalidValueError, AttributeError):
-                row = row if isinstance(row, Mapping) else {}
-                values = [_or_blank(parse, row.get(name)) for name, parse in self._lenient]
-                doubtful.add(index)
-            flat += values
-            if place and self._swapped(values[place[0]], values[place[1]]):
-                doubtful.add(index)
-            if not self._naming.isdisjoint(row):
-                named[index] = row
-            if not known.issuperset(row):
-                warnings[index] = [unknown_field(*p) for p in self._unknown_fields(row, guesses)]
-        names, echoed = self._names(named, len(rows), doubtful)
-        matrix = np.array(flat, np.float64).reshape(len(rows), len(parsers))
+        dicts = rows
+        if {*map(type, rows)} != {dict}:
+            doubtful |= {index for index, row in enumerate(rows) if not hasattr(row, "keys")}
+            dicts = [{} if index in doubtful else dict(row) for index, row in enumerate(rows)]
+        matrix = self._values(dicts, options, doubtful)
+        keys = set().union(*dicts)
+        names, echoed = self._names(dicts, keys, doubtful)
+        warnings = {
+            index: [unknown_field(*pair) for pair in self._unknown_fields(row, guesses)]
+            for index, row in enumerate(() if keys <= self._known else dicts)
+            if not self._known.issuperset(row)
+        }
         resolved = self._resolver.resolve(matrix, names, options)
         if doubtful or resolved.refusals:
             suspects = {index: rows[index] for index in sorted({*doubtful, *resolved.refusals})}
@@ -118,26 +115,39 @@ class RowChecker:
                 raise InputError(problems)
         return Inputs.of(resolved, names, echoed, warnings)
 
+    def _values(self, rows: Sequence[Row], options: Options, doubtful: set[int]) -> Floats:
+        """A column per field. A bad value is NaN, and its row joins the `doubtful`."""
+        columns: list[Sequence[Any]] = []
+        for name, parse, limits in self._lenient if options.allow_missing else self._strict:
+            sent = _column(rows, name)
+            is_plain = limits and _are_numbers_within(sent, *limits)
+            columns.append(sent if is_plain else _parsed(parse, sent, math.nan, doubtful))
+        if place := self._schema.coordinates:
+            swapped = map(self._swapped, columns[place[0]], columns[place[1]])
+            doubtful.update(compress(range(len(rows)), swapped))
+        return np.array(columns, np.float64).T.copy()
+
     def _names(
-        self, rows: Mapping[int, Mapping[str, Any]], count: int, doubtful: set[int]
+        self, rows: Sequence[Row], keys: set[Any], doubtful: set[int]
     ) -> tuple[Names, dict[int, int | str]]:
-        """What some of `count` rows name, and the `id` to echo. A bad one joins the `doubtful`."""
-        schema, echoed = self._schema, dict[int, int | str]()
-        names = Names([""] * count if schema.id else [], [""] * count if schema.address else [])
-        for index, row in rows.items():
-            try:
-                sent = {name: _name(name, row.get(name)) for name in self._only_naming}
-            except InvalidValueError:
-                doubtful.add(index)
-                continue
-            if sent.get("id") is not None:
-                echoed[index] = sent["id"]
-            if schema.id:
-                names.identifiers[index] = text_of(sent.get(schema.id, row.get(schema.id)))
-            if schema.address:
-                whole = joined_address([sent.get(schema.whole_address or "")])
-                names.addresses[index] = whole or joined_address(map(row.get, schema.address))
-        return names, echoed
+        """What the rows name, and the `id` to echo. `keys` are those of all the rows. A row with a
+        bad name joins the `doubtful`."""
+        schema, blanks = self._schema, [""] * len(rows)
+        sent = {name: _column(rows, name) for name in self._naming & keys}
+        for name in sent.keys() & self._only_naming:
+            sent[name] = _parsed(partial(_name, name), sent[name], None, doubtful)
+        echoed = sent.get("id", ()) if "id" in self._only_naming else ()
+        names = Names(blanks if schema.id else [], blanks if schema.address else [])
+        if schema.id in sent:
+            names = names._replace(identifiers=list(map(text_of, sent[schema.id])))
+        if schema.address and sent:
+            wholes = sent.get(schema.whole_address or "", blanks)
+            addresses = [
+                joined_address([whole]) or joined_address(map(row.get, schema.address))
+                for whole, row in zip(wholes, rows, strict=True)
+            ]
+            names = names._replace(addresses=addresses)
+        return names, {index: name for index, name in enumerate(echoed) if name is not None}
 
     def _with_date(self, row: Any) -> Any:
         """A row whose date may be given in parts, with the whole date filled in."""
@@ -196,7 +206,7 @@ class RowChecker:
                 _name(name, row.get(name))
             except InvalidValueError as fault:
                 faults[name] = fault
-        for field, (name, parse), is_blank in zip(
+        for field, (name, parse, _), is_blank in zip(
             schema.fields, self._lenient, unfilled, strict=True
         ):
             try:
@@ -216,11 +226,30 @@ class RowChecker:
         return problems
 
 
-def _or_blank(parse: Parser, sent: Any) -> float:
-    try:
-        return parse(sent)
-    except InvalidValueError:
-        return math.nan
+def _column(rows: Sequence[Row], name: str) -> list[Any]:
+    return list(map(dict.get, rows, repeat(name)))
+
+
+def _are_numbers_within(sent: list[Any], least: float, greatest: float) -> bool:
+    """Whether a column needs no parsing, as most do not. Any NaN would show in the sum."""
+    is_plain = {*map(type, sent)} <= {float, int}
+    return (
+        is_plain
+        and least <= min(sent, default=0) <= max(sent, default=0) <= greatest
+        and not math.isnan(sum(sent))
+    )
+
+
+def _parsed(parse: Callable[[Any], Any], sent: list[Any], blank: Any, bad: set[int]) -> list[Any]:
+    """A column's values, with `blank` for each that is refused. Its row is added to `bad`."""
+    values: list[Any] = []
+    for index, value in enumerate(sent):
+        try:
+            values.append(parse(value))
+        except InvalidValueError:
+            values.append(blank)
+            bad.add(index)
+    return values
 
 
 def _name(column: str, sent: Any) -> Any:

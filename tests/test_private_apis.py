@@ -9,6 +9,7 @@ import numba
 import pytest
 import uvicorn
 from numba.core.caching import FunctionCache
+from numba.core.runtime.nrt import rtsys
 from packaging.requirements import Requirement
 from packaging.version import Version
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -30,7 +31,9 @@ def test_the_next_minor_release_is_not_allowed(name):
 def test_numbas_cache():
     assert isinstance(numba.njit(cache=True)(test_numbas_cache)._cache, FunctionCache)
     assert len(inspect.signature(FunctionCache.load_overload).parameters) == 3
+    assert len(inspect.signature(FunctionCache._load_overload).parameters) == 3
     assert callable(FunctionCache.flush)
+    assert callable(rtsys.initialize)
 
 
 def test_uvicorns_protocol_and_supervisor():

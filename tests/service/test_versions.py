@@ -83,9 +83,11 @@ def test_serving_writes_nothing_to_the_store_and_loads_no_fitting_library(copied
     before = stamps()
     with serving(copied.models, launcher=[VALUER[0], "-X", "importtime", *VALUER[1:]]) as server:
         server.post("/predict/price?explain=true&comparables=3", json=ROW).raise_for_status()
-        imported = {line.split()[-1].split(".")[0] for line in server.process.log().splitlines()}
+        log = server.process.log()
+    imported = {line.split()[-1].split(".")[0] for line in log.splitlines()}
     assert "numba" in imported
-    assert not imported & {"sklearn", "pandas", "matplotlib", "statsmodels"}
+    assert not imported & {"sklearn", "pandas", "matplotlib", "lightgbm"}
+    assert "scipy.linalg" not in log
     assert stamps() == before
 
 

@@ -7,6 +7,7 @@ of the sale search.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -60,9 +61,14 @@ class Kriging(FeatureBlock):
         """The features of some points, and the weight of each of their `nearest` sales."""
         return _krige(
             queries, nearest, self.neighbours, estimates, market.points,
-            market.embedding.first_code, market.records, self.amplitudes, self.weights, self.noise,
-            self.slope_variance,
+            market.embedding.first_code, market.records, self.amplitudes, self.weights, self._axes,
+            self.noise, self.slope_variance,
         )  # fmt: skip
+
+    @cached_property
+    def _axes(self) -> Ints:
+        """The dimensions that have a weight."""
+        return np.flatnonzero(self.weights.sum(axis=0))
 
 
 def kriged_premiums(context: Context) -> Floats:
@@ -87,11 +93,12 @@ def _krige(
     records: Floats,
     amplitudes: Floats,
     weights: Floats,
+    axes: Ints,
     noise: float,
     slope_variance: float,
 ) -> tuple[Floats, Floats]:
     features, shares = np.empty((len(queries), 3)), np.zeros((len(queries), most))
-    axes, width = np.flatnonzero(weights.sum(axis=0)), (most // LANES + 1) * LANES
+    width = (most // LANES + 1) * LANES
     local, gaps = np.zeros((len(axes), width), np.float32), np.zeros(width)
     matrix, solved = np.zeros((width, width)), np.empty(width)
     # Differences are scaled, so that 32 bits can hold them.

@@ -89,7 +89,9 @@ def _compare(
     least_slope: float,
 ) -> Floats:
     features = np.zeros((len(queries), len(fill)))
-    ours, units = np.empty(len(scales)), np.where(scales > 0, scales, 1.0)
+    ours, units = np.empty(len(scales)), np.empty(len(scales))
+    for column, scale in enumerate(scales):
+        units[column] = scale if scale > 0 else 1.0
     for row in range(len(queries)):
         out, estimate = features[row], estimates[row, 0]
         if nearest[row, 0] < 0:

@@ -182,13 +182,12 @@ def look_up(distinct: Ints, owners: Ints, keys: Ints) -> Ints:
     return np.asarray(np.where(slots < 0, UNKNOWN, owners[slots]) if len(owners) else slots)
 
 
-@kernel
 def slots_of(distinct: Ints, keys: Ints) -> Ints:
     """Where each key stands among some sorted ones, or UNKNOWN."""
-    slots: Ints = np.searchsorted(distinct, keys)
-    for row in range(len(keys)):
-        if slots[row] == len(distinct) or distinct[slots[row]] != keys[row]:
-            slots[row] = UNKNOWN
+    if not len(distinct):
+        return np.full(len(keys), UNKNOWN)
+    slots = distinct.searchsorted(keys)
+    slots[distinct.take(slots, mode="clip") != keys] = UNKNOWN
     return slots
 
 

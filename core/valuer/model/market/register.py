@@ -48,9 +48,11 @@ class Records:
         A field comes from the roll, or else from the latest sale up to that day. It is NaN if it
         has neither source, or describes only that sale. The date is NaN for the roll.
         """
-        schema, sales = self.schema, self.sales
+        schema, sales, (rows, keys) = self.schema, self.sales, self._by_entry
+        firsts = entries * _DAY_SPAN
+        ends = keys.searchsorted(firsts + days.astype(np.int64), "right")
         values, sold = _latest_sales(
-            entries, days, *self._by_entry, sales.raw_features, sales.days, self._lasts
+            firsts, ends, rows, keys, sales.raw_features, sales.days, self._lasts
         )
         values = as_of(schema, values, sold, days)
         if len(self.roll) and (listed := entries < len(self.roll)).any():
@@ -115,20 +117,20 @@ class Records:
 
 @kernel
 def _latest_sales(
-    entries: Ints,
-    days: Floats,
+    firsts: Ints,
+    ends: Ints,
     rows: Ints,
     keys: Ints,
     raw_features: Floats,
     sale_days: Floats,
     wanted: Bools,
 ) -> tuple[Floats, Floats]:
-    """The `wanted` fields and the date of each entry's latest sale up to a day, or else NaN."""
-    values, sold = np.full((len(entries), len(wanted)), np.nan), np.full(len(entries), np.nan)
-    for slot in range(len(entries)):
-        first = entries[slot] * _DAY_SPAN
-        latest = np.searchsorted(keys, first + int(days[slot]), side="right") - 1
-        if latest >= 0 and keys[latest] >= first:
+    """The `wanted` fields and the date of the sale before each of `ends`, or NaN where that sale's
+    key is less than the entry's first."""
+    values, sold = np.full((len(ends), len(wanted)), np.nan), np.full(len(ends), np.nan)
+    for slot in range(len(ends)):
+        latest = ends[slot] - 1
+        if latest >= 0 and keys[latest] >= firsts[slot]:
             sold[slot] = sale_days[rows[latest]]
             for field in range(len(wanted)):
                 if wanted[field]:

@@ -176,10 +176,13 @@ def _search(
     # The nearest points so far, in order, and their squared distances.
     room = max(count + 1, _SORTED)
     best, best_squares = np.empty(room, np.int32), np.empty(room, np.float32)
+    axes, used = np.empty(len(centre), np.uint32), 0
     for axis in range(len(centre)):
         scaled[axis] = weights[axis] * scale[axis] * scale[axis]
         caps[axis] = np.inf if axis < first_code else 1.0
-    axes = np.flatnonzero((scaled > 0) | (np.arange(len(centre)) == kind_axis)).astype(np.uint32)
+        axes[used] = axis
+        used += scaled[axis] > 0 or axis == kind_axis
+    axes = axes[:used]
     for row in range(len(queries)):
         for axis in range(len(centre)):
             query[axis] = (queries[row, axis] - centre[axis]) / scale[axis]

@@ -1,5 +1,9 @@
 import numpy as np
 import pytest
+from statsmodels.regression.linear_model import OLS
+from statsmodels.stats.diagnostic import het_breuschpagan
+from statsmodels.stats.outliers_influence import variance_inflation_factor
+from statsmodels.stats.stattools import durbin_watson, jarque_bera
 
 from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Field, Schema, Target
@@ -19,7 +23,7 @@ SCHEMA = Schema(
 )
 
 
-def failures(seed, flaw=None):
+def residuals_of(seed, flaw=None):
     random = np.random.default_rng(seed)
     a, b, c, noise = random.normal(size=(4, ROWS))
     (lat, lon), day = random.uniform(50, 51, (2, ROWS)), 738_000 + random.permutation(ROWS)
@@ -37,7 +41,11 @@ def failures(seed, flaw=None):
     data = Dataset(
         SCHEMA, SalesTable.of(SCHEMA, np.c_[a, b, c, lat, lon, day], 3 * a - 2 * b + errors), rows
     )
-    residuals = assumptions.Residuals(data, make_design(data, Spec(target="y", method="linear")))
+    return assumptions.Residuals(data, make_design(data, Spec(target="y", method="linear")))
+
+
+def failures(seed, flaw=None):
+    residuals = residuals_of(seed, flaw)
     tests = ("linearity", "independence", "constant_variance", "normality")
     found = {name: getattr(assumptions, name)(residuals) for name in tests}
     found["no_collinearity"] = assumptions.no_collinearity(assumptions.inflation_factors(residuals))
@@ -58,3 +66,21 @@ def test_sound_tables_pass_all_five():
 )  # fmt: skip
 def test_a_plain_breach_fails(flaw, assumption):
     assert all(assumption in failures(seed, flaw) for seed in range(5))
+
+
+@pytest.mark.parametrize("flaw", [None, "twins"])
+def test_the_statistics_are_those_of_statsmodels(flaw):
+    residuals = residuals_of(3, flaw)
+    errors, terms = residuals.errors, residuals.terms
+    bent = OLS(errors, np.c_[terms, residuals.bends]).fit()
+    for check, (statistic, p, *_) in (
+        (assumptions.linearity, bent.compare_f_test(OLS(errors, terms).fit())),
+        (assumptions.constant_variance, het_breuschpagan(errors, terms)),
+        (assumptions.normality, jarque_bera(errors)),
+    ):
+        assert f"= {statistic:,.2f}, p = {p:.3f}" in check(residuals).evidence
+    in_time = durbin_watson(assumptions.in_time(residuals))
+    assert f"Watson = {in_time:.2f}" in assumptions.independence(residuals).evidence
+    numbers = np.column_stack([*residuals.numbers.values(), np.ones(ROWS)])
+    theirs = {n: variance_inflation_factor(numbers, i) for i, n in enumerate(residuals.numbers)}
+    assert assumptions.inflation_factors(residuals) == pytest.approx(theirs)

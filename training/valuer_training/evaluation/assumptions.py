@@ -1,19 +1,17 @@
 """The five assumptions of linear regression. One fails only on evidence and an effect that matters.
 
 On thousands of rows every test is significant, so significance alone would fail every table.
+statsmodels has these tests, but takes longer to import than a small table takes to fit.
 """
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.stats import norm
-from statsmodels.regression.linear_model import OLS
-from statsmodels.stats.diagnostic import het_breuschpagan
-from statsmodels.stats.outliers_influence import variance_inflation_factor
-from statsmodels.stats.stattools import durbin_watson, jarque_bera
+from scipy.special import chdtrc, fdtrc, ndtr
 
 from valuer.base.arrays import Floats
 from valuer.model.features.encoding import PLAIN
@@ -90,14 +88,16 @@ class Residuals:
 def linearity(residuals: Residuals) -> CheckResult:
     """Whether curved terms would explain much of the errors."""
     room = (len(residuals.data) - residuals.terms.shape[1]) // 3
-    straight = OLS(_standard(residuals.errors), residuals.terms).fit()
-    bent = OLS(straight.model.endog, np.c_[residuals.terms, residuals.bends[:, :room]]).fit()
-    if bent.df_resid >= straight.df_resid:
+    errors = _standard(residuals.errors)
+    straight = _least_squares(errors, residuals.terms)
+    bent = _least_squares(errors, np.c_[residuals.terms, residuals.bends[:, :room]])
+    if (added := straight.spare_rows - bent.spare_rows) <= 0:
         return CheckResult(
             True, "The fields take too few values for a curve to differ from a line."
         )
-    statistic, p, _ = bent.compare_f_test(straight)
-    share = max(1 - bent.mse_resid / straight.mse_resid, 0)
+    statistic = (straight.squares - bent.squares) / added / (bent.squares / bent.spare_rows)
+    p = fdtrc(added, bent.spare_rows, statistic)
+    share = max(1 - bent.squares / bent.spare_rows / (straight.squares / straight.spare_rows), 0)
     evidence = f"RESET F = {statistic:,.2f}, {_p(p)}. Curves explain {share:.1%} of the errors."
     return CheckResult(not (p < SIGNIFICANCE and share >= CURVED_SHARE), evidence)
 
@@ -106,7 +106,7 @@ def independence(residuals: Residuals) -> CheckResult:
     """Whether errors are unrelated to those that are near in time or in place."""
     checks = []
     if (series := in_time(residuals)) is not None:
-        statistic = float(durbin_watson(series))
+        statistic = float(np.square(np.diff(series)).sum() / (series @ series))
         checks.append((f"Durbin–Watson = {statistic:.2f}", 1 - statistic / 2, len(series)))
     if (pairs := on_map(residuals)) is not None:
         moran = float(pairs[0] @ pairs[1] / (pairs[0] @ pairs[0] or 1))
@@ -114,7 +114,7 @@ def independence(residuals: Residuals) -> CheckResult:
     if not checks:
         return CheckResult(None, "The table has neither sale dates nor coordinates.")
     # Independent errors give either correlation a variance near one over the number of pairs.
-    tests = [(name, abs(r), 2 * norm.sf(abs(r) * math.sqrt(count))) for name, r, count in checks]
+    tests = [(name, abs(r), 2 * ndtr(-abs(r) * math.sqrt(count))) for name, r, count in checks]
     holds = not any(p < SIGNIFICANCE and size >= CORRELATION for _, size, p in tests)
     return CheckResult(holds, " ".join(f"{name}, {_p(p)}." for name, _, p in tests))
 
@@ -125,8 +125,10 @@ def constant_variance(residuals: Residuals) -> CheckResult:
     squares = np.column_stack([residuals.terms[:, 0], _standard(residuals.fitted), residuals.bends])
     for name, terms in (("Breusch–Pagan LM", residuals.terms), ("On squared terms, LM", squares)):
         if 1 < terms.shape[1] < len(errors) / 2:
-            statistic, p, _, _ = het_breuschpagan(errors, terms)
-            expected = OLS(np.abs(errors), terms).fit().fittedvalues
+            unexplained = _least_squares(_standard(errors**2), terms).squares
+            statistic = len(errors) * float(np.var(_standard(errors**2))) - unexplained
+            p = chdtrc(terms.shape[1] - 1, max(statistic, 0))
+            expected = _least_squares(np.abs(errors), terms).fitted
             calmest, *_, noisiest = np.array_split(errors[np.argsort(expected)], 5)
             ratio = math.sqrt(np.mean(noisiest**2) / (np.mean(calmest**2) + 1e-12))
             sentences.append(f"{name} = {statistic:,.2f}, {_p(p)}, spread ratio {ratio:.1f}.")
@@ -138,10 +140,12 @@ def constant_variance(residuals: Residuals) -> CheckResult:
 
 def normality(residuals: Residuals) -> CheckResult:
     """Whether errors are about normal, by Jarque and Bera's test."""
-    statistic, p, skew, kurtosis = jarque_bera(_standard(residuals.errors))
-    matters = abs(skew) >= SKEW or abs(kurtosis - 3) >= KURTOSIS
+    errors = _standard(residuals.errors)
+    skew, kurtosis = np.mean(errors**3), np.mean(errors**4) - 3
+    statistic = len(errors) / 6 * (skew**2 + kurtosis**2 / 4)
+    p, matters = chdtrc(2, statistic), abs(skew) >= SKEW or abs(kurtosis) >= KURTOSIS
     evidence = f"Jarque–Bera = {statistic:,.2f}, {_p(p)}. "
-    evidence += f"Skewness {skew:.2f}, excess kurtosis {kurtosis - 3:.2f}."
+    evidence += f"Skewness {skew:.2f}, excess kurtosis {kurtosis:.2f}."
     return CheckResult(not (p < SIGNIFICANCE and matters), evidence)
 
 
@@ -151,10 +155,10 @@ def inflation_factors(residuals: Residuals) -> dict[str, float]:
         return dict.fromkeys(residuals.numbers, 1.0)
     # These few rows have the same correlations as all of them, so each regression is quick.
     root = np.linalg.qr(np.column_stack(list(residuals.numbers.values()))).R
-    rows = np.column_stack([np.vstack([root, -root]), np.ones(2 * len(root))])
-    factors = {
-        n: float(variance_inflation_factor(rows, i)) for i, n in enumerate(residuals.numbers)
-    }
+    factors = {}
+    for column, name in enumerate(residuals.numbers):
+        unexplained = _least_squares(root[:, column], np.delete(root, column, axis=1)).squares
+        factors[name] = float(len(residuals.data) / unexplained) if unexplained else math.inf
     return dict(sorted(factors.items(), key=lambda pair: -pair[1]))
 
 
@@ -186,6 +190,18 @@ def on_map(residuals: Residuals) -> tuple[Floats, Floats] | None:
     nearest = KDTree(points[located]).query(points[located], k=NEIGHBOURS + 1)[1]
     others = nearest != np.arange(len(errors))[:, None]
     return errors, (errors[nearest] * others).sum(axis=1) / others.sum(axis=1)
+
+
+class _Regression(NamedTuple):
+    fitted: Floats
+    squares: float  # The sum of the squared residuals.
+    spare_rows: int  # The residuals' degrees of freedom.
+
+
+def _least_squares(y: Floats, terms: Floats) -> _Regression:
+    weights, _, rank, _ = np.linalg.lstsq(terms, y)
+    fitted = terms @ weights
+    return _Regression(fitted, np.square(y - fitted).sum(), len(y) - int(rank))
 
 
 def _standard(values: Floats) -> Floats:

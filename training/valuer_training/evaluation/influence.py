@@ -1,8 +1,6 @@
 """What moves a model's answers: coefficients and their precision, or each factor's importance."""
 
 import numpy as np
-from statsmodels.discrete.discrete_model import Logit
-from statsmodels.regression.linear_model import OLS
 
 from valuer.base.arrays import Floats
 from valuer.inference.predictions import ClassPredictions
@@ -70,14 +68,13 @@ def _covariance(fit: Fit, rows: Floats) -> Floats:
     """The inverse of the information matrix."""
     predictions = fit.fitted()
     if not isinstance(predictions, ClassPredictions):
-        return np.asarray(OLS(fit.data.target, rows).fit().cov_params())
-    if (target := fit.data.schema.target).positive:
-        positive = fit.data.classes == target.positive_index
-        logits = fit.estimator.raw_predictions(fit.matrix)[:, 0]
-        information = -Logit(positive * 1.0, rows).hessian(np.linalg.lstsq(rows, logits)[0])
-    else:  # statsmodels fixes one class at zero, where this fit gives each its own coefficients.
-        by_class = list(enumerate(predictions.probabilities.T))
-        information = np.block(
-            [[(rows.T * p * ((i == j) - q)) @ rows for j, q in by_class] for i, p in by_class]
-        )
+        inverse = np.linalg.pinv(rows)
+        errors = fit.data.target - rows @ (inverse @ fit.data.target)
+        return np.asarray(inverse @ inverse.T * (errors @ errors) / (len(rows) - rows.shape[1]))
+    by_class = list(enumerate(predictions.probabilities.T))
+    if fit.data.schema.target.positive:  # Two classes share one set of coefficients.
+        by_class = by_class[:1]
+    information = np.block(
+        [[(rows.T * p * ((i == j) - q)) @ rows for j, q in by_class] for i, p in by_class]
+    )
     return np.linalg.pinv(information, rcond=1e-12, hermitian=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.stats import norm
+from scipy.special import ndtri
 
 from valuer.pages.blocks import Check, FigureBlock, Section, Text
 from valuer_training.evaluation import assumptions as tests
@@ -107,7 +107,7 @@ def _sizes(residuals: Residuals, context: ReportContext) -> Iterator[FigureBlock
 
 def _quantiles(residuals: Residuals, context: ReportContext) -> Iterator[FigureBlock]:
     errors = np.sort(residuals.errors) / residuals.errors.std()
-    normal = norm.ppf((np.arange(len(errors)) + 0.5) / len(errors))
+    normal = ndtri((np.arange(len(errors)) + 0.5) / len(errors))
     fewest = MIN_GROUP_SIZE if context.spec.private else 1
     groups = np.array_split(np.arange(len(errors)), min(len(errors) // fewest, 300))
     canvas = Canvas("normal quantile", "error, in standard deviations")

@@ -4,7 +4,6 @@ for."""
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.stats import fisher_exact
 
 from valuer.evaluation.groups import MIN_JUDGED_ROWS
 from valuer.evaluation.ratio_study import SIGNIFICANCE
@@ -146,6 +145,8 @@ def _class_weaknesses(context: ReportContext) -> Iterator[str]:
     right, rows = counts[worst]
     others_right, others = np.sum(list(counts.values()), axis=0) - counts[worst]
     if others and (gap := others_right / others - right / rows) > MIN_RECALL_GAP:
+        from scipy.stats import fisher_exact  # Slow to import.
+
         table = [[right, rows - right], [others_right, others - others_right]]
         if fisher_exact(table).pvalue < SIGNIFICANCE / (len(counts) - 1):
             yield (

@@ -10,8 +10,6 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import BinaryIO
 
-from bs4 import UnicodeDammit
-
 from valuer.errors import InputError
 from valuer.tables.layout import HEAD_ROWS, Record, find_header, iter_chunks
 from valuer.tables.numbers import parse_candidates
@@ -98,10 +96,14 @@ def _encoding(file: BinaryIO, remembered: str | None) -> str:
     """The first of these that decodes the file's first stretch that is not plain ASCII: what a byte
     order mark says, UTF-8, the training file's encoding, and the one that Excel saves."""
     blocks = iter(lambda: file.read(SAMPLE_BYTES) + file.readline(SAMPLE_BYTES), b"")
-    sample = next((block for block in blocks if not block.isascii()), b" ")
+    sample = next((block for block in blocks if not block.isascii()), None)
+    file.seek(0)
+    if sample is None:
+        return "utf-8"
+    from bs4 import UnicodeDammit  # Slow to import.
+
     if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         sample = sample[:4]  # A line break's byte is only half a character there.
-    file.seek(0)
     candidates = ["utf-8", remembered or "cp1252", "cp1252"]
     return UnicodeDammit(sample, user_encodings=candidates).original_encoding or "utf-8"
 

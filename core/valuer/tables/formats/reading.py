@@ -6,7 +6,6 @@ from typing import BinaryIO, Literal
 
 from valuer.errors import InputError
 from valuer.tables.formats.delimited import read_delimited
-from valuer.tables.formats.workbook import read_workbook
 from valuer.tables.table import Expected, ReadOptions, Table, concatenated
 
 _WORKBOOKS, _PARQUET = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1"
@@ -25,14 +24,16 @@ def read_chunks(
     to."""
     if not file.seekable():
         raise InputError("A table cannot be read from a pipe. Save it as a file first.")
-    magic = _magic(file)
-    if magic in _WORKBOOKS:
+    kind = format_of(file)
+    if kind == "xlsx":
+        from valuer.tables.formats.workbook import read_workbook
+
         return read_workbook(file, expected, options, max_bytes)
-    if magic == _PARQUET:
+    if kind == "parquet":
         from valuer.tables.formats.parquet import read_parquet
 
         return read_parquet(file, max_bytes)
-    if magic.startswith(b"\x1f\x8b"):
+    if _magic(file).startswith(b"\x1f\x8b"):
         raise InputError("The file is compressed with gzip. Unpack it first.")
     return read_delimited(file, expected, options)
 

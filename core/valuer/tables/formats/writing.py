@@ -9,9 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import xlsxwriter
 from pydantic_core import to_json
-from xlsxwriter.exceptions import FileCreateError
 
 from valuer.base.files import atomic_write
 from valuer.errors import InputError, LimitError
@@ -102,13 +100,16 @@ def _write_parquet(path: Path, tables: Iterable[Table]) -> None:
 
 
 def _write_workbook(path: Path, tables: Iterable[Table], summary: Summary | None) -> None:
+    from xlsxwriter import Workbook  # Slow to import.
+    from xlsxwriter.exceptions import FileCreateError
+
     settings = {
         "constant_memory": True,
         "default_date_format": "yyyy-mm-dd",
         "remove_timezone": True,
     }
     try:
-        with xlsxwriter.Workbook(path, settings) as book:
+        with Workbook(path, settings) as book:
             sheet, row = book.add_worksheet("predictions"), 0
             sheet.freeze_panes(1, 0)
             for table in tables:

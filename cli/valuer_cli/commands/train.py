@@ -143,6 +143,9 @@ def train(
         raise BadParameter("Name the table to train on, or give no option.", param_hint="FILE")
     if file and not (target or spec or like):
         raise BadParameter("Name the column to predict.", param_hint="--target")
+    from valuer_training.learners.imports import import_lightgbm_alone
+
+    import_lightgbm_alone()
     from valuer.store.versions import Store
     from valuer_cli.progress import Narrator
     from valuer_training import api, builtin, pipeline

@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 from valuer.base.arrays import Ints
 from valuer.schemas.manifest import Holdout
@@ -45,13 +44,17 @@ def validation_splits(data: Dataset, seed: int) -> Validation:
 def random_folds(data: Dataset, count: int, seed: int) -> list[Split]:
     """Folds that never divide a group, with each class spread over them where it is large
     enough."""
-    count = min(count, len(np.unique(data.groups)))
-    stratified = data.schema.target.is_class and np.bincount(data.classes).max() >= count
-    folds = (StratifiedGroupKFold if stratified else GroupKFold)(
-        count, shuffle=True, random_state=seed
-    )
-    divided = folds.split(data.groups, data.classes if stratified else None, data.groups)
-    return [Split(train, test) for train, test in divided if len(test)]
+    groups = np.unique(data.groups)
+    count = min(count, len(groups))
+    if data.schema.target.is_class and np.bincount(data.classes).max() >= count:
+        from sklearn.model_selection import StratifiedGroupKFold  # Slow to import.
+
+        folds = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+        divided = folds.split(data.groups, data.classes, data.groups)
+        return [Split(train, test) for train, test in divided if len(test)]
+    parts = np.array_split(np.random.RandomState(seed).permutation(groups), count)
+    tested = (np.isin(data.groups, part) for part in parts)
+    return [Split(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in tested]
 
 
 def latest_windows(data: Dataset, count: int) -> list[Split]:

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import ElasticNet, LinearRegression, LogisticRegression, Ridge
+from scipy.linalg import lstsq
 
 from valuer.base.arrays import Floats, Ints
 from valuer.model.estimator import Estimator
@@ -54,24 +54,29 @@ Solution = tuple[Floats, Floats, dict[str, Any], tuple[str, ...]]
 
 def _least_squares(design: Design, data: Dataset, spec: Spec) -> Solution:
     """The loss is C × half the squared errors, on a standardised target, plus the penalty."""
-    if not spec.strength:
-        solver = LinearRegression(tol=1e-11)
-    elif not spec.l1_share:
-        solver = Ridge(spec.strength)
-    else:
-        alpha, l1_ratio = spec.strength / len(data), spec.l1_share
-        solver = ElasticNet(alpha, l1_ratio=l1_ratio, tol=1e-8, max_iter=5_000, precompute=True)
-    spread = data.target.std() or 1.0
+    if spec.strength and spec.l1_share:
+        return _elastic_net(design, data, spec)
+    centres, mean = design.standard.mean(axis=0), data.target.mean()
+    rows, y = design.standard - centres, data.target - mean
+    if spec.strength:  # A ridge is a row for each term, which draws it to zero.
+        rows = np.r_[rows, np.sqrt(spec.strength) * np.eye(len(centres))]
+        y = np.r_[y, np.zeros(len(centres))]
+    weights, _, rank, _ = lstsq(rows, y, cond=1e-11)
+    base, checked = np.array([mean - centres @ weights]), checked_rows(design.matrix)
+    _check(design, weights[None], base, design.standard[checked] @ weights + base)
+    return weights[None], base, {}, (_COLLINEAR,) * bool(rank < len(centres))
+
+
+def _elastic_net(design: Design, data: Dataset, spec: Spec) -> Solution:
+    from sklearn.linear_model import ElasticNet  # Slow to import.
+
+    alpha, spread = spec.strength / len(data), data.target.std() or 1.0
+    solver = ElasticNet(alpha, l1_ratio=spec.l1_share, tol=1e-8, max_iter=5_000, precompute=True)
     solver.fit(design.standard, data.target / spread)
     weights, base = spread * solver.coef_[None], np.array([spread * solver.intercept_])
     rows = checked_rows(design.matrix)
     _check(design, weights, base, spread * solver.predict(design.standard[rows]))
-    notes = []
-    if not spec.strength and solver.rank_ < len(design.terms):
-        notes.append(_COLLINEAR)
-    if isinstance(solver, ElasticNet) and solver.n_iter_ >= solver.max_iter:
-        notes.append(_UNCONVERGED)
-    return weights, base, {}, tuple(notes)
+    return weights, base, {}, (_UNCONVERGED,) * bool(solver.n_iter_ >= solver.max_iter)
 
 
 def _logistic(design: Design, data: Dataset, spec: Spec) -> Solution:
@@ -100,6 +105,8 @@ def _logistic(design: Design, data: Dataset, spec: Spec) -> Solution:
 
 
 def _newton_or_saga(design: Design, codes: Ints, spec: Spec) -> tuple[Floats, Floats, bool]:
+    from sklearn.linear_model import LogisticRegression  # Slow to import.
+
     sparse = bool(spec.strength and spec.l1_share)
     small = len(design.terms) * (codes.max() + 1) <= 1_000
     solver = LogisticRegression(

@@ -4,9 +4,8 @@ import math
 from itertools import product
 
 import numpy as np
-from scipy.linalg import eigh
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics.pairwise import euclidean_distances
+from scipy.linalg import eigh, solve
+from scipy.spatial.distance import cdist
 
 from valuer.base.arrays import Floats, Ints
 from valuer.model.components.kernel_ridge import KernelRidgeComponent, matern
@@ -32,7 +31,7 @@ def fit_kernel_ridge(
     spaces = [(columns, np.sqrt(effect_std[columns]) / safe_std(matrix[:, columns]))]
     spaces += [] if on_map is None else [(on_map, np.ones(2))]
     points = [matrix[:, features] * scales for features, scales in spaces]
-    squares = [euclidean_distances(p - p.mean(axis=0), squared=True) for p in points]
+    squares = [cdist(p, p, "sqeuclidean") for p in points]
     units = [math.sqrt(square.mean()) or 1.0 for square in squares]
     tuned = slice(None, None, math.ceil(len(y) / TUNING_ROWS))
     tuning = [square[tuned, tuned] for square in squares]
@@ -40,19 +39,17 @@ def fit_kernel_ridge(
     choices = product(*(unit * share for unit, share in zip(units, shares, strict=False)))
     _, penalty, lengths = min((*_best_penalty(_gram(tuning, c), y[tuned]), c) for c in choices)
     gram = _gram(squares, lengths)
-    fit = KernelRidge(alpha=penalty, kernel="precomputed").fit(gram, y)
+    duals = solve(gram + penalty * np.eye(len(y)), y, assume_a="pos", overwrite_a=True)
     parts = zip(spaces, points, lengths, (1, MAP_AMPLITUDE), strict=False)
     components = tuple(
-        KernelRidgeComponent(
-            features, scales / length, (p / length).T.copy(), share * fit.dual_coef_
-        )
+        KernelRidgeComponent(features, scales / length, (p / length).T.copy(), share * duals)
         for (features, scales), p, length, share in parts
     )
     rows = checked_rows(gram)
     ours = np.zeros((len(gram[rows]), 1))
     for component in components:
         component.add_to(ours, np.ascontiguousarray(matrix[rows]))
-    check_export("kernel ridge terms", ours[:, 0], fit.predict(gram[rows]))
+    check_export("kernel ridge terms", ours[:, 0], gram[rows] @ duals)
     return components
 
 

@@ -13,7 +13,6 @@ from valuer_training.report.canvas import style
 from valuer_training.report.context import ReportContext
 from valuer_training.report.sections.accuracy import accuracy_section
 from valuer_training.report.sections.assumptions import assumptions_section
-from valuer_training.report.sections.classes import classes_section
 from valuer_training.report.sections.curves import curves_section
 from valuer_training.report.sections.data import data_section
 from valuer_training.report.sections.drivers import drivers_sections
@@ -25,9 +24,11 @@ def render(predictor: Predictor, holdout: HoldoutResult, spec: Spec) -> str:
     """A version's report as HTML."""
     name, manifest = predictor.name, predictor.manifest
     context = ReportContext(name, manifest, holdout, spec, predictor.artifact.price_index)
-    # Tiny or exact tables make matplotlib and statsmodels warn. The page says what does not apply.
+    # Tiny or exact tables make matplotlib and NumPy warn. The page says what does not apply.
     with style(), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         if context.target.is_class:
+            from valuer_training.report.sections.classes import classes_section  # Slow to import.
+
             sections = [classes_section(context)]
         else:
             sections = [accuracy_section(context), *over_time_section(context)]

@@ -70,7 +70,9 @@ class EnsembleConfig:
 def configure_ensemble(data: Dataset, spec: Spec, tuning: Tuning = TUNED) -> EnsembleConfig:
     """Choose the scale and the learners on the whole table, for every fit of it."""
     tuning = tuning.for_model(private=spec.private)
-    priors = dict.fromkeys(spec.learners, 1.0) or candidates(len(data))
+    priors = dict.fromkeys(spec.learners, 1.0) or candidates(
+        len(data), dated=data.dates is not None
+    )
     learners = {name: w for name, w in priors.items() if f"{name} learner" not in tuning.left_out}
     if len(data) > MAX_KERNEL_RIDGE_ROWS and any(name.endswith("surface") for name in learners):
         raise InputError(

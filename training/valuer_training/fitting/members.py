@@ -58,8 +58,10 @@ def boosting_params(learner: Learner, rows: int, *, dated: bool) -> BoostingPara
     return trees.get(learner, trees["deep_trees"])
 
 
-def candidates(rows: int) -> dict[Learner, float]:
+def candidates(rows: int, *, dated: bool) -> dict[Learner, float]:
     """The learners for a table of so many rows, with their relative weights before validation."""
+    if rows > MAX_KERNEL_RIDGE_ROWS and dated:  # Deep trees earn nothing on later sales.
+        return {"shallow_trees": 0.3, "residual_trees": 0.7}
     if rows > MAX_KERNEL_RIDGE_ROWS:
         return {"shallow_trees": 0.2, "deep_trees": 0.25, "residual_trees": 0.55}
     return {"surface": 0.2, "shallow_trees": 0.4, "deep_trees": 0.1, "residual_trees": 0.3}

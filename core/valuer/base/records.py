@@ -1,6 +1,7 @@
 """Converts dataclasses to built-in types and arrays and back, refusing any other shape."""
 
 import dataclasses
+import json
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Protocol, cast
@@ -56,6 +57,18 @@ class Value:
 
 FLOAT, INT, TEXT, BOOL = Value(float), Value(int), Value(str), Value(bool)
 FLOATS, INTS, BYTES, TEXTS = Value(np.float64), Value(np.int64), Value(np.uint8), Value(tuple)
+
+
+class JsonTexts:
+    """A tuple of many different texts, stored as one JSON array: joblib takes each text slowly."""
+
+    def dump(self, value: Any) -> str:
+        """The texts as JSON."""
+        return json.dumps(value, separators=(",", ":"))
+
+    def load(self, stored: Any, path: str) -> tuple[str, ...]:
+        """The texts that were stored."""
+        return tuple(json.loads(TEXT.load(stored, path)))
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from valuer.base.records import (
     INTS,
     TEXT,
     TEXTS,
+    JsonTexts,
     Nullable,
     Record,
     Several,
@@ -58,8 +59,9 @@ from valuer.schemas.manifest import Manifest
 TRANSFORM = Record(TargetTransform, name=TEXT, floor=FLOAT, cap=FLOAT)
 SALES = Record(
     SalesTable, raw_features=FLOATS, prices=FLOATS, days=FLOATS, keys=INTS, properties=INTS,
-    streets=FLOATS, ids=TEXTS, addresses=TEXTS, deeds=TEXTS, excluded_reasons=TEXTS,
-    shown=Value(dict), fixed_ids=TEXTS, given_at=TEXTS, date_doubts=TEXTS,
+    streets=FLOATS, ids=JsonTexts(), addresses=JsonTexts(), deeds=JsonTexts(),
+    excluded_reasons=TEXTS, shown=Value(dict), fixed_ids=JsonTexts(), given_at=TEXTS,
+    date_doubts=TEXTS,
 )  # fmt: skip
 EMBEDDING = Record(
     Embedding, coordinates=Nullable(Record(Coordinates, north=INT, east=INT, km_per_unit=FLOAT)),

@@ -23,6 +23,19 @@ def tree_order(points: Floats, weights: Floats, first_code: int, levels: Iterabl
         variances[:, first_code:] *= variances[:, first_code:] > 1e-9
         node = np.repeat(np.arange(len(sizes)), sizes)
         along = ordered[np.arange(len(order)), (variances * weights).argmax(axis=1)[node]]
-        step = np.lexsort((along, node))
+        step = _sorted_within(along, node, starts[node])
         order, ordered = order[step], ordered.take(step, axis=0)
     return order
+
+
+def _sorted_within(values: Floats, nodes: Ints, starts: Ints) -> Ints:
+    """As `np.lexsort((values, nodes))`, to 32 bits. `starts` has each row's node's first row.
+
+    NumPy sorts integers far faster, so each row's node, value and place are packed into one.
+    """
+    bits = values.astype(np.float32).view(np.int32).astype(np.int64)
+    ranks = np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)  # These sort as the floats do.
+    places = np.arange(len(values)) - starts
+    width = int(places.max()).bit_length()
+    packed = np.sort((((nodes << 32) + ranks) << width) + places)
+    return np.asarray(starts + (packed & ((1 << width) - 1)))

@@ -140,7 +140,8 @@ def _number(name: str, factor: str, source: int, values: Floats, schema: Schema)
     present = non_missing(values)
     span = np.quantile(present, [0, 0.5, 1])
     standard = (present - present.mean()) / (present.std() or 1)
-    if source in (schema.coordinates or ()) or span[0] < 0 or np.mean(standard**3) <= SKEWED:
+    skew = np.square(standard) @ standard / len(standard)
+    if source in (schema.coordinates or ()) or span[0] < 0 or skew <= SKEWED:
         return Column(name, factor, source, low=span[0], fill=span[1], high=span[2])
     shift = 0.0 if span[0] > 0 else float(present.mean())
     low, fill, high = np.log(span + shift)

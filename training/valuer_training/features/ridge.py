@@ -8,6 +8,7 @@ from valuer.base.arrays import Floats
 
 PENALTIES = np.logspace(-1, 3.5, 10)
 EXACT_LEVERAGE_ROWS = 8_000
+CHUNK_ROWS = 1_000
 
 
 class RidgeFit(NamedTuple):
@@ -21,14 +22,28 @@ def ridge(basis: Floats, y: Floats, row_weights: Floats) -> RidgeFit:
     # RidgeCV gives the same, but takes ten times as long: it solves each penalty afresh.
     shares, roots = row_weights / row_weights.sum(), np.sqrt(row_weights)
     centre, mean = shares @ basis, shares @ y
-    centred, target = basis - centre, (y - mean) * roots
-    centred *= roots[:, None]
-    values, vectors = _principal_axes(centred)
+    target = (y - mean) * roots
+
+    def centred(rows: slice) -> Floats:
+        part: Floats = basis[rows] - centre
+        part *= roots[rows, None]
+        return part
+
+    if is_exact := len(y) <= EXACT_LEVERAGE_ROWS:
+        values, vectors = _principal_axes(whole := centred(slice(None)))
+        products = target @ whole
+    else:  # A few rows at a time stay in the processor's cache, and need no copy of the basis.
+        gram, products = np.zeros((len(centre), len(centre))), np.zeros(len(centre))
+        for start in range(0, len(y), CHUNK_ROWS):
+            part = centred(rows := slice(start, start + CHUNK_ROWS))
+            gram += part.T @ part
+            products += target[rows] @ part
+        values, vectors = np.linalg.eigh(gram)
     inverses = 1 / (values[:, None] + PENALTIES)
-    candidates = vectors @ ((target @ centred @ vectors)[:, None] * inverses)
-    residuals = target[:, None] - centred @ candidates
-    if len(y) <= EXACT_LEVERAGE_ROWS:
-        residuals /= 1 - shares[:, None] - np.square(centred @ vectors) @ inverses
+    candidates = vectors @ ((products @ vectors)[:, None] * inverses)
+    residuals = target[:, None] - roots[:, None] * (basis @ candidates - centre @ candidates)
+    if is_exact:
+        residuals /= 1 - shares[:, None] - np.square(whole @ vectors) @ inverses
     else:  # Generalised cross-validation: every row has the mean leverage.
         residuals /= 1 - (1 + values @ inverses) / len(y)
     best = (residuals**2).sum(axis=0).argmin()

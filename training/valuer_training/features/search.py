@@ -113,7 +113,9 @@ def weighted_search(market: Market, weights: Floats) -> SaleSearch:
 def spacing_km(points: Floats, neighbours: int) -> float:
     """How far a usual sale is from so many others, or from a quarter of all if that is fewer."""
     places, count = points[:, :DATE_AXIS], max(min(neighbours, len(points) // 4), 1)
-    distances = KDTree(places).query(places[:: len(places) // 500 + 1], k=[count + 1])[0]
+    distances = KDTree(places, balanced_tree=False).query(
+        places[:: len(places) // 500 + 1], k=[count + 1]
+    )[0]
     apart = distances[(distances > 0) & np.isfinite(distances)]
     return float(np.median(apart)) if len(apart) else 0.1
 

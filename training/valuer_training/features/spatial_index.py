@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from valuer.base.arrays import Floats, Ints
+from valuer.model.market.identity import combine
 from valuer.model.market.market import Market
 from valuer.model.market.search import DATE_AXIS
 from valuer.model.market.spatial_index import SpatialIndex
@@ -32,11 +33,10 @@ def map_cells(market: Market, points: Floats) -> Ints:
 def _far_km(points: Floats) -> Floats:
     """Three times the spacing around each point; but no more than half as far again as all but the
     loneliest places are from their nearest neighbour."""
-    distinct, of_point = np.unique(points, axis=0, return_inverse=True)
-    if len(distinct) < 2:
+    _, first, of_point = np.unique(combine(*points.T), return_index=True, return_inverse=True)
+    if len(distinct := points[first]) < 2:
         return np.full(len(points), MIN_FAR_KM)
-    nearest, spacing = KDTree(distinct).query(distinct, k=[2, SPACING_NEIGHBOURS + 1])[0].T
+    tree = KDTree(distinct, balanced_tree=False)
+    nearest, spacing = tree.query(distinct, k=[2, SPACING_NEIGHBOURS + 1])[0].T
     most = 1.5 * float(np.quantile(nearest, 0.998, method="lower"))
-    return np.asarray(
-        np.maximum(np.minimum(FAR_SPACINGS * spacing, most), MIN_FAR_KM)[of_point.ravel()]
-    )
+    return np.asarray(np.maximum(np.minimum(FAR_SPACINGS * spacing, most), MIN_FAR_KM)[of_point])

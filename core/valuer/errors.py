@@ -59,6 +59,11 @@ class InputError(ValuerError):
         return join_truncated(messages, PROBLEMS_IN_MESSAGE, separator="; ")
 
 
+def option_error(option: str, message: str, type: str = "value_error") -> InputError:
+    """The refusal of one option, which over HTTP is a parameter of the query."""
+    return InputError([Problem(("query", option), message, type)])
+
+
 class NoRowsError(InputError):
     """A table with nothing in it, which is no fault in one part of many."""
 

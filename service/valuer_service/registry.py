@@ -6,7 +6,7 @@ from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from valuer.errors import InputError, Problem, StoreError, ValuerError
+from valuer.errors import StoreError, ValuerError, option_error
 from valuer.inference.predictor import Predictor
 from valuer.store.versions import ACTIVE, ARTIFACT, MANIFEST, Store, unknown_model
 
@@ -60,7 +60,7 @@ class Registry:
         predictor = self._old[key][0]
         if served and served.manifest.spec["private"] and not predictor.manifest.spec["private"]:
             message = f"{name} is private, and version {version} is not: leave out [[version]]"
-            raise InputError([Problem(("query", "version"), message, "private_model")])
+            raise option_error("version", message, "private_model")
         return predictor
 
     def _load_old(self, name: str, version: int) -> tuple[Predictor, int]:

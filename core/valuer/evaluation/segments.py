@@ -10,7 +10,7 @@ import numpy as np
 
 from valuer.base.arrays import Bools, Floats, Ints
 from valuer.base.text import quote
-from valuer.errors import InputError, Problem
+from valuer.errors import option_error
 from valuer.evaluation.groups import (
     MIN_JUDGED_ROWS,
     Grouping,
@@ -105,7 +105,7 @@ class Outcomes:
         if by == "decile" and self.ratios is not None:
             return bands_of(market_values(predictions[0], self.y_true), unit, 10)
         message = f"[[by]]: {quote(by)} needs {BUILT_IN[by]}."
-        raise InputError([Problem(("query", "by"), message, "value_error")])
+        raise option_error("by", message)
 
     def by_group(self, grouping: Grouping) -> tuple[list[GroupScores], list[str]]:
         """Each group's scores, and a sentence for each clear fault."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from valuer.base.arrays import Ints
 from valuer.base.text import iso_date, quote
-from valuer.errors import InputError, Problem
+from valuer.errors import option_error
 from valuer.model.inputs import ModelInputs
 from valuer.model.market.sales_table import SalesTable
 from valuer.schemas.fields import Schema
@@ -69,9 +69,9 @@ class SaleChooser:
     def _row(self, option: str, sale_id: str) -> int:
         if sale_id not in self._rows:
             message = f"[[{option}]]: no sale has the id {quote(sale_id)}. Give its `sale_id`."
-            raise InputError([Problem(("query", option), message, "unknown_sale")])
+            raise option_error(option, message, "unknown_sale")
         return self._rows[sale_id]
 
     def _refuse(self, option: str, row: int, why: str) -> NoReturn:
         message = f"[[{option}]]: the sale {quote(self._sales.sale_ids[row])} {why}."
-        raise InputError([Problem(("query", option), message, "value_error")])
+        raise option_error(option, message)

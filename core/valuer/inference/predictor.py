@@ -8,7 +8,7 @@ import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.text import iso_date, join_truncated, quote
-from valuer.errors import InputError, Problem, UnknownModelError
+from valuer.errors import InputError, UnknownModelError, option_error
 from valuer.inference.directory import Directory
 from valuer.inference.evidence import Evidence
 from valuer.inference.inputs import Inputs, RowChecker
@@ -180,7 +180,7 @@ class Predictor:
             if not groupings:
                 advice = "It has no kinds or districts" if index.moves else "Train it again"
             message = f"[[by]]: {self.name} has no index by {quote(by)}. {advice}."
-            raise InputError([Problem(("query", "by"), message, "value_error")])
+            raise option_error("by", message)
         if not self.schema.date:
             why = "its table had no sale dates"
         elif not self.schema.target.is_price:
@@ -214,7 +214,7 @@ class Predictor:
 
     def _refuse(self, option: str, why: str, kind: str = "value_error") -> None:
         message = f"{self.name} {why}: leave out [[{option}]]"
-        raise InputError([Problem(("query", option), message, kind)])
+        raise option_error(option, message, kind)
 
     def _model_inputs(self, inputs: Inputs, options: Options) -> ModelInputs:
         raw_features, streets = with_ratios(inputs.values, self._ratios), None

@@ -4,7 +4,7 @@ import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.text import quote
-from valuer.errors import InputError, Problem
+from valuer.errors import option_error
 from valuer.revaluation.grouping import Membership
 from valuer.schemas.display import BLANK
 from valuer.schemas.fields import level_key
@@ -61,7 +61,7 @@ class GroupSums:
             message = (
                 f"[[by]]: {quote(self.by)} has over {MAX_GROUPS:,} values. Choose a coarser one."
             )
-            raise InputError([Problem(("query", "by"), message, "value_error")])
+            raise option_error("by", message)
         if added := len(self.names) - len(self.sums):
             self.sums = np.pad(self.sums, ((0, added), (0, 0)))
         return slots[membership.slots]

@@ -10,7 +10,7 @@ import numpy as np
 
 from valuer.base.arrays import Floats, Ints
 from valuer.base.text import iso_date, quote
-from valuer.errors import InputError, Problem
+from valuer.errors import option_error
 from valuer.evaluation.groups import Ranges, is_measure
 from valuer.inference.predictor import Predictor
 from valuer.schemas.fields import UNKNOWN_LEVEL, Field
@@ -99,7 +99,7 @@ def group_rule(by: str, predictor: Predictor, first: Table, amounts: Sequence[st
     message = (
         f"[[by]]: {quote(by)} is no column, nor a field, nor confidence_grade. {first.nearest(by)}"
     )
-    raise InputError([Problem(("query", "by"), message, "value_error")])
+    raise option_error("by", message)
 
 
 def _are_dates(cells: Sequence[Cell], filled: int) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from valuer.base.text import quote
-from valuer.errors import InputError, Problem
+from valuer.errors import option_error
 from valuer.inference.inputs import Inputs
 from valuer.inference.predictor import Predictor
 from valuer.inference.tasks import Answer
@@ -80,7 +80,7 @@ def moment(text: str | None, option: str, *, end: bool = False) -> datetime | No
         return datetime.combine(parsed, datetime.max.time()) if whole_day else parsed
     except ValueError:
         message = f"[[{option}]]: {quote(text)} is not a date; write 2024-01-31"
-        raise InputError([Problem(("query", option), message, "date_parsing")]) from None
+        raise option_error(option, message, "date_parsing") from None
 
 
 def property_key(identifier: str | None) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic_core import from_json
 
 from valuer.base.text import format_rows, quote
-from valuer.errors import InputError, Problem
+from valuer.errors import option_error
 from valuer.evaluation.groups import Grouping, Groups, groups_of, is_measure, ranges_of
 from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import ClassPredictions, RegressionPredictions
@@ -72,7 +72,7 @@ def _column_for(schema: Schema, name: str, by: str | None) -> str | None:
     if by in GROUPINGS:
         return "caller" if by == "caller" else "valuation_id"
     message = f"[[by]]: {quote(by)} is no field of {name}, nor one of {', '.join(GROUPINGS)}."
-    raise InputError([Problem(("query", "by"), message, "value_error")])
+    raise option_error("by", message)
 
 
 def _groups(outcomes: Outcomes, sales: Sequence[Any], schema: Schema, by: str) -> Groups:

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, unquote_plus, urlencode
 
 from pydantic import Field, ValidationError
 
-from valuer.errors import InputError, Problem
+from valuer.errors import option_error
 from valuer.schemas.options import SALE_LISTS, Options, as_input_error, reference_from
 from valuer.schemas.revaluation import BookOptions
 from valuer.tables.table import ReadOptions
@@ -37,7 +37,7 @@ def parse_query(raw: bytes) -> Query:
     if not (raw and (references := set(_REFERENCE.findall(raw)))):
         return _parse_options(raw)
     if len(references) > 1:
-        raise InputError([Problem(("query", "reference"), "reference: give one", "value_error")])
+        raise option_error("reference", "reference: give one")
     asked = {"reference": unquote_plus(references.pop().decode("utf-8", "replace"))}
     query = _parse_options(_REFERENCE.sub(b"", raw))
     return Query(query.options, query.reading, query.version, reference_from(asked, "query"))
@@ -67,6 +67,6 @@ def _parse_options(raw: bytes) -> Query:
     if read.month_first is not None:
         if read.day_first == read.month_first:
             message = "day_first and month_first disagree: give one of them"
-            raise InputError([Problem(("query", "month_first"), message, "value_error")])
+            raise option_error("month_first", message)
         reading["day_first"] = not read.month_first
     return Query(options, ReadOptions(**reading), read.version)

@@ -7,7 +7,7 @@ import numpy as np
 
 from valuer.base.arrays import Bools, Floats, Ints
 from valuer.base.text import quote
-from valuer.errors import InputError, Problem
+from valuer.errors import option_error
 from valuer.evaluation.groups import (
     FEW_VALUES,
     Grouping,
@@ -93,7 +93,7 @@ class Sample:
             return Grouping(by, self.outcomes.groups(name_key(by)))
         fault = f"{quote(by)} is no column, nor month, band, decile or grade"
         message = f"[[by]]: {fault}. {self.table.nearest(by)}"
-        raise InputError([Problem(("query", "by"), message, "value_error")])
+        raise option_error("by", message)
 
     def _field(self, name: str) -> Field | None:
         fields = self.schema.fields if self.schema else ()

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, TypedDict, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -14,6 +14,8 @@ MAX_REFERENCE_LENGTH = 200
 MAX_COMPARABLES, MAX_EXCLUDED_SALES = 20, 100
 USUAL_COMPARABLES = 5  # Shown where sales are excluded, and no number is asked for.
 SALE_LISTS = "exclude_sales", "include_sales"
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def _storable(text: str) -> str | None:
@@ -146,28 +148,27 @@ def as_input_error(error: ValidationError, *place: str) -> InputError:
     )
 
 
-def options_from(asked: Mapping[str, object]) -> Options:
-    """The options that were asked for by name, apart from the reference; or InputError."""
+def validated(model: type[Model], given: object, *place: str) -> Model:
+    """What was given as an instance of `model`, or InputError. `place` starts each `loc`."""
     try:
-        return Options.model_validate({k: v for k, v in asked.items() if k != "reference"})
-    except ValidationError as error:
-        raise as_input_error(error) from None
-
-
-def reference_from(asked: Mapping[str, object], *place: str) -> str | None:
-    """The reference among some options, or InputError."""
-    try:
-        return Referenced.model_validate(asked).reference
+        return model.model_validate(given)
     except ValidationError as error:
         raise as_input_error(error, *place) from None
 
 
+def options_from(asked: Mapping[str, object]) -> Options:
+    """The options that were asked for by name, apart from the reference; or InputError."""
+    return validated(Options, {k: v for k, v in asked.items() if k != "reference"})
+
+
+def reference_from(asked: Mapping[str, object], *place: str) -> str | None:
+    """The reference among some options, or InputError."""
+    return validated(Referenced, asked, *place).reference
+
+
 def search_from(q: str, limit: int) -> Search:
     """The search that was asked for, or InputError."""
-    try:
-        return Search(q=q, limit=limit)
-    except ValidationError as error:
-        raise as_input_error(error) from None
+    return validated(Search, {"q": q, "limit": limit})
 
 
 def rows_from(rows: object) -> Sequence[Any]:

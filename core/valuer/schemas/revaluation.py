@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from valuer.errors import InputError
-from valuer.schemas.options import as_input_error
+from valuer.schemas.options import validated
 from valuer.schemas.results import ModelVersion
 
 MAX_FALLS, MAX_GROUPINGS = 10, 10
@@ -55,10 +55,8 @@ class BookOptions(BaseModel):
     @classmethod
     def checked(cls, given: Mapping[str, Any], *place: str) -> Self:
         """These options among some others, where None is not given; or InputError."""
-        try:
-            return cls(**{k: given[k] for k in cls.model_fields if given.get(k) is not None})
-        except ValidationError as error:
-            raise as_input_error(error, *place) from None
+        asked = {k: given[k] for k in cls.model_fields if given.get(k) is not None}
+        return validated(cls, asked, *place)
 
 
 class _Summed(BaseModel):

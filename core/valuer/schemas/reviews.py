@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
 from valuer.errors import InputError, Problem
-from valuer.schemas.options import Storable, as_input_error
+from valuer.schemas.options import Storable, validated
 from valuer.schemas.results import ModelVersion
 
 Decision = Literal["accept", "override", "refer"]
@@ -32,10 +32,7 @@ def review_from(sent: object) -> NewReview:
     """The review that was sent, or InputError."""
     if not isinstance(sent, dict):
         raise InputError('Send one review as a JSON object, such as {"decision": "accept"}.')
-    try:
-        review = NewReview.model_validate(sent)
-    except ValidationError as error:
-        raise as_input_error(error) from None
+    review = validated(NewReview, sent)
     given = {"value": review.value is not None, "reason": review.reason is not None}
     if review.decision == "override" and not all(given.values()):
         lacking = (name for name in given if not given[name])

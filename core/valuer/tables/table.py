@@ -9,12 +9,12 @@ from functools import cached_property
 from itertools import chain
 from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, field_validator
 
 from valuer.base.text import join_truncated, quote
 from valuer.errors import InputError
 from valuer.schemas.fields import Frozen, Mark, Schema
-from valuer.schemas.options import as_input_error
+from valuer.schemas.options import validated
 from valuer.tables.cells import Cell
 from valuer.tables.dates import join_date_parts
 from valuer.tables.multipliers import unit_multiplier
@@ -52,10 +52,7 @@ class ReadOptions(Frozen):
     @classmethod
     def checked(cls, **given: object) -> Self:
         """The options, or InputError."""
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            raise as_input_error(error) from None
+        return validated(cls, given)
 
 
 class Expected(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt
 from pydantic_core import to_json
 
 from valuer.base.text import join_truncated, quote
@@ -14,7 +14,7 @@ from valuer.errors import InputError
 from valuer.inference.predictions import ClassPredictions
 from valuer.inference.predictor import Predictor
 from valuer.schemas.fields import Schema
-from valuer.schemas.options import SALE_LISTS, Options, as_input_error, options_from, reference_from
+from valuer.schemas.options import SALE_LISTS, Options, options_from, reference_from, validated
 from valuer.schemas.outputs import OUTPUTS
 from valuer.tables.layout import MAX_COLUMNS
 from valuer_service.prediction.messages import (
@@ -101,10 +101,7 @@ def _read(sent: Any, schema: Schema) -> Inference:
     for key in ("inputs", "outputs") if isinstance(sent, dict) else ():
         if isinstance(sent.get(key), list) and len(sent[key]) > MAX_COLUMNS:
             raise InputError(f"A request has at most {MAX_COLUMNS:,} {key}.")
-    try:
-        request = InferenceRequest.model_validate(sent)
-    except ValidationError as error:
-        raise as_input_error(error) from None
+    request = validated(InferenceRequest, sent)
     columns = _columns(request.inputs, schema)
     if len(counts := set(map(len, columns.values()))) != 1:
         raise InputError("Give one tensor for each field, all with the same number of rows.")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ValidationError, field_validator
+from pydantic import field_validator
 
 from valuer.base.arrays import Floats
 from valuer.base.text import format_rows, join_truncated, quote
@@ -18,7 +18,7 @@ from valuer.inference.predictions import RegressionPredictions
 from valuer.schemas.display import format_metric, in_a_sentence
 from valuer.schemas.fields import Field, Frozen, Target
 from valuer.schemas.manifest import Manifest, Metrics
-from valuer.schemas.options import as_input_error
+from valuer.schemas.options import validated
 from valuer.schemas.results import GroupScores, Scores
 from valuer.tables.table import ReadOptions, Table, loose_key, name_key
 from valuer_training.evaluation.holdout import resale_scores
@@ -55,10 +55,7 @@ class StudyOptions(Frozen):
     def taken_from(cls, options: dict[str, Any]) -> Self:
         """Take these options out of `options`, where None is not given; or InputError."""
         given = {key: options.pop(key, None) for key in cls.model_fields}
-        try:
-            return cls.model_validate({k: v for k, v in given.items() if v is not None})
-        except ValidationError as error:
-            raise as_input_error(error) from None
+        return validated(cls, {k: v for k, v in given.items() if v is not None})
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
 
 import numpy as np
 
-from valuer.base.text import counts_only, spell_options
+from valuer.base.text import counts_only, spell_options, timestamp
 from valuer.errors import StoreError
 from valuer.inference.directory import Directory
 from valuer.inference.predictor import Predictor
@@ -199,7 +198,7 @@ def _manifest(
 ) -> Manifest:
     data, texts = prepared.data, (spell_options(note.template, "flag") for note in notes)
     return Manifest(
-        trained_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        trained_at=timestamp(),
         method=prepared.spec.method,
         spec=prepared.spec.model_dump(mode="json"),
         schema_=data.schema,

@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterable
-from datetime import date
+from datetime import UTC, date, datetime
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Literal
@@ -42,6 +42,11 @@ def format_number(number: float) -> str:
 def iso_date(day: float) -> str:
     """An ordinal day as 2024-01-31."""
     return date.fromordinal(int(day)).isoformat()
+
+
+def timestamp(precision: Literal["seconds", "milliseconds"] = "seconds") -> str:
+    """The present time in UTC, in ISO form."""
+    return datetime.now(UTC).isoformat(timespec=precision)
 
 
 def format_rows(count: int) -> str:

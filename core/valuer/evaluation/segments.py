@@ -22,6 +22,7 @@ from valuer.evaluation.groups import (
 )
 from valuer.evaluation.metrics import LEVEL, compute_metrics, confidences
 from valuer.evaluation.ratio_study import market_values, outliers, rank_tests
+from valuer.evaluation.spread import robust_std
 from valuer.inference.predictions import (
     ClassPredictions,
     Predictions,
@@ -169,7 +170,7 @@ class Outcomes:
         if (self.y_true > 0).all():
             errors, bias = predictions.estimate / self.y_true - 1, scores["bias"]
             # The standard error of a median, from the median absolute deviation.
-            chance = CHANCE * 1.2533 * 1.4826 * np.median(np.abs(errors - bias)) / math.sqrt(count)
+            chance = CHANCE * 1.2533 * robust_std(errors - bias) / math.sqrt(count)
             if abs(bias) > max(MAX_BIAS, chance):
                 side = "high" if bias > 0 else "low"
                 sentences.append(f"estimates run {abs(bias):.1%} too {side} over {count:,} sales")

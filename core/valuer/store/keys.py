@@ -7,14 +7,13 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
 from valuer.base.files import atomic_write
-from valuer.base.text import join_truncated, quote
+from valuer.base.text import join_truncated, quote, timestamp
 from valuer.errors import InputError, StoreError
 
 Role = Literal["value", "review", "admin"]  # Each may do all that those before it may.
@@ -82,7 +81,7 @@ class KeyFile:
             if taken := _in_use(keys, name):
                 raise InputError(f"{quote(taken.name)} has a key already. Revoke it first.")
             hashed = digest(key.encode()).hex()
-            keys.append(NamedKey(name=name, role=role, sha256=hashed, created=_now()))
+            keys.append(NamedKey(name=name, role=role, sha256=hashed, created=timestamp()))
         return key
 
     def revoke(self, name: str) -> None:
@@ -94,7 +93,7 @@ class KeyFile:
             if not (key := _in_use(keys, name)):
                 names = join_truncated((quote(k.name) for k in keys if not k.revoked), 20)
                 raise InputError(f"{quote(name)} has no key in use. In use: {names or 'none'}.")
-            key.revoked = _now()
+            key.revoked = timestamp()
 
     @contextmanager
     def _changing(self) -> Iterator[list[NamedKey]]:
@@ -121,7 +120,3 @@ def _check_name(name: str) -> None:
 def _in_use(keys: list[NamedKey], name: str) -> NamedKey | None:
     """Names that differ only in letter case would be taken for one person's, so they are one."""
     return next((k for k in keys if not k.revoked and k.name.casefold() == name.casefold()), None)
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -11,7 +11,6 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ import joblib
 
 from valuer.base.files import TEMP_PREFIX, atomic_write, sync, temp_path_in
 from valuer.base.records import FormatError
-from valuer.base.text import join_truncated, quote
+from valuer.base.text import join_truncated, quote, timestamp
 from valuer.errors import StoreError, UnknownModelError
 from valuer.inference.predictor import Predictor
 from valuer.model.artifact import Artifact
@@ -220,7 +219,7 @@ class Store:
                 return False
             with atomic_write(self.root / name / ACTIVE) as temp_path:
                 temp_path.write_text(f"{version}\n")
-            now = datetime.now(UTC).isoformat(timespec="seconds")
+            now = timestamp()
             history.write(f"{json.dumps(Activation(now, version, reason)._asdict())}\n")
         return True
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic_core import from_json, to_json
 
-from valuer.base.text import format_rows, iso_date, spell_options
+from valuer.base.text import format_rows, iso_date, spell_options, timestamp
 from valuer.errors import InputError, StoreError
 from valuer.inference.predictor import Predictor
 from valuer.model.market.matching import match, unused_ids
@@ -31,7 +31,6 @@ from valuer.valuation_log.sale_repository import (
     StoredSale,
     changing_sales,
     is_sale_id,
-    now,
 )
 from valuer.valuation_log.sale_scores import scores_of, unscore_seen, with_earlier_valuations
 
@@ -126,7 +125,7 @@ def _stored(predictor: Predictor, sale: PostedSale, scores: dict[str, Any]) -> S
     return scores | {
         "model": predictor.name,
         "sale_id": None,
-        "received": now(),
+        "received": timestamp("milliseconds"),
         "day": (date.fromisoformat(day) if day else datetime.now(UTC).date()).toordinal(),
         "date_doubt": sale.date_doubt,
         "valuation_id": sale.valuation and sale.valuation["valuation_id"],

@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from valuer.base.text import timestamp
 from valuer.errors import InputError, Problem
 from valuer.inference.tasks import task_of
 from valuer.schemas.fields import Target
 from valuer.schemas.reviews import NewReview, Review
 from valuer.valuation_log.db import REVIEWS
 from valuer.valuation_log.repository import ValuationLog
-from valuer.valuation_log.sale_repository import now
 
 
 def add_review(
@@ -23,7 +23,7 @@ def add_review(
         value=None if new.value is None else _checked(new.value, valuation["result"]),
         reason=new.reason,
         reviewer=reviewer,
-        time=now(),
+        time=timestamp("milliseconds"),
         sale_known=bool(valuation["sale"]),
     )
     stored = {"valuation_id": valuation["valuation_id"], "value": to_json(review.value).decode()}

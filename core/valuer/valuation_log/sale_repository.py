@@ -4,13 +4,12 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import Any, Literal
 
 import sqlalchemy as sa
 from pydantic_core import from_json
 
-from valuer.base.text import iso_date
+from valuer.base.text import iso_date, timestamp
 from valuer.model.market.sales_table import GUESSED_DATE, UNKNOWN_DATE
 from valuer.valuation_log.db import SALES, SALES_LOCK, WITHDRAWN_SALES, take_turn
 from valuer.valuation_log.filters import LogFilter
@@ -54,7 +53,7 @@ class SaleChanges:
         self, sales: Sequence[StoredSale], reason: Literal["withdrawn", "replaced"]
     ) -> list[StoredSale]:
         """Move some sales to WITHDRAWN_SALES, and give its new rows."""
-        mark = {"withdrawn": now(), "withdrawn_by": self._by, "reason": reason}
+        mark = {"withdrawn": timestamp("milliseconds"), "withdrawn_by": self._by, "reason": reason}
         names = WITHDRAWN_SALES.c.keys()
         rows = [{name: sale.get(name) for name in names} | mark for sale in sales]
         for batch in batches(rows):
@@ -70,11 +69,6 @@ def changing_sales(log: ValuationLog, model: str, by: str) -> Iterator[SaleChang
     with log.transaction() as connection:
         take_turn(connection, SALES_LOCK)
         yield SaleChanges(connection, model, by)
-
-
-def now() -> str:
-    """The time as the log writes it."""
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 def is_sale_id(text: str) -> bool:

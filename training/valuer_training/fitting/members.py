@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from valuer.base.arrays import Floats
+from valuer.evaluation.spread import robust_std
 from valuer.model.blocks.columns import Columns
 from valuer.model.blocks.hedonic import ESTIMATE, TREND
 from valuer.model.blocks.kriging import KRIGED_ESTIMATE, KRIGED_PREMIUM
@@ -102,7 +103,7 @@ def _fit(
         # Each tree sees a random share of the features, and needs this one to tell a gap.
         used = np.r_[used, [features.position(INNER)] * GAP_COPIES].astype(np.int64)
     # Prices in logs have long tails of odd sales. On another scale the tails are the dear homes.
-    usual_error = 1.4826 * float(np.median(np.abs(fitted.y - matrix[:, _best_estimate(fitted)])))
+    usual_error = robust_std(fitted.y - matrix[:, _best_estimate(fitted)])
     limit = HUBER_ERRORS * usual_error * (transform.name == "log")
     shift, trees = boost(
         matrix, used, residuals, params, seed, fitted.row_weights, fitted.directions, limit

@@ -7,6 +7,7 @@ import numpy as np
 
 from valuer.base.arrays import Bools, Floats, Ints
 from valuer.base.text import format_rows, join_truncated
+from valuer.evaluation.spread import robust_std
 from valuer_training.data.dataset import Dataset, median, non_missing, safe_std
 from valuer_training.data.events import Concern, Note
 from valuer_training.intake.deeds import deed_numbers, lesser_parts, share_day_and_price
@@ -125,11 +126,11 @@ def rough_errors(
     matrix = np.c_[(matrix - matrix.mean(axis=0)) / safe_std(matrix), np.ones(len(logs))]
     errors = logs - np.median(logs[trusted])
     for _ in range(3):
-        spread = 1.4826 * float(np.median(np.abs(errors[trusted]))) + 1e-9
+        spread = robust_std(errors[trusted]) + 1e-9
         usual = trusted & (np.abs(errors) < 4 * spread)
         gram = matrix[usual].T @ matrix[usual] + np.diag(np.r_[np.ones(len(columns)), 1e-9])
         errors = logs - matrix @ np.linalg.solve(gram, matrix[usual].T @ logs[usual])
-    return errors, 1.4826 * float(np.median(np.abs(errors[trusted])))
+    return errors, robust_std(errors[trusted])
 
 
 def wild_rows(data: Dataset, errors: Floats, spread: float) -> Ints:

@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
+from valuer.evaluation.spread import robust_std
 from valuer.model.blocks.hedonic import NO_TREND
 from valuer.model.components.bias_curves import BiasCurves
 from valuer.model.components.stretch import Stretch
@@ -45,7 +46,7 @@ def with_bias_curves(estimator: Estimator, schema: Schema) -> Estimator:
     forward = replace(estimator, components=tuple(learners)).run(inputs)
     errors = estimator.transform.forward(sales.prices) - forward.raw_predictions[:, 0]
     errors -= np.median(errors)  # The level is the trend's to follow.
-    limit = MAX_ERRORS * 1.4826 * np.median(np.abs(errors))
+    limit = MAX_ERRORS * robust_std(errors)
     errors = errors.clip(-limit, limit) - errors.clip(-limit, limit).mean()
     # A feature in which the value must be monotone gets no curve.
     directions = {p: field.direction for p, field in enumerate(schema.fields) if field.direction}

@@ -15,6 +15,7 @@ from valuer.base.arrays import Floats, Ints
 from valuer.base.text import format_number, format_rows, iso_date, join_truncated, quote
 from valuer.evaluation.metrics import LEVEL, row_losses
 from valuer.evaluation.segments import Outcomes
+from valuer.evaluation.spread import robust_std
 from valuer.inference.predictions import RegressionPredictions
 from valuer.inference.predictor import Predictor
 from valuer.model.features.ratios import ratio_positions, with_ratios
@@ -280,7 +281,7 @@ def _times(logs: Floats) -> str:
 
 
 def _spread(logs: Floats) -> float:
-    return 1.4826 * float(np.median(np.abs(logs - np.median(logs))))
+    return robust_std(logs - np.median(logs))
 
 
 def _loss(outcomes: Outcomes) -> float:

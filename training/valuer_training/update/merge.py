@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 
 import numpy as np
 
 from valuer.base.arrays import Bools, Ints
-from valuer.base.text import format_number, format_rows, join_truncated, quote
+from valuer.base.text import format_number, format_rows, join_truncated, quote, timestamp
 from valuer.errors import InputError
 from valuer.inference.predictor import Predictor
 from valuer.model.market.matching import match, newly_dated, unused_ids
@@ -94,7 +93,7 @@ class _Merger:
 
     def __init__(self, known: SalesTable, notes: list[Note]) -> None:
         self.sales, self.origins, self._notes = known, dict[int, int](), notes
-        self._now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        self._now = timestamp("milliseconds")
 
     def add(self, new: NewSales, among: Bools) -> None:
         """Append those of some rows that are new or correct a sale, which hands on its id."""

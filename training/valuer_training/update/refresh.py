@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from valuer.base.arrays import Floats, Ints
-from valuer.base.text import iso_date, quote
+from valuer.base.text import iso_date, quote, timestamp
 from valuer.evaluation.metrics import LEVEL
 from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import RegressionPredictions
@@ -99,7 +99,7 @@ def refreshed(active: Predictor, merged: Merged) -> Predictor:
         consistency=fit_consistency(data, private=False),
     )  # fmt: skip
     changes = {
-        "trained_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "trained_at": timestamp(),
         "schema_": schema,
         "data_sha256": data.sha256,
         "rows": len(data),

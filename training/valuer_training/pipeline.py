@@ -41,7 +41,7 @@ from valuer_training.intake.prepare import Prepared, prepare
 from valuer_training.intake.register import make_register
 from valuer_training.intake.roll import RollTable
 from valuer_training.intake.sizes import size_fields
-from valuer_training.intake.sources import kept_sales, training_table
+from valuer_training.intake.stored_sales import kept_sales, training_table
 from valuer_training.learners.parallel import in_parallel, single_threaded
 from valuer_training.promotion import active_version, judge, promote
 

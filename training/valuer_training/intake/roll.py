@@ -18,7 +18,8 @@ from valuer.tables.table import Expected, ReadOptions, Table, loose_key
 from valuer_training.data.dataset import non_missing
 from valuer_training.data.events import Concern, Note
 from valuer_training.intake.notes import format_bad_cells
-from valuer_training.intake.sources import naming_columns, read_sources
+from valuer_training.intake.sources import read_sources
+from valuer_training.intake.stored_sales import naming_columns
 
 
 @dataclass(frozen=True)

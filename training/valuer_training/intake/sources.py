@@ -1,4 +1,4 @@
-"""Reads what a user trains on as one table: a DataFrame, files, folders, or a model's own rows."""
+"""Reads what a user trains on as one table: a DataFrame, files or folders."""
 
 import os
 from collections.abc import Sequence
@@ -7,10 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from valuer.errors import InputError, NoRowsError
-from valuer.inference.predictor import Predictor
-from valuer.model.market.addresses import PART
-from valuer.model.market.sales_table import SalesTable
-from valuer.schemas.fields import Field, Kind, Schema
+from valuer.schemas.fields import Field, Kind
 from valuer.tables.cells import Cell
 from valuer.tables.conventions import Votes, collect_votes, infer_formats
 from valuer.tables.dates import read_dates
@@ -115,37 +112,3 @@ def _typed(table: Table, kind: Kind, votes: Votes, options: ReadOptions) -> Tabl
             c if v != v else decode(v) for c, v in zip(cells, read.values.tolist(), strict=True)
         ]
     return replace(table, columns=columns)
-
-
-def kept_sales(predictor: Predictor) -> SalesTable:
-    """A version's table of sales, or InputError if it keeps none to train on again."""
-    artifact = predictor.artifact
-    if not artifact.selection:
-        why = "was stored by an earlier release" if artifact.sales else "is private"
-        raise InputError(
-            f"Version {predictor.version} of {predictor.name} {why}, so it does not keep its "
-            f"training rows. Give the whole table: valuer train FILE --like {predictor.name}"
-        )
-    return artifact.market.sales
-
-
-def naming_columns(
-    schema: Schema, ids: Sequence[str], addresses: Sequence[str]
-) -> dict[str, Sequence[Cell]]:
-    """Some rows' identifiers and addresses, as the columns that they came from."""
-    columns: dict[str, Sequence[Cell]] = {schema.id: ids} if schema.id and ids else {}
-    count = len(schema.address)
-    parts = [[*address.split(PART, count - 1), *[""] * count][:count] for address in addresses]
-    return columns | dict(zip(schema.address, zip(*parts, strict=True), strict=False))
-
-
-def training_table(sales: SalesTable, schema: Schema) -> Table:
-    """Some sales as a table of typed cells, to train on."""
-    columns = naming_columns(schema, sales.ids, sales.addresses)
-    if schema.deed and sales.deeds:
-        columns[schema.deed] = sales.deeds
-    for field, values in zip(schema.fields, sales.raw_features.T, strict=False):
-        columns[field.name] = list(map(field.decode, values.tolist()))
-    columns[schema.target.name] = list(map(schema.target.decode, sales.prices.tolist()))
-    columns |= sales.shown
-    return Table(tuple(columns), list(columns.values()), range(2, len(sales) + 2))

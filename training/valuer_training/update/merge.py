@@ -15,7 +15,7 @@ from valuer.schemas.fields import Schema
 from valuer_training.data.events import Concern, Note
 from valuer_training.data.spec import Spec
 from valuer_training.intake.exclusions import Reason
-from valuer_training.intake.sources import kept_sales
+from valuer_training.intake.stored_sales import kept_sales
 from valuer_training.update.levels import recoded, with_used_levels
 from valuer_training.update.reading import NewSales
 from valuer_training.update.screening import is_screened, screened

@@ -12,7 +12,7 @@ from valuer.schemas.fields import ColumnFormat
 from valuer.schemas.options import Options
 from valuer.tables.table import Table
 from valuer_training.data.dataset import non_missing, sample_rows
-from valuer_training.intake.sources import kept_sales, naming_columns, training_table
+from valuer_training.intake.stored_sales import kept_sales, naming_columns, training_table
 
 SAMPLE_ROWS = 2_000
 

@@ -24,7 +24,8 @@ from valuer_training.intake.labelled import Labelled, absence_notes, read_labell
 from valuer_training.intake.profile import category_levels
 from valuer_training.intake.register import make_register
 from valuer_training.intake.roll import RollTable, read_roll
-from valuer_training.intake.sources import joined, kept_sales, training_table
+from valuer_training.intake.sources import joined
+from valuer_training.intake.stored_sales import kept_sales, training_table
 from valuer_training.intake.strays import stray_rows
 from valuer_training.update.levels import codes_of, with_fields
 

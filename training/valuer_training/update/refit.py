@@ -16,7 +16,7 @@ from valuer_training.data.spec import Spec
 from valuer_training.evaluation.holdout import outcomes_of
 from valuer_training.fitting.ensemble import configure_ensemble
 from valuer_training.intake.roll import RollTable
-from valuer_training.intake.sources import training_table
+from valuer_training.intake.stored_sales import training_table
 from valuer_training.learners.parallel import single_threaded
 from valuer_training.pipeline import Trained, TrainRequest, fit_version
 from valuer_training.update.levels import recoded, with_fields

@@ -9,24 +9,19 @@ from valuer.evaluation.metrics import compute_metrics
 from valuer.evaluation.ratio_study import OUTLIER
 from valuer.evaluation.segments import Outcomes
 from valuer.inference.predictions import (
-    ClassPredictions,
     Predictions,
-    RegressionPredictions,
     concatenate,
 )
 from valuer.schemas.display import format_metric, in_a_sentence
-from valuer.schemas.manifest import Evaluation, Method, Metrics
+from valuer.schemas.manifest import Evaluation, Metrics
 from valuer_training.data.dataset import Dataset
 from valuer_training.data.events import Listener, Step
 from valuer_training.data.spec import Spec
 from valuer_training.data.splits import validation_splits
-from valuer_training.features.design import MAX_TERMS, make_design
-from valuer_training.features.tuning import TUNED, Tuning
+from valuer_training.evaluation.baselines import BASELINES
 from valuer_training.fitting.fit import Fit
-from valuer_training.fitting.linear import fit_linear
 from valuer_training.fitting.methods import fit_model
 
-BASELINE_ROWS = 20_000  # A plain linear fit learns little more from further rows.
 MIN_SUBSET_ROWS, MIN_KIND_ROWS = 20, 10
 
 
@@ -104,16 +99,14 @@ def resale_scores(outcomes: Outcomes, resold: Bools) -> dict[str, Metrics]:
     return {name: {"rows": len(rows), **outcomes.metrics(rows)} for name, rows in subsets.items()}
 
 
-def evaluate(
-    data: Dataset, test: Dataset | None, spec: Spec, emit: Listener, tuning: Tuning = TUNED
-) -> HoldoutResult:
+def evaluate(data: Dataset, test: Dataset | None, spec: Spec, emit: Listener) -> HoldoutResult:
     """Fit all of `data`, and test on `test`; without that, on the splits of `validation_splits`."""
     method, splits, count = validation_splits(data, spec.seed)
     if data.schema.target.is_class:  # It makes no choice, so it needs only the tested splits.
         splits = splits[: count * (test is None)]
     validating = f", and validating on {len(splits)} splits" * bool(splits)
     emit(Step(f"fitting {len(data):,} rows{validating}"))
-    validated = fit_model(data, spec, splits, tuning)
+    validated = fit_model(data, spec, splits)
     if test is None:
         pairs = [(data.take(split.train), data.take(split.test)) for split in splits[:count]]
         tested = data.take(np.concatenate([split.test for split in splits[:count]]))
@@ -128,7 +121,7 @@ def evaluate(
         uncorrected = concatenate([validated.predictions(n, corrected=False) for n in range(count)])
     emit(Step("fitting the baselines"))
     baselines = {}
-    for name, fit in (("naive", _naive), ("linear", _linear)):
+    for name, fit in BASELINES.items():
         guessed = concatenate([fit(*pair, spec) for pair in pairs])
         baselines[name] = compute_metrics(data.schema.target, tested.y_true, guessed)
     evaluation = Evaluation(
@@ -144,31 +137,3 @@ def evaluate(
     return HoldoutResult(
         validated.final, scored, evaluation, tested, predictions, baselines, subsets, uncorrected
     )
-
-
-def baseline_spec(data: Dataset, spec: Spec) -> Spec:
-    """Plain least squares or logistic regression; a ridge where terms crowd the rows."""
-    method: Method = "logistic" if data.schema.target.is_class else "linear"
-    plain = Spec(target=spec.target, seed=spec.seed, method=method)
-    could_crowd = spec.method == "auto" and len(data) < 3 * MAX_TERMS
-    crowded = could_crowd and len(make_design(data, plain).terms) * 3 > len(data)
-    return plain.changed(penalty="l2") if crowded else plain
-
-
-def fields_only(data: Dataset) -> Dataset:
-    """The dataset with its ratios left unfitted."""
-    ratios = tuple(ratio.model_copy(update={"fitted": False}) for ratio in data.schema.ratios)
-    return replace(data, schema=data.schema.model_copy(update={"ratios": ratios}))
-
-
-def _naive(train: Dataset, test: Dataset, _: Spec) -> Predictions:
-    """The mean of the target, or each class's share, whatever the row."""
-    if counts := train.class_counts:
-        shares = np.array(list(counts.values())) / len(train)
-        return ClassPredictions(np.tile(shares, (len(test), 1)))
-    return RegressionPredictions(np.full(len(test), train.target.mean()))
-
-
-def _linear(train: Dataset, test: Dataset, spec: Spec) -> Predictions:
-    sample = fields_only(train.sample(BASELINE_ROWS, spec.seed))
-    return fit_linear(sample, baseline_spec(sample, spec)).predict(test)

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from valuer.pages.blocks import Check, FigureBlock, Section, Text
 from valuer_training.evaluation import assumptions as tests
 from valuer_training.evaluation.assumptions import CheckResult, Residuals
-from valuer_training.evaluation.holdout import BASELINE_ROWS, fields_only
+from valuer_training.evaluation.baselines import BASELINE_ROWS, fields_only
 from valuer_training.features.design import make_design
 from valuer_training.report.canvas import GREY, RED, Canvas, label, with_unit
 from valuer_training.report.context import MIN_GROUP_SIZE, ReportContext

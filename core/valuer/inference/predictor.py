@@ -17,9 +17,9 @@ from valuer.inference.reasons import Reasons
 from valuer.inference.resolve import Resolver
 from valuer.inference.subjects import Subjects, as_inputs
 from valuer.inference.tasks import Answer, task_of
+from valuer.inference.warning_checker import WarningChecker
 from valuer.inference.warnings import (
     LOW_GRADE_CODES,
-    WarningChecker,
     Warnings,
     no_interval,
 )

@@ -6,14 +6,9 @@ from pydantic import BaseModel, Field
 
 from valuer.inference.predictor import Predictor
 from valuer.schemas.revaluation import RevaluationSummary
+from valuer_service.prediction.file_answers import FileSummary, file_summary
 from valuer_service.prediction.messages import JSON, Decoded, PredictRequest, PredictResponse
-from valuer_service.prediction.uploads import (
-    FileSummary,
-    ScoredUpload,
-    decode_upload,
-    file_summary,
-    read_upload,
-)
+from valuer_service.prediction.uploads import ScoredUpload, decode_upload, read_upload
 
 
 class RevaluedFile(FileSummary):

@@ -17,8 +17,8 @@ from valuer.schemas.results import Classification, Valuation
 from valuer.schemas.revaluation import BookOptions
 from valuer.store.describe import describe_field
 from valuer_service.prediction.books import RevaluedFile, TableColumns
+from valuer_service.prediction.file_answers import FileSummary
 from valuer_service.prediction.tensors import InferenceRequest
-from valuer_service.prediction.uploads import FileSummary
 from valuer_service.protocol.auth import OPEN_PATHS
 from valuer_service.protocol.query import RouteQuery
 from valuer_service.protocol.shapes import Failure, ProtocolFailure, Refusal, documented, reference

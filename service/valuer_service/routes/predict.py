@@ -8,9 +8,9 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from valuer_service.prediction.books import decode_book, decode_columns
+from valuer_service.prediction.file_answers import decode_file, decode_table
 from valuer_service.prediction.messages import CSV, Handler
 from valuer_service.prediction.rows import decode_json
-from valuer_service.prediction.uploads import decode_file, decode_table
 from valuer_service.protocol.auth import key_name
 from valuer_service.protocol.body import BodyReader
 from valuer_service.protocol.errors import ANSWERED, error_response, route_path

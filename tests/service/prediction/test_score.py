@@ -7,10 +7,10 @@ import pytest
 from tests.support.running import read_csv
 from valuer.schemas.options import Options
 from valuer.tables.table import ReadOptions
+from valuer_service.prediction.file_answers import decode_table
 from valuer_service.prediction.messages import PredictRequest, score
 from valuer_service.prediction.rows import decode_json
 from valuer_service.prediction.tensors import decode_tensors
-from valuer_service.prediction.uploads import decode_table
 from valuer_service.protocol.query import Query
 from valuer_service.settings import Settings
 

@@ -197,3 +197,10 @@ def test_no_verdict_outlives_another_activation(town, force):
         ["another version was activated meanwhile"],
         2,
     )
+
+
+def test_a_month_in_which_most_deeds_are_not_kept_is_not_held_back(workspace):
+    workspace.train(OLD.assign(valid="Y"), "--method", "linear", "--keep", "valid=Y")
+    gifts = sales(200, seed=3).assign(valid="N")
+    done = updated(workspace, pd.concat([NEW.assign(valid="Y"), gifts]))
+    assert (done.status, workspace.manifest().rows) == (0, len(TOWN))

@@ -30,7 +30,7 @@ def row_faults(new: NewSales, merged: Merged, notes: list[Note]) -> Iterator[str
 
 
 def _left_out(new: NewSales) -> Iterator[str]:
-    expected = *SCREENED, Reason.BEYOND_LIMITS, Reason.TOTALS
+    expected = *SCREENED, Reason.BEYOND_LIMITS, Reason.NOT_KEPT, Reason.TOTALS
     lost = sum(r < new.file_rows and why not in expected for r, why in new.excluded.reasons.items())
     if lost >= max(MIN_ROWS, MAX_SHARE * new.file_rows):
         yield f"{lost:,} of the {new.file_rows:,} rows cannot be used, for the causes in the notes"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Context, Exit, Option
 
 from valuer.base.text import format_rows
+from valuer.schemas.options import sale_ids_in
 from valuer_cli import options
 from valuer_cli.options import DEFAULT_STORE, checked_name
 from valuer_cli.scorecard import comparison_text
@@ -42,7 +43,10 @@ def update(
     models: options.Models = DEFAULT_STORE,
 ) -> None:
     """Add new sales to a model, and activate the result unless they are suspect."""
-    removed = [each.strip() for ids in remove or () for each in ids.split(",") if each.strip()]
+    try:
+        removed = [each for ids in remove or () for each in sale_ids_in(ids)]
+    except ValueError as error:
+        raise BadParameter(str(error), param_hint="--remove") from None
     if not (file or from_log or properties or removed or refit):
         raise BadParameter("Name a file of new sales, or give --from-log.", param_hint="FILE")
     from valuer.store.versions import Store

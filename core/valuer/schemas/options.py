@@ -28,6 +28,15 @@ Storable = AfterValidator(_storable)  # Text that any database can hold, or None
 Reference = Annotated[str, Field(max_length=MAX_REFERENCE_LENGTH), Storable]
 
 
+def sale_ids_in(text: str) -> list[str]:
+    """The ids in a line of CSV, where one with a comma stands in double quotes; or ValueError."""
+    try:
+        cells = next(csv.reader([text], skipinitialspace=True, strict=True), [])
+    except csv.Error:
+        raise ValueError("write the ids on one line, as A,B") from None
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
 class PredictKwargs(TypedDict, total=False):
     """The options, as keyword arguments."""
 
@@ -96,12 +105,7 @@ class Options(BaseModel):
     @field_validator(*SALE_LISTS, mode="before")
     @classmethod
     def _is_a_list(cls, sent: object) -> object:
-        """Text is read as a line of CSV, so that an id with a comma can stand in double quotes."""
-        if isinstance(sent, str):
-            try:
-                sent = next(csv.reader([sent], skipinitialspace=True, strict=True), [])
-            except csv.Error:
-                raise ValueError("write the ids on one line, as A,B") from None
+        sent = sale_ids_in(sent) if isinstance(sent, str) else sent
         if not isinstance(sent, list | tuple | set):
             return () if sent is None else sent
         return tuple(dict.fromkeys(filter(None, (str(each).strip() for each in sent))))

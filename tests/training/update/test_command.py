@@ -204,3 +204,10 @@ def test_a_month_in_which_most_deeds_are_not_kept_is_not_held_back(workspace):
     gifts = sales(200, seed=3).assign(valid="N")
     done = updated(workspace, pd.concat([NEW.assign(valid="Y"), gifts]))
     assert (done.status, workspace.manifest().rows) == (0, len(TOWN))
+
+
+def test_a_sale_whose_id_has_a_comma_is_removed_in_quotes(workspace):
+    deeds = [f"Book {number // 9}, page {number}" for number in range(len(OLD))]
+    workspace.train(OLD.assign(sale_id=deeds), "--method", "linear")
+    done = workspace.run("update", "sales", "--remove", f'"{deeds[3]}","{deeds[4]}"', "--no-report")
+    assert (done.status, workspace.manifest().rows) == (0, len(OLD) - 2)

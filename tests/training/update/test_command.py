@@ -211,3 +211,9 @@ def test_a_sale_whose_id_has_a_comma_is_removed_in_quotes(workspace):
     workspace.train(OLD.assign(sale_id=deeds), "--method", "linear")
     done = workspace.run("update", "sales", "--remove", f'"{deeds[3]}","{deeds[4]}"', "--no-report")
     assert (done.status, workspace.manifest().rows) == (0, len(OLD) - 2)
+
+
+def test_like_can_ignore_the_column_of_kinds(workspace):
+    workspace.train(OLD, "--method", "linear", "--strata", "kind")
+    workspace.train(OLD, "--like", "sales", "--ignore", "kind", "--name", "plain", target=None)
+    assert "kind" not in workspace.manifest("plain").schema_.positions

@@ -13,7 +13,7 @@ from valuer.schemas.manifest import Manifest
 from valuer.tables.table import loose_key
 from valuer_training.data.spec import Spec, make_spec
 
-_ROLES = (("latitude", "longitude"), ("x", "y", "xy_unit"), ("date",), ("id",))
+_ROLES = (("latitude", "longitude"), ("x", "y", "xy_unit"), ("date",), ("id",), ("strata",))
 
 
 def merge_spec(

@@ -217,3 +217,10 @@ def test_like_can_ignore_the_column_of_kinds(workspace):
     workspace.train(OLD, "--method", "linear", "--strata", "kind")
     workspace.train(OLD, "--like", "sales", "--ignore", "kind", "--name", "plain", target=None)
     assert "kind" not in workspace.manifest("plain").schema_.positions
+
+
+def test_compare_knows_training_sales_that_are_dated_a_little_later(town):
+    town.train(OLD, "--method", "linear", "--seed", 1)
+    later = OLD[:60].assign(sold=(pd.to_datetime(OLD.sold[:60]) + pd.Timedelta(days=9)).astype(str))
+    done = town.run("models", "compare", "sales", 1, 2, town.save(later))
+    assert "Version 2 was trained on 60 of these rows" in done.err

@@ -158,7 +158,8 @@ def compare_versions(
     for predictor, labelled in zip(both, read, strict=True):
         rows = np.searchsorted(labelled.excluded.kept, common)
         outcomes.append(predict_labelled(predictor, labelled)[0].take(rows))
-        if seen := int(trained_on(predictor, labelled.sales).sum()):
+        is_seen = trained_on(predictor, labelled.sales) | redated(predictor, labelled.sales)
+        if seen := int(is_seen.sum()):
             trained = f"Version {predictor.version} was trained on {seen:,} of these rows"
             notes.append(f"{trained}, which flatters it.")
     return compare(*outcomes), notes

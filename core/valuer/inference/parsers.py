@@ -84,11 +84,10 @@ def is_absent(sent: Any) -> bool:
     return sent is None or (isinstance(sent, str) and not sent.strip())
 
 
-def missing_message(field: Field) -> str:
+def missing_message(field: Field, *, advising: bool = True) -> str:
     """What to tell a caller who left out a required field."""
-    return (
-        f"{quote(field.name)} is required: give it, or pass [[allow_missing]] to have it filled in"
-    )
+    advice = ": give it, or pass [[allow_missing]] to have it filled in"
+    return f"{quote(field.name)} is required{advice * advising}"
 
 
 def _number_parser(field: Field) -> Parser:

@@ -70,6 +70,8 @@ def read_inputs(
     formats: Mapping[str, ColumnFormat],
     options: Options,
     resolver: Resolver | None = None,
+    *,
+    advising: bool = True,
 ) -> TableInputs:
     """A table's good rows as inputs. A field that `formats` lacks is blank, and with a `resolver`
     a blank is filled from the property's record."""
@@ -99,7 +101,7 @@ def read_inputs(
         else Resolved(values, None, None, {}, {})
     )
     absent[list(resolved.refusals)] = False
-    missing = [missing_message(field) for field in schema.fields]
+    missing = [missing_message(field, advising=advising) for field in schema.fields]
     for row, index in np.argwhere(absent & np.isnan(resolved.values)).tolist():
         faults[row].append(missing[index])
     for row, problem in resolved.refusals.items():
@@ -215,10 +217,18 @@ def _date_order(field: Field, cell: Cell, day: float) -> WarningDict:
 
 
 def require_columns(
-    table: Table, schema: Schema, resolver: Resolver | None = None, *, allow_missing: bool
+    table: Table,
+    schema: Schema,
+    resolver: Resolver | None = None,
+    *,
+    allow_missing: bool,
+    advising: bool = True,
 ) -> None:
     """Raise InputError unless the table has enough of the fields, or relies on the records: it has
-    next to no field but names its properties, or it names one that `resolver` knows."""
+    next to no field but names its properties, or it names one that `resolver` knows.
+
+    Without `advising`, the message does not offer `allow_missing`, which the caller lacks.
+    """
     positions = table.match(list(schema.positions))
     absent = [field for field in schema.fields if field.name not in positions]
     lacking = [f.name for f in absent if not (f.optional or allow_missing)]
@@ -228,7 +238,8 @@ def require_columns(
     is_named = bool(table.match(schema.naming_columns))
     if resolver and is_named and resolver.can_fill(names_in(table, schema), has_column):
         return
-    advice = "Add what is missing, or pass [[allow_missing]] to have it filled in."
+    filling = ", or pass [[allow_missing]] to have it filled in"
+    advice = f"Add what is missing{filling * advising}."
     if resolver and resolver.directory.register and schema.naming_columns and not is_named:
         naming = schema.id or schema.whole_address or schema.address[0]
         known = f" A known property needs only a column named {quote(naming)}."

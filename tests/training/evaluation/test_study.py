@@ -311,3 +311,14 @@ def test_a_study_that_cannot_be_made_says_why(trained_store, options, message):
     done = trained_store.run("evaluate", ROOT / "docs/sales.csv", *options.split())
     assert done.status in (1, 2)
     assert message in done.err
+
+
+def test_no_message_advises_an_option_that_a_study_lacks(trained_store, workspace, evaluate):
+    done = trained_store.run(
+        "evaluate", workspace.save(LATER.drop(columns="area")), "--model", "sales"
+    )
+    assert done.err.endswith("Add what is missing.\n")
+    kept = LATER.assign(valid=["Y", "N"] * 200)
+    workspace.train(kept, "--method", "linear", "--keep", "valid=Y")
+    notes = workspace.run("evaluate", workspace.save(kept), "--model", "sales").err
+    assert ("Left out 200 rows" in notes, "--keep" in notes) == (True, False)

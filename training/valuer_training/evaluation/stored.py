@@ -1,6 +1,5 @@
 """Scores a stored model, or a column of estimates, on rows whose target is known."""
 
-import re
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -30,9 +29,6 @@ from valuer_training.intake.labelled import Labelled, absence_notes, read_labell
 from valuer_training.intake.sources import read_sources
 from valuer_training.intake.target import infer_target
 from valuer_training.intake.vocabulary import says
-
-# A row's error may advise an option that a study does not have.
-_FILLING_ADVICE = re.compile(r": give it, or pass \S+ to have it filled in")
 
 
 def predict_labelled(
@@ -117,7 +113,7 @@ def _study(
     sample: Sample, excluded: Exclusions, reading: ReadOptions, options: StudyOptions
 ) -> Study:
     """With any column of estimates, and with a note on each kind of row that was not scored."""
-    notes = [_FILLING_ADVICE.sub("", note.template) for note in excluded.notes()]
+    notes = [note.template for note in excluded.notes(advising=False)]
     notes += sample.table.encoding_notes
     left_out: dict[int, str] = dict(excluded.reasons)
     if name := options.estimates:

@@ -82,13 +82,14 @@ def read_labelled(
     a `resolver` finds one, and else as in training."""
     table = table.with_derived(schema)
     excluded = Exclusions(table)
-    require_columns(table, schema, resolver, allow_missing=False)
+    require_columns(table, schema, resolver, allow_missing=False, advising=False)
     excluded.keep_only(spec.keep)
     amounts, _ = read_amounts(excluded, schema.target, spec, options, schema.fields)
     columns = FieldColumns(table, schema)
     formats = columns.formats(table, options, columns.votes(table))
     has_all = all(field.optional or field.name in formats for field in schema.fields)
-    read = read_inputs(table, schema, formats, Options(allow_missing=has_all), resolver)
+    filling = Options(allow_missing=has_all)
+    read = read_inputs(table, schema, formats, filling, resolver, advising=False)
     excluded.add(read.errors, Reason.UNSCORABLE, read.errors.__getitem__)
     if not len(excluded.kept):
         raise InputError(f"No row can be scored. {' '.join(n.template for n in excluded.notes())}")

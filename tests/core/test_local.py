@@ -50,3 +50,18 @@ def test_a_damaged_kernel_cache_is_compiled_again(tmp_path):
     for file in files:
         file.write_bytes(file.read_bytes()[:50])
     assert (len(files), succeeds(sys.executable, "-c", script, env=environment)) == (2, "[1.]\n")
+
+
+def test_a_spec_file_that_is_not_there_is_an_input_error(tmp_path):
+    with pytest.raises(valuer.InputError, match=r"absent\.toml: No such file"):
+        valuer.train(sales(40), spec=tmp_path / "absent.toml", models=tmp_path)
+
+
+def test_month_first_holds_for_the_roll_too(tmp_path):
+    town = sales(60)
+    listed = town[["id", "area"]].assign(built=[f"{n % 9 + 1}/10/{1960 + n}" for n in range(60)])
+    model = valuer.train(
+        town[["id", "price"]], target="price", properties=listed, id="id", month_first=True,
+        method="linear", models=tmp_path, report=False,
+    )  # fmt: skip
+    assert model.properties(town.id[0])[0].fields["built"] == "1960-01-10"

@@ -35,12 +35,12 @@ def make_request(
     given = {key: value for key, value in options.items() if value is not None}
     like, file, test = (given.pop(key, None) for key in ("like", "spec", "test"))
     report, activate = given.pop("report", True), given.pop("activate", True)
-    of_file = read_spec_file(Path(file)) if file else {}
+    with _as_input_errors():
+        of_file = read_spec_file(Path(file)) if file else {}
     beside_file = of_file.pop("properties", None)
     roll = given.pop("properties", Path(file).parent / str(beside_file) if beside_file else None)
-    of_roll: dict[str, Any] = {
-        key: given[key] for key in ("encoding", "decimal", "day_first") if key in given
-    }
+    shared = given.keys() & {"encoding", "decimal", "day_first", "month_first"}
+    of_roll: dict[str, Any] = {key: given[key] for key in shared}
     reading, roll_reading = reading_from(given, sources), reading_from(of_roll, roll)
     for key in given.keys() & COLUMN_LISTS:
         texts = [given[key]] if isinstance(given[key], str) else given[key]

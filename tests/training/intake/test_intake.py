@@ -206,3 +206,9 @@ def test_like_keeps_a_field_required(workspace):
     done = workspace.train(with_cell("area", None), "--like", "sales", target=None)
     assert '"area" stays required' in done.err
     assert not workspace.manifest().schema_.fields[1].optional
+
+
+def test_a_cap_that_the_target_passes_is_dropped_with_a_note(workspace):
+    done = workspace.train(TOWN, *LINEAR, "--spec", workspace.save("cap = 1000", "spec.toml"))
+    assert "the spec's `cap` is not used" in done.out + done.err
+    assert workspace.manifest().schema_.target.cap is None

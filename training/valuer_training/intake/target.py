@@ -220,6 +220,9 @@ def _cap(amounts: Floats, spec: Spec, notes: list[Note]) -> float | None:
     values, counts = np.unique(amounts, return_counts=True)
     if spec.cap is not None and values[-1] <= spec.cap:
         return spec.cap
+    if spec.cap is not None:
+        above = f"The target reaches {format_number(values[-1])}"
+        notes.append(Note(f"{above}, so the spec's `cap` is not used.", Concern.MEDIUM))
     if len(values) < 50:
         return None
     if counts[-1] < max(10, CAPPED_SHARE * len(amounts), 5 * np.mean(counts[-11:-1])):

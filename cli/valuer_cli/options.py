@@ -1,7 +1,7 @@
 """The options that several subcommands share."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -95,10 +95,13 @@ def add_options(
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
 
 
-def check_apart(written: Path | None, *others: Path | None) -> None:
+def check_apart(written: Iterable[Path | None], read: Iterable[Path | None]) -> None:
     """Refuse to write a file over another that the command reads or writes."""
-    if written and written.resolve() in [path.resolve() for path in others if path]:
-        raise BadParameter(f"That would replace {written.name}. Give each file a name of its own.")
+    taken = {path.resolve() for path in read if path}
+    for path in filter(None, written):
+        if path.resolve() in taken:
+            raise BadParameter(f"That would replace {path.name}. Give each file a name of its own.")
+        taken.add(path.resolve())
 
 
 def reading(parameters: Mapping[str, Any]) -> "ReadOptions":

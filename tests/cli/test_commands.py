@@ -99,3 +99,13 @@ def test_a_version_without_a_report_gets_one_later(workspace):
     workspace.train(sales(60), "--method", "linear")
     assert workspace.run("report", "sales", "-o", workspace.folder / "r.html").status == 0
     assert b"Median error" in workspace.store.report("sales")
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["revalue {0} -o {0}", "backtest sales.csv --target price --properties {0} --misses {0}"],
+)
+def test_a_file_that_is_read_is_not_written_over(workspace, words):
+    file = workspace.save("id,area\n1,80\n", "book.csv")
+    done = workspace.run(*words.format(file).split())
+    assert (done.status, "would replace book.csv" in done.err) == (2, True)

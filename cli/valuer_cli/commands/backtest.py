@@ -31,8 +31,7 @@ def backtest(
     given = given_options(of_train, "models")
     if not given.keys() & {"target", "spec", "like"}:
         raise BadParameter("Name the column to predict.", param_hint="--target")
-    options.check_apart(misses, *file, output)
-    options.check_apart(output, *file)
+    options.check_apart([misses, output], [*file, given.get("properties"), given.get("spec")])
     from valuer.store.versions import Store
     from valuer_cli.progress import Narrator
     from valuer_training import api

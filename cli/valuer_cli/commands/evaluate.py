@@ -46,8 +46,7 @@ def evaluate(
             "It is for --estimates alone, and goes with none of --model, --version and --as-of."
         )
         raise BadParameter(advice, param_hint="--target")
-    options.check_apart(misses, file, output)
-    options.check_apart(output, file)
+    options.check_apart([misses, output], [file])
     from valuer.store.versions import Store
     from valuer_training import api
     from valuer_training.report.score_page import write_score_page

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,8 @@ class ChunkTask:
     options: Options
     formats: Mapping[str, ColumnFormat]
     misnamed: Sequence[WarningDict]
-    book: Book | None = None  # For a revaluation.
+    book: Book | None  # For a revaluation.
+    is_last: bool  # Of its file.
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,13 @@ def chunk_tasks(
         if its_votes.shown is None or its_votes.ambiguous
     }
     formats = None
-    for table in chain([first], rest):
+    for table, following in pairwise(chain([first], rest, [None])):
+        assert table is not None
         if any(_has_marks(table.columns[p], field) for p, field in open_columns.items()):
             whole = (chunk.with_derived(schema) for chunk in chunks())
             votes, open_columns, formats = reduce(_added, map(columns.votes, whole)), {}, None
         formats = formats or columns.formats(table, reading, votes)
-        yield ChunkTask(table, options, formats, misnamed, book)
+        yield ChunkTask(table, options, formats, misnamed, book, following is None)
 
 
 def _has_marks(cells: Sequence[Cell], field: Field) -> bool:
@@ -112,7 +114,7 @@ def _misnamed(table: Table, schema: Schema, unread: str | None) -> Iterator[Warn
 def read_chunk(schema: Schema, task: ChunkTask, resolver: Resolver | None = None) -> TableInputs:
     """A chunk's good rows as inputs, and the errors of the others."""
     table = task.table.with_derived(schema)
-    table = without_totals(task.book, table) if task.book else table
+    table = without_totals(task.book, table, task.is_last) if task.book else table
     read = read_inputs(table, schema, task.formats, task.options, resolver)
     for row in range(len(read.good) if task.misnamed else 0):
         read.inputs.warnings.setdefault(row, []).extend(task.misnamed)

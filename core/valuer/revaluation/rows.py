@@ -52,13 +52,13 @@ class BookRows:
     odd_fields: Ints  # This alone is by field.
 
 
-def without_totals(book: Book, table: Table) -> Table:
-    """The table with an error on each row of totals, so that none is valued. A row that names a
+def without_totals(book: Book, table: Table, is_last: bool) -> Table:
+    """A chunk with an error on each row of totals, so that none is valued. A row that names a
     property is none, though its borrower be called Total Homes."""
     naming = [table.columns[p] for p in table.match(book.schema.naming_columns).values()]
     errors = {
         row: f"{table.line(row)}: {TOTALS_ERROR}"
-        for row in totals_rows(table)
+        for row in totals_rows(table, is_last=is_last)
         if all(is_blank(cells[row]) or says_total(cells[row]) for cells in naming)
     }
     return replace(table, row_errors=table.row_errors | errors) if errors else table

@@ -15,9 +15,12 @@ def says_total(cell: Cell) -> bool:
     return bool(_TOTAL.match(text_of(cell)))
 
 
-def totals_rows(table: Table) -> list[int]:
-    """Rows whose first filled cell is a word such as Total: the last row, or a mostly blank one."""
-    totals, last = list[int](), len(table) - 1
+def totals_rows(table: Table, *, is_last: bool = True) -> list[int]:
+    """Rows whose first filled cell is a word such as Total: the last row, or a mostly blank one.
+
+    Unless the table `is_last`, it is a chunk that more rows follow.
+    """
+    totals, last = list[int](), len(table) - 1 if is_last else -1
     undecided: Sequence[int] = range(len(table))
     for column, cells in enumerate(table.columns):
         texts = [cells[row] for row in undecided] if column else cells

@@ -316,3 +316,10 @@ def test_a_revaluation_that_cannot_be_made_says_why(trained_store, workspace, op
 def test_a_list_of_rows_is_refused(model):
     with pytest.raises(valuer.InputError, match="DataFrame or a file"):
         model.revalue([{"id": "P001"}])
+
+
+def test_a_borrower_called_total_is_valued_at_the_end_of_a_chunk(revalue, monkeypatch):
+    book = sales(12).drop(columns=["id", "price"])
+    book.insert(0, "borrower", [f"Total Homes {n}" if n == 5 else "Ann" for n in range(12)])
+    monkeypatch.setattr("valuer.tables.layout.CHUNK_CELLS", 6 * len(book.columns))
+    assert revalue(book, model="sales")[1]["failed"] == 0

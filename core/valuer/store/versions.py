@@ -213,14 +213,16 @@ class Store:
         version was activated.
         """
         self.load(name, version)
-        with (self.root / name / HISTORY).open("a", encoding="utf-8") as history:
+        with (self.root / name / HISTORY).open("a+b") as history:
             fcntl.flock(history, fcntl.LOCK_EX)  # Held until the file is closed.
             if replacing is not None and self.active(name) != replacing:
                 return False
             with atomic_write(self.root / name / ACTIVE) as temp_path:
                 temp_path.write_text(f"{version}\n")
-            now = timestamp()
-            history.write(f"{json.dumps(Activation(now, version, reason)._asdict())}\n")
+            history.seek(0)
+            is_cut_short = history.read()[-1:] not in b"\n"  # By a crash.
+            line = json.dumps(Activation(timestamp(), version, reason)._asdict())
+            history.write(b"\n" * is_cut_short + line.encode() + b"\n")
         return True
 
     def _number(self, name: str, temp_path: Path) -> int:

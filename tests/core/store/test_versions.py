@@ -160,3 +160,10 @@ def test_a_renamed_key_is_named(blend, workspace):
     path.write_text(path.read_text().replace('"positive"', '"negative"', 1))
     with pytest.raises(valuer.StoreError, match='lacks the key "positive" and has the unknown key'):
         workspace.load("blend")
+
+
+def test_an_activation_after_a_line_that_was_cut_short_is_kept(copied):
+    with (copied.models / "cars" / "history.jsonl").open("a") as history:
+        history.write('{"time": "2026')
+    copied.store.activate("cars", 1, "again")
+    assert [each.reason for each in copied.store.history("cars")] == ["trained", "again"]

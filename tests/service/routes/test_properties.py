@@ -116,3 +116,8 @@ def test_the_log_files_a_valuation_under_its_property_and_takes_a_sale_by_name(
             valued["subject"],
             250_000,
         )
+
+
+def test_one_property_is_found_with_marks_in_its_identifier(server):
+    found = server.get("/models/seattle/property", params={"id": "445980-0075"})
+    assert found.json()["id"] == "4459800075"

@@ -44,7 +44,7 @@ class PropertyIndex:
 
     def number_of(self, identifier: str) -> int:
         """A property's number by its identifier alone, or NO_PROPERTY."""
-        [slot] = self.slots(text_keys([identifier]))
+        [slot] = self.slots_by_id([identifier])
         return NO_PROPERTY if slot < 0 else int(self.numbers[slot])
 
     def agrees(self, slots: Ints, values: Floats) -> Bools:

@@ -5,6 +5,7 @@ import { ask } from "./dialog.js";
 import { button, card, dateInput, el, labelled, notice, quiet, sentences, table } from "./dom.js";
 import { amount, count, day, percent, title } from "./format.js";
 import { loaded } from "./loaded.js";
+import { identifierOf } from "./search.js";
 import { uploadForm } from "./upload.js";
 
 const PAGE = 15;
@@ -17,7 +18,11 @@ export function closedSales(model, onChange) {
   let cursor = null;
 
   const found = loaded(async () => {
-    const query = { limit: PAGE, cursor, property: property.value.trim() };
+    const query = {
+      limit: PAGE,
+      cursor,
+      property: await identifierOf(model, property.value.trim()),
+    };
     const { items, next } = await call(path, { query });
     if (!items.length && !cursor)
       return quiet(query.property ? "No closed sale matches." : "No closed sale is in the log.");

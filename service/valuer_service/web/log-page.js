@@ -6,7 +6,7 @@ import { amount, localTime, propertyName, title, WARNINGS, warningTitle } from "
 import { loaded } from "./loaded.js";
 import { keep, save } from "./page-state.js";
 import { DECISIONS, decided, reviewButtons, standing } from "./reviews.js";
-import { findProperties, isSearchable } from "./search.js";
+import { identifierOf } from "./search.js";
 
 const PAGE = 25;
 const ANY = ["", "Any"];
@@ -71,13 +71,6 @@ const toCheck = ({ warnings, subject, selection }) =>
     subject?.differs.length > 0 && "Details were changed",
     selection && "Comparables chosen by hand",
   ].filter(Boolean);
-
-/** The log knows a property by its identifier, so an address is looked up first. */
-async function identifierOf(model, text) {
-  if (!(text && isSearchable(model) && model.address.length)) return text;
-  const known = (await findProperties(model, text)).find(({ exact }) => exact);
-  return known?.id ?? known?.address ?? text;
-}
 
 const words = (text) => el("bdi.words", {}, text || "–");
 

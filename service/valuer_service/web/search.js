@@ -166,3 +166,10 @@ export function searchBox(models, onChoose, action = "Find", what = "a property"
     show,
   };
 }
+
+/** The log knows a property by its identifier, so an address is looked up first. */
+export async function identifierOf(model, text) {
+  if (!(text && isSearchable(model) && model.address.length)) return text;
+  const known = (await findProperties(model, text)).find(({ exact }) => exact);
+  return known?.id ?? known?.address ?? text;
+}

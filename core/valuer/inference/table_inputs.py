@@ -6,16 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from valuer.base.arrays import Floats, Ints
+from valuer.base.arrays import Ints
 from valuer.base.text import join_truncated, quote, spell_options
 from valuer.errors import InputError, Problem
+from valuer.inference.column_values import read_column
 from valuer.inference.directory import Names
 from valuer.inference.inputs import Inputs
 from valuer.inference.parsers import (
-    InvalidValueError,
-    bounds,
     missing_message,
-    parser,
     swap_message,
     swap_test,
 )
@@ -27,8 +25,7 @@ from valuer.schemas.options import Options
 from valuer.schemas.outputs import WarningCode
 from valuer.tables.cells import Cell, text_of
 from valuer.tables.conventions import Votes, collect_votes, infer_formats
-from valuer.tables.dates import in_other_order, read_dates
-from valuer.tables.numbers import area_unit, read_numbers
+from valuer.tables.dates import in_other_order
 from valuer.tables.table import ReadOptions, Table
 
 
@@ -143,69 +140,6 @@ def identifiers_in(table: Table, name: str | None) -> tuple[str, ...]:
     """A column's cells as text, or nothing if the table lacks it."""
     position = table.match([name]).get(name) if name else None
     return () if position is None else tuple(text_of(c).strip() for c in table.columns[position])
-
-
-def read_column(
-    cells: Sequence[Cell], field: Field, column_format: ColumnFormat
-) -> tuple[Floats, dict[int, str]]:
-    """A column's values, and by row why the field refuses some. A blank is NaN."""
-    parse = parser(field, allow_missing=True)
-    if field.kind == "category":
-        texts = [text_of(cell) for cell in cells]
-        codes = {text: parse(text) if text.strip() else np.nan for text in set(texts)}
-        values, unparsed = np.array([codes[text] for text in texts]), np.zeros(len(cells), np.bool_)
-    elif field.kind == "date":
-        values, unparsed = read_dates(cells, column_format.day_first, field.digits)
-    else:
-        values, unparsed = read_numbers(cells, column_format.decimal, field.words)
-    refusals = {
-        row: f"{quote(field.name)}: {quote(text_of(cells[row]))} is not a {field.kind}"
-        for row in np.flatnonzero(unparsed).tolist()
-    }
-    least, greatest = bounds(field)
-    for row in np.flatnonzero((values < least) | (values > greatest)).tolist():
-        try:
-            parse(float(values[row]))
-        except InvalidValueError as refusal:
-            refusals[row] = str(refusal)
-    if field.kind == "number":
-        refusals |= _percent_mismatches(cells, values, field) | _area_mismatches(cells, field)
-    if blanks := frozenset(field.blanks):
-        for row in (row for row, cell in enumerate(cells) if text_of(cell) in blanks):
-            values[row] = np.nan
-            refusals.pop(row, None)
-    return values, refusals
-
-
-def _percent_mismatches(cells: Sequence[Cell], values: Floats, field: Field) -> dict[int, str]:
-    """A workbook holds 18% as 0.18, where a CSV file has `18%`, which is read as 18."""
-    if field.high is None:
-        return {}
-    if field.percent:
-        small = np.flatnonzero((values > 0) & (values < min(field.low or 0, 1))).tolist()
-        rows = [row for row in small if isinstance(cells[row], float)]
-        cause = "looks like a workbook's percentage, but training read 18% as 18"
-    else:
-        large = np.flatnonzero(values > field.high).tolist() if field.high <= 1 else []
-        rows = [row for row in large if text_of(cells[row]).rstrip().endswith("%")]
-        cause = "is a percentage, but training saw fractions, as a workbook holds 18% as 0.18"
-    return {row: f"{quote(field.name)}: {quote(text_of(cells[row]))} {cause}" for row in rows}
-
-
-def areas_in(cells: Sequence[Cell]) -> set[str]:
-    """The units of area that some cells are written with."""
-    texts = (cell for cell in set(cells) if isinstance(cell, str) and not cell.isdecimal())
-    return set(filter(None, map(area_unit, texts)))
-
-
-def _area_mismatches(cells: Sequence[Cell], field: Field) -> dict[int, str]:
-    if not (unit := area_unit(field.unit or "")) or areas_in(cells) <= {unit}:
-        return {}
-    return {
-        row: f"{quote(field.name)}: {quote(cell)} is not in {field.unit}, and nothing is converted"
-        for row, cell in enumerate(cells)
-        if isinstance(cell, str) and area_unit(cell) not in (None, unit)
-    }
 
 
 def _date_order(field: Field, cell: Cell, day: float) -> WarningDict:

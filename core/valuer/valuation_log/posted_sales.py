@@ -13,8 +13,9 @@ from pydantic_core import from_json
 from valuer.base.arrays import Ints
 from valuer.base.text import join_truncated, quote
 from valuer.errors import InputError
+from valuer.inference.column_values import read_column
 from valuer.inference.predictor import Predictor
-from valuer.inference.table_inputs import FieldColumns, identifiers_in, read_column
+from valuer.inference.table_inputs import FieldColumns, identifiers_in
 from valuer.model.market.addresses import shown_address
 from valuer.model.market.sales_table import GUESSED_DATE, UNKNOWN_DATE, SalesTable
 from valuer.schemas.fields import UNKNOWN_LEVEL, Field, Kind, Schema

@@ -9,7 +9,7 @@ import numpy as np
 from valuer.base.arrays import Floats
 from valuer.base.text import format_rows, quote
 from valuer.errors import InputError
-from valuer.inference.table_inputs import areas_in, read_column
+from valuer.inference.column_values import areas_in, read_column
 from valuer.schemas.fields import ColumnFormat, Declaration, Field, Topic
 from valuer.tables.cells import text_of
 from valuer.tables.conventions import collect_votes, infer_formats

@@ -9,8 +9,9 @@ import numpy as np
 from valuer.base.arrays import Floats
 from valuer.base.packed import PackedTexts
 from valuer.errors import InputError
+from valuer.inference.column_values import read_column
 from valuer.inference.predictor import Predictor
-from valuer.inference.table_inputs import FieldColumns, read_column
+from valuer.inference.table_inputs import FieldColumns
 from valuer.model.market.roll import Roll, as_of
 from valuer.schemas.fields import UNKNOWN_LEVEL, Schema
 from valuer.tables.cells import text_of

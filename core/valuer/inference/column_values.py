@@ -8,6 +8,7 @@ from valuer.base.arrays import Floats
 from valuer.base.text import quote
 from valuer.inference.parsers import (
     InvalidValueError,
+    area_fault,
     bounds,
     parser,
 )
@@ -73,8 +74,5 @@ def areas_in(cells: Sequence[Cell]) -> set[str]:
 def _area_mismatches(cells: Sequence[Cell], field: Field) -> dict[int, str]:
     if not (unit := area_unit(field.unit or "")) or areas_in(cells) <= {unit}:
         return {}
-    return {
-        row: f"{quote(field.name)}: {quote(cell)} is not in {field.unit}, and nothing is converted"
-        for row, cell in enumerate(cells)
-        if isinstance(cell, str) and area_unit(cell) not in (None, unit)
-    }
+    faults = ((row, area_fault(field, c)) for row, c in enumerate(cells) if isinstance(c, str))
+    return {row: fault for row, fault in faults if fault}

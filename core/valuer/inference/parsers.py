@@ -20,7 +20,7 @@ from valuer.schemas.fields import (
 )
 from valuer.tables.cells import text_of
 from valuer.tables.dates import read_date
-from valuer.tables.numbers import parse_worded
+from valuer.tables.numbers import area_unit, parse_worded
 
 Parser = Callable[[Any], float]
 
@@ -90,6 +90,14 @@ def missing_message(field: Field, *, advising: bool = True) -> str:
     return f"{quote(field.name)} is required{advice * advising}"
 
 
+def area_fault(field: Field, text: str) -> str | None:
+    """What to tell a caller who wrote an area in another unit than the field's, if so."""
+    if (unit := area_unit(field.unit or "")) and area_unit(text) not in (None, unit):
+        fault = f"{quote(text)} is not in {field.unit}, and nothing is converted"
+        return f"{quote(field.name)}: {fault}"
+    return None
+
+
 def _number_parser(field: Field) -> Parser:
     name = quote(field.name)
     least, greatest = bounds(field)
@@ -97,6 +105,8 @@ def _number_parser(field: Field) -> Parser:
     def read(sent: Any) -> float:
         number = float(sent) if isinstance(sent, str) and _NUMBER.fullmatch(sent) else sent
         if isinstance(number, str) and field.words is not None:
+            if fault := area_fault(field, number):
+                raise InvalidValueError(fault, "float_parsing")
             number = parse_worded(number, field.words).get(field.decimal or ".", number)
         if isinstance(number, bool) or not isinstance(number, Real | Decimal):
             raise InvalidValueError(f"{name}: {quote(sent)} is not a number", "float_parsing")

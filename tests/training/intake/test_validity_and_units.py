@@ -159,3 +159,13 @@ def test_posted_sales_are_kept_and_scaled_as_in_training(workspace):
     later = workspace.save(table[150:], "later.csv")
     done = workspace.run("update", "sales", later, "--from-log", "--log-url", url, "--no-report")
     assert (done.status, workspace.manifest().rows) == (0, 120)
+
+
+def test_a_row_in_another_unit_of_area_is_refused_as_a_tables_is(workspace):
+    town = TOWN[["area", "price"]]
+    spec = workspace.save('method = "linear"\nfields.area.unit = "m²"', "spec.toml")
+    workspace.train(town.assign(area="ca. " + town.area.astype(str) + " m²"), "--spec", spec)
+    model = workspace.load()
+    assert model.predict({"area": "80 m²"}).prediction == model.predict({"area": 80}).prediction
+    with pytest.raises(valuer.InputError, match="nothing is converted"):
+        model.predict({"area": "860 sq ft"})

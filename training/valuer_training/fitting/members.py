@@ -65,7 +65,7 @@ def candidates(rows: int, *, dated: bool) -> dict[Learner, float]:
         return {"shallow_trees": 0.3, "residual_trees": 0.7}
     if rows > MAX_KERNEL_RIDGE_ROWS:
         return {"shallow_trees": 0.2, "deep_trees": 0.25, "residual_trees": 0.55}
-    return {"surface": 0.2, "shallow_trees": 0.4, "deep_trees": 0.1, "residual_trees": 0.3}
+    return {"surface": 0.2, "shallow_trees": 0.4, "residual_trees": 0.3}
 
 
 def fit_learners(

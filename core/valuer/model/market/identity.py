@@ -41,8 +41,8 @@ def text_key(text: str) -> int:
 
 def text_keys(texts: Sequence[str | None]) -> Ints:
     """The key of each text, or NO_KEY for a blank."""
-    keys = {text: text_key(text) for text in set(texts) if text and not is_blank(text)}
-    return np.array([keys.get(text or "", NO_KEY) for text in texts], np.int64)
+    keys = {t: text_key(t) if t and not is_blank(t) else NO_KEY for t in dict.fromkeys(texts)}
+    return np.fromiter(map(keys.__getitem__, texts), np.int64, len(texts))
 
 
 def unmarked_keys(identifiers: Sequence[str]) -> Ints:

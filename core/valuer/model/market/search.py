@@ -123,7 +123,8 @@ class SaleSearch:
         for month in np.unique(months):
             gap = np.full(-len(rows) % (LEAF_POINTS * BRANCHES), -1)
             rows = np.r_[rows, gap, self.ordered(points, first_code, appended[months == month])]
-        centre, scale = np.median(points[self.order], axis=0), np.ptp(points[self.order], axis=0)
+        by_axis = points[self.order].T.copy()
+        scale, centre = np.ptp(by_axis, axis=1), np.median(by_axis, axis=1, overwrite_input=True)
         exact = [DATE_AXIS, *range(first_code, len(scale))]  # These are whole numbers.
         centre[exact], scale[exact], scale[scale == 0] = centre[exact].round(), 1.0, 1.0
         # A sale that is no longer usable leaves a gap, so that every other stays in its leaf.

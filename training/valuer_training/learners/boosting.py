@@ -10,7 +10,7 @@ from valuer.base.arrays import Floats, Ints
 from valuer.model.components.trees import TreeEnsemble
 from valuer_training.learners.export import check_export, checked_rows
 
-MAX_BINS = 63
+MAX_BINS, BINNED_ROWS = 63, 2_500  # The bins are chosen on a sample of so many rows.
 FEATURE_SHARE, MIN_FEATURES = 0.3, 8  # Of the features, each tree sees this share or so many.
 
 
@@ -55,7 +55,7 @@ def boost(
         ),
         "extra_trees": params.random_splits,
         "max_bin": MAX_BINS,
-        "bin_construct_sample_cnt": 10_000,
+        "bin_construct_sample_cnt": BINNED_ROWS,
         "lambda_l2": 3.0,
         "boost_from_average": False,
         "feature_pre_filter": False,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from valuer.base.arrays import Bools, Floats
+from valuer.base.arrays import Bools, Floats, Ints
 from valuer.model.blocks.hedonic import NAMES, NO_TREND, Hedonic
 from valuer.model.features.encoding import IS_BLANK, LOOKUP, Encoding
 from valuer_training.data.dataset import Dataset, median, safe_std, sample_rows
@@ -29,7 +29,8 @@ class Whitening(NamedTuple):
     """Makes rows' errors independent: each row less a mix of its neighbours, with a weight for how
     sure that difference is (Vecchia's approximation to generalised least squares)."""
 
-    neighbours: Any  # A sparse matrix, with each row's kriging weights.
+    rows: Ints  # Those to fit. Any row may be a neighbour.
+    neighbours: Any  # A sparse matrix, with the kriging weights of each of `rows`.
     precisions: Floats
 
 
@@ -92,14 +93,15 @@ def fit_hedonic(
         curves[trend] = knots, np.r_[[levels], levels + departures]
         hedonic = _export(curves, columns, bases, trend, data)
     estimates = hedonic.estimate(columns, data.inputs)
-    estimates[rows, 0] += shortfall
+    estimates[rows[basis.rows], 0] += shortfall
     return HedonicFit(hedonic, estimates, drift)
 
 
 class _Basis:
     """The regression's rows: the height of each shape of each column, and the target.
 
-    With a whitening, `matrix`, `y` and `weights` are of each row's differences from its neighbours.
+    With a whitening, `matrix`, `y` and `weights` are of its `rows`, and of their differences from
+    their neighbours.
     """
 
     def __init__(
@@ -117,13 +119,15 @@ class _Basis:
         for c, (start, end) in enumerate(pairwise(self.starts)):
             distinct, of_row = np.unique(columns[:, c], return_inverse=True)
             self.plain[:, start:end] = _interpolated(distinct, *shapes[c])[of_row]
-        self.matrix, self.y, self.weights = self.plain, y, row_weights
+        self.rows, self.matrix, self.y, self.weights = np.arange(len(y)), self.plain, y, row_weights
         if whitening:
-            self.matrix = self.plain - row_weights @ self.plain / row_weights.sum()
-            self.matrix -= whitening.neighbours @ self.matrix
-            self.y = y - np.average(y, weights=row_weights)
-            self.y -= whitening.neighbours @ self.y
-            self.weights = row_weights * whitening.precisions / whitening.precisions.mean()
+            self.rows, neighbours, precisions = whitening
+            shares = row_weights / row_weights.sum()
+            centred, centred_y = self.plain - shares @ self.plain, y - shares @ y
+            self.matrix = centred[self.rows]
+            self.matrix -= neighbours @ centred.astype(np.float32)  # Twice as fast.
+            self.y = centred_y[self.rows] - neighbours @ centred_y
+            self.weights = row_weights[self.rows] * precisions / precisions.mean()
 
 
 def _fit_curves(
@@ -150,11 +154,13 @@ def _fit_curves(
     shortfall, matrix[:, owners == trend] = fit.left_out - (y - residuals), 0
     common = {k: members for k, members in enumerate(by_kind, 1) if members.sum() >= MIN_KIND_ROWS}
     for kind, members in common.items():
-        its_rows = matrix[members]
-        departure = ridge(its_rows, residuals[members], basis.weights[members])
+        if (among := members[basis.rows]).sum() < MIN_KIND_ROWS:
+            continue
+        its_rows = matrix[among]
+        departure = ridge(its_rows, residuals[among], basis.weights[among])
         weights[kind] += departure.weights * emphasis
         fitted = its_rows @ departure.weights + departure.intercept
-        shortfall[members] += departure.left_out - fitted
+        shortfall[among] += departure.left_out - fitted
     rests = basis.target[:, None] - basis.plain @ weights.T
     bases = np.full(len(weights), np.average(rests[:, 0], weights=basis.row_weights))
     for kind, members in common.items():

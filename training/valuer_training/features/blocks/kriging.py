@@ -13,7 +13,7 @@ from valuer_training.features.hedonic import Whitening
 from valuer_training.features.search import weighted_search
 
 # The rows and the iterations of the first fit, which weighs the search, and of the second.
-ROWS, ITERATIONS = (700, 2_500), (5, 5)
+ROWS, ITERATIONS = (500, 1_500), (5, 5)
 
 
 def fit(context: TrainingContext) -> Kriging:
@@ -28,17 +28,19 @@ def fit(context: TrainingContext) -> Kriging:
     kriging, weights = fit_covariance(prior, prior, market, few, nearest, ITERATIONS[0])
     search = weighted_search(market, weights)
     context.batch.market = market = replace(market, search=search)
-    nearest = Context(inputs, market).nearest(search, prior.neighbours).rows
+    rows = context.rows
+    points = market.points[rows]
+    nearest = Context(inputs.take(rows), market).nearest(search, prior.neighbours).rows
     if context.refits_curves:
         # Compared with its neighbours, a house shows what its size is worth apart from its place.
-        kriged, shares = kriging.solve(market, market.points, nearest, context.curves.estimates)
-        starts = np.arange(len(shares) + 1) * prior.neighbours
-        mix = csr_array((shares.ravel(), nearest.ravel().clip(0), starts), (len(shares),) * 2)
+        kriged, shares = kriging.solve(market, points, nearest, context.curves.estimates[rows])
+        starts, shape = np.arange(len(rows) + 1) * prior.neighbours, (len(rows), len(market.points))
+        mix = csr_array((shares.ravel().astype(np.float32), nearest.ravel().clip(0), starts), shape)
         _, _, log_variances = kriged.T
-        context.refit_curves(Whitening(mix, np.exp(-log_variances)))
+        context.refit_curves(Whitening(rows, mix, np.exp(-log_variances)))
         market = context.market
-    kriging, _ = fit_covariance(kriging, prior, market, more, nearest[more], ITERATIONS[1])
-    rows = context.rows
-    learned = market.points[rows], nearest[rows], context.curves.estimates[rows]
-    context.batch.features[Kriging.tag], _ = kriging.solve(market, *learned)
+    of_more = nearest[rows.searchsorted(more)]
+    kriging, _ = fit_covariance(kriging, prior, market, more, of_more, ITERATIONS[1])
+    estimates = context.curves.estimates[rows]
+    context.batch.features[Kriging.tag], _ = kriging.solve(market, points, nearest, estimates)
     return kriging

@@ -133,6 +133,28 @@ def _lowest_bit(context: Any, builder: Any, call: Any, values: Any) -> Any:
     return builder.cttz(values[0], cgutils.false_bit)
 
 
+@_compiles(vectors.count_true, lambda condition: types.int64, _Vector)
+def _count_true(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    return builder.ctpop(_bits(context, builder, call, values))
+
+
+def _gathered(array: Any, index: Any, places: _Vector) -> _Vector | None:
+    is_whole = array.layout == "C" and len(index) == array.ndim
+    return _Vector(array.dtype, places.count) if is_whole else None
+
+
+@_compiles(vectors.taken, _gathered, types.Array, types.BaseTuple, _Vector)
+def _taken(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    vector = call.return_type
+    result = ir.Constant(context.get_value_type(vector), None)
+    first = _address(context, builder, call, values, vector)
+    first = builder.bitcast(first, result.type.element.as_pointer())
+    for lane in map(_INDEX, range(vector.count)):
+        place = builder.zext(builder.extract_element(values[2], lane), ir.IntType(64))
+        result = builder.insert_element(result, builder.load(builder.gep(first, [place])), lane)
+    return result
+
+
 def _add_operator(operation: _Function) -> None:
     """For a vector on the left, and a vector or a number on the right."""
     symbol = _COMPARISONS.get(operation)

@@ -52,3 +52,13 @@ def bits(condition: Vector) -> int:
 def lowest_bit(number: int) -> int:
     """The place of the lowest bit that is set."""
     return (number & -number).bit_length() - 1
+
+
+def count_true(condition: Vector) -> int:
+    """How many values are true, of at most 63."""
+    return int(condition.sum())
+
+
+def taken(array: np.ndarray[Any, Any], index: tuple[Any, ...], places: Vector) -> Vector:
+    """The values that lie these `places` after `index`, along the last axis."""
+    return np.array(array[index[:-1]][index[-1] + places.astype(np.int64)])

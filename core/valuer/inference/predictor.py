@@ -24,6 +24,7 @@ from valuer.inference.warnings import (
     no_interval,
 )
 from valuer.model.artifact import Artifact
+from valuer.model.components.trees import MANY_ROWS
 from valuer.model.estimator import ForwardPass
 from valuer.model.features.ratios import ratio_positions, with_ratios
 from valuer.model.inputs import ModelInputs, model_inputs
@@ -193,6 +194,7 @@ class Predictor:
         """Run every kernel once, so that no caller waits for one to load and a fault shows now."""
         options = Options(level=0.5, explain=True, comparables=int(bool(self.artifact.sales)))
         batch = self.predict_arrays(self.check_rows([self.schema.example], options), options)
+        self.artifact.estimator.raw_predictions(batch.forward.features.repeat(MANY_ROWS, axis=0))
         self.drift_counts(batch)
         self.resolver.warm_up()
         if not np.isfinite(batch.predictions.monitored).all():

@@ -64,6 +64,18 @@ def test_trees_equal_lightgbms_at_every_stage(monkeypatch):
         np.testing.assert_allclose(ours, Y.mean() + Y.std() * theirs, atol=1e-12)
 
 
+@pytest.mark.parametrize(("depth", "bins"), [(1, 63), (6, 63), (8, 250), (9, 63), (7, 400)])
+def test_trees_give_many_rows_the_bits_of_each_alone(monkeypatch, depth, bins):
+    monkeypatch.setattr("valuer_training.learners.boosting.MAX_BINS", bins)
+    many = np.random.default_rng(1).normal(size=(3_000, 2))
+    params = BoostingParams(40, 0.2, depth, 2**depth, 1)
+    _, forest = boost(many, np.arange(2), np.sin(9 * many.prod(axis=1)), params, seed=0)
+    assert (forest._splits is None) == (depth > 8 or bins > 255)
+    edges = np.r_[forest.thresholds[forest.trees :][:150], np.nan, -np.inf]
+    rows = np.r_[many[:101], np.c_[edges, edges[::-1]]]
+    assert walked(forest, rows).tolist() == [walked(forest, row[None])[0] for row in rows]
+
+
 def test_an_export_that_differs_is_refused():
     with pytest.raises(ValuerError, match="nothing was stored"):
         check_export("trees", Y * (1 + 1e-8), Y)

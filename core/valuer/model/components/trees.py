@@ -9,8 +9,10 @@ import numpy as np
 from valuer.base.arrays import Floats, Indices, Ints
 from valuer.base.jit import kernel
 from valuer.model.components.tree_shap import shapley_values
+from valuer.model.components.tree_splits import Splits, splits_of
 
-GROUP_TREES, GROUP_ROWS = 24, 256  # So many trees stay in the fastest cache for so many rows.
+MANY_ROWS = 20  # From so many on, testing every split is faster than walking down the trees.
+GROUP_TREES = 24
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,11 @@ class TreeEnsemble:
 
     def add_to(self, raw_predictions: Floats, features: Floats) -> None:
         """Add the leaves that each row reaches to its prediction."""
-        _walk(raw_predictions, features, self.depth, self.features, self.thresholds, self.leaves)
+        if len(features) >= MANY_ROWS and self._splits:  # Both ways give the same bits.
+            self._splits.add_leaves(raw_predictions, features, self.leaves.reshape(self.trees, -1))
+        else:
+            nodes = self.depth, self.features, self.thresholds, self.leaves
+            _walk(raw_predictions, features, *nodes)
 
     def scaled(self, weight: float) -> Self:
         """A copy whose output is `weight` times as large."""
@@ -44,6 +50,10 @@ class TreeEnsemble:
         """Exact Shapley values, by TreeSHAP."""
         splits = self.depth, self.features, self.thresholds
         return self.expected_value, shapley_values(row, groups, *splits, self.leaves, self.cover)
+
+    @cached_property
+    def _splits(self) -> Splits | None:
+        return splits_of(self.depth, self.features, self.thresholds)
 
     @cached_property
     def expected_value(self) -> float:
@@ -60,20 +70,17 @@ def _walk(
     # A group of trees steps down together: their loads do not depend on each other, so they
     # overlap. Unsigned indices spare numba its check for negative ones.
     trees, first_leaf, two = len(leaves) >> depth, np.uint64(len(leaves)), np.uint64(2)
-    nodes, sums = np.empty(GROUP_TREES, np.uint64), np.zeros(len(rows))
-    for start in range(0, len(rows), GROUP_ROWS):
+    nodes = np.empty(GROUP_TREES, np.uint64)
+    for index in range(len(rows)):
+        row, total = rows[index], 0.0
         for first in range(0, trees, GROUP_TREES):
             count = min(GROUP_TREES, trees - first)
-            for index in range(start, min(start + GROUP_ROWS, len(rows))):
-                row, total = rows[index], sums[index]
+            for tree in range(count):
+                nodes[tree] = trees + first + tree
+            for _ in range(depth):
                 for tree in range(count):
-                    nodes[tree] = trees + first + tree
-                for _ in range(depth):
-                    for tree in range(count):
-                        node = nodes[tree]
-                        nodes[tree] = two * node + np.uint64(row[features[node]] > thresholds[node])
-                for tree in range(count):
-                    total += leaves[nodes[tree] - first_leaf]
-                sums[index] = total
-    for index in range(len(rows)):
-        totals[index, 0] += sums[index]
+                    node = nodes[tree]
+                    nodes[tree] = two * node + np.uint64(row[features[node]] > thresholds[node])
+            for tree in range(count):
+                total += leaves[nodes[tree] - first_leaf]
+        totals[index, 0] += total

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-SWITCH_SECONDS = 0.0002
+SWITCH_SECONDS = 0.00005
 GC_OBJECTS = 100_000
 FIT_THREAD = "fit"  # The start of the name of each thread that fits.
 

@@ -49,6 +49,6 @@ def thread_executor(predictor: Predictor) -> Iterator[ChunkExecutor]:
             predictor.schema, task, read, predictor.columns(batch.result(), task.options)
         )
 
-    threads = min(os.cpu_count() or 1, MAX_THREADS)
+    threads = min(max((os.cpu_count() or 1) - 1, 1), MAX_THREADS)  # One core reads and writes.
     with tuned_for_threads(), ThreadPoolExecutor(threads) as pool:
-        yield ChunkExecutor(submit, threads)
+        yield ChunkExecutor(submit, threads + 1)

@@ -6,6 +6,7 @@ from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from valuer.base.processes import release_memory
 from valuer.errors import StoreError, ValuerError, option_error
 from valuer.inference.predictor import Predictor
 from valuer.store.versions import ACTIVE, ARTIFACT, MANIFEST, Store, unknown_model
@@ -24,7 +25,7 @@ class Snapshot:
 
 
 class Registry:
-    def __init__(self, store: Store, max_old_bytes: int = 0) -> None:
+    def __init__(self, store: Store, max_old_bytes: int) -> None:
         self.store, self._max_old_bytes = store, max_old_bytes
         self._old: OrderedDict[tuple[str, int], tuple[Predictor, int]] = OrderedDict()
         self._loading = asyncio.Lock()
@@ -93,6 +94,7 @@ class Registry:
                 if isinstance(error.__cause__ or error, OSError):
                     stamps[name] = None  # A read that failed may work next time.
         self._stamps, self.snapshot = stamps, Snapshot(dict(sorted(predictors.items())), failures)
+        release_memory()
 
     async def poll(self) -> None:
         """Follow the store's changes, for as long as the service runs."""

@@ -136,7 +136,7 @@ def test_replicas_behind_nginx_under_a_prefix(copied, browse):
 
 
 def test_a_read_that_failed_is_tried_again(copied):
-    registry = Registry(copied.store)
+    registry = Registry(copied.store, 0)
     with mock.patch.object(Path, "read_bytes", side_effect=OSError(5, "Input/output error")):
         registry.refresh()
     assert set(registry.snapshot.failures) == {"cars", "price"}

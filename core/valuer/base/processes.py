@@ -1,5 +1,6 @@
-"""Child processes that never outlive their parent, and a cap on a process's memory."""
+"""Child processes that never outlive their parent, and the memory that a process holds."""
 
+import ctypes
 import multiprocessing
 import os
 import resource
@@ -51,3 +52,9 @@ def memory_cap(extra_bytes: int) -> Iterator[None]:
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
+
+
+def release_memory() -> None:
+    """Give freed memory back to the system. glibc alone has this call, and keeps much otherwise."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

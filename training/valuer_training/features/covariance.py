@@ -81,7 +81,8 @@ class _Likelihood:
         self._size, self._search_weights = local.shape[1], weights
         self._pairs = i, j = np.triu_indices(self._size, 1)
         local = (local - local[:, -1:]).astype(np.float32)
-        squares = np.square(local[:, i] - local[:, j])
+        squares = local.take(i, axis=1) - local.take(j, axis=1)
+        squares *= squares
         np.minimum(squares[..., first_code:], 1, out=squares[..., first_code:])
         squares *= weights.astype(np.float32)
         squares[..., DATE_AXIS - 1] = squares[..., :DATE_AXIS].sum(axis=2)

@@ -8,22 +8,30 @@ from valuer_training.report.context import ReportContext
 TITLE = "Underfitting and overfitting"
 
 
-def curves_section(context: ReportContext) -> Section:
-    """The section with the learning and capacity curves."""
-    fit, sample, note = context.holdout.final, context.sample, context.sample_note
+def fit_both_curves(context: ReportContext) -> list[Curve]:
+    """The learning curve and the capacity curve, or neither if the rows are too few."""
+    fit, sample, spec = context.holdout.final, context.sample, context.spec
     if len(set(sample.groups.tolist())) < MIN_CURVE_ROWS:
+        return []
+    return [learning_curve(fit, sample, spec.seed), capacity_curve(fit, sample, spec)]
+
+
+def curves_section(context: ReportContext, curves: list[Curve]) -> Section:
+    """The section with the curves that `fit_both_curves` gave."""
+    fit, note = context.holdout.final, context.sample_note
+    if not curves:
         return Section(
             TITLE, [Text(f"These curves take {MIN_CURVE_ROWS} different rows, to hold some out.")]
         )
     unit = f" ({label(context.target.unit)})" if context.target.unit else ""
     measure = "log loss" if context.target.is_class else f"RMSE{unit}"
-    learning = _draw(learning_curve(fit, sample, context.spec.seed), measure).picture(
+    learning = _draw(curves[0], measure).picture(
         "Learning curve",
         "If the validation error is still falling, more rows will help. If both curves have met "
         f"at a high error, the model underfits. {note}",
         legend=True,
     )
-    curve = capacity_curve(fit, sample, context.spec)
+    curve = curves[1]
     canvas, good = _draw(curve, measure), curve.simplest_good_step
     ring = curve.steps[good], curve.validation[good]
     canvas.axes.plot(*ring, "ko", ms=12, mfc="none", label="simplest good model")

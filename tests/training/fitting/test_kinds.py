@@ -88,7 +88,7 @@ def test_a_comparables_model_weight_is_how_its_price_moves_the_kriged_estimate(m
     heaviest = max(sale.comparables, key=lambda each: each.model_weight)
     options = Options()
     inputs = predictor.predict_arrays(predictor.check_rows(SUBJECTS[:1], options), options)
-    row, kriged = features.market.sales.sale_ids.index(heaviest.sale_id), "kriged estimate"
+    row, kriged = [*features.market.sales.sale_ids].index(heaviest.sale_id), "kriged estimate"
     features.market.records[row, 0] += 1
     raised = features.compute(inputs.forward.inputs)[0] - inputs.forward.features
     features.market.records[row, 0] -= 1

@@ -93,7 +93,9 @@ def test_a_new_level_is_kept_through_a_refresh_and_a_refit(cycle):
         (sale,) = cycle.history(records(month)[0] | {"sold": "2023-12-01"})
         known = cycle.active.artifact.sales
         assert (
-            known.describe(known.sale_ids.index(sale.sale_id), cycle.active.schema)["fields"]["zip"]
+            known.describe([*known.sale_ids].index(sale.sale_id), cycle.active.schema)["fields"][
+                "zip"
+            ]
             == "99999"
         )
     assert cycle.update(month, options=["--refit"])["version"] is None

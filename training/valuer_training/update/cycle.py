@@ -143,7 +143,8 @@ def _digest(active: Predictor, merged: Merged, request: UpdateRequest) -> str:
     arrays = [sales.raw_features, sales.prices, *([register.roll.values] if register else [])]
     names = (list(register.roll.ids), list(register.roll.addresses)) if register else ()
     levels = [field.levels for field in merged.schema.fields]
-    texts = request.refit, sales.sale_ids, sales.excluded_reasons, sales.addresses, levels, names
+    ids = tuple(sales.sale_ids)
+    texts = request.refit, ids, sales.excluded_reasons, sales.addresses, levels, names
     return hashlib.sha256(
         b"".join([ascii(texts).encode(), *map(np.ndarray.tobytes, arrays)])
     ).hexdigest()

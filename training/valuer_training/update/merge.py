@@ -187,7 +187,7 @@ def _with_history(active: Predictor) -> SalesTable:
     given_at = (
         known.given_at if active.manifest.update else (active.manifest.trained_at,) * len(known)
     )
-    return replace(known, fixed_ids=known.sale_ids, given_at=given_at)
+    return replace(known, fixed_ids=tuple(known.sale_ids), given_at=given_at)
 
 
 def _with_other_numbers(

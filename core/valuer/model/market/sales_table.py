@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from valuer.base.arrays import Bools, Floats, Ints
+from valuer.base.packed import PackedTexts
 from valuer.base.text import iso_date
 from valuer.model.inputs import ModelInputs, model_inputs
 from valuer.model.market import identity
@@ -90,12 +91,12 @@ class SalesTable:
         return np.asarray(np.array(self.date_doubts or [""] * len(self), object) == "")
 
     @cached_property
-    def sale_ids(self) -> Texts:
+    def sale_ids(self) -> Texts | PackedTexts:
         """Each sale's own identifier if no other has it, or else a key of its property and date."""
         if self.fixed_ids:
             return self.fixed_ids
         pairs = zip(self.own_ids or [""] * len(self), self.numbered_ids(), strict=True)
-        return tuple(own or numbered for own, numbered in pairs)
+        return PackedTexts.of(own or numbered for own, numbered in pairs)
 
     @property
     def own_ids(self) -> Texts:

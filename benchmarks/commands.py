@@ -20,7 +20,7 @@ from valuer_training.data.spec import Spec
 from valuer_training.intake.prepare import prepare
 
 CATBOOST = [sys.executable, Path(__file__).parent / "peers" / "catboost_script.py"]
-ROUNDS = 3
+ROUNDS = 5
 
 
 def choosing_roles() -> None:
@@ -42,12 +42,7 @@ def training(folder: Path) -> None:
     theirs = [*CATBOOST, "train", "seattle.csv", "sale_price", "sale_date", "pinx,sale_id", "cbm"]
     pairs = [(cost(folder, *ours).seconds, cost(folder, *theirs).seconds) for _ in range(ROUNDS)]
     figure("seconds", statistics.median(seconds for seconds, _ in pairs))
-    figure("over the CatBoost script's", statistics.median(a / b for a, b in pairs), most=3)
-    small = [*VALUER, "train", Path(__file__).parents[1] / "docs/sales.csv", "--target", "price"]
-    figure(
-        "600 rows with a report, s",
-        statistics.median(cost(folder, *small).seconds for _ in range(ROUNDS)),
-    )
+    figure("over the CatBoost script's", statistics.median(a / b for a, b in pairs), most=2)
 
 
 def training_at_scale(folder: Path) -> None:
@@ -74,7 +69,7 @@ def scoring(folder: Path) -> None:
     theirs = [*CATBOOST, "predict", "rows.csv", "cbm", "out.csv"]
     pairs = [(cost(folder, *ours).seconds, cost(folder, *theirs).seconds) for _ in range(ROUNDS)]
     figure("a million rows, s", statistics.median(seconds for seconds, _ in pairs))
-    figure("over the CatBoost script's", statistics.median(a / b for a, b in pairs), most=1.5)
+    figure("over the CatBoost script's", statistics.median(a / b for a, b in pairs), most=1.2)
 
 
 def on_a_cluster(folder: Path) -> None:

@@ -1,5 +1,7 @@
-"""The rate of single rows over that of an earlier commit, which is the argument."""
+"""The time of training, and the rate of single rows, over those of an earlier commit, which is the
+argument."""
 
+import compileall
 import io
 import math
 import statistics
@@ -12,17 +14,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import servers
+from benchmarks.comparison import MARKETS
 from benchmarks.figures import figure, heading
-from benchmarks.harness import VALUER
+from benchmarks.harness import VALUER, cost
 from valuer.store.keys import KEYS, KeyFile
 
 ROOT, PACKAGES = Path(__file__).parents[1], ("core", "training", "service", "cli")
-PAIRS = 25
+PAIRS, TRAININGS = 25, 5
 
 
 def with_source(source: Path, folder: Path) -> list[str]:
     """What runs a command with this source. The built-in models are trained in `folder`."""
     folder.mkdir()
+    for package in PACKAGES:  # As pip does, and whether or not Python may write bytecode.
+        compileall.compile_dir(source / package, quiet=1)
     prefix = ["env", f"PYTHONPATH={':'.join(str(source / package) for package in PACKAGES)}"]
     subprocess.run(
         [*prefix, *VALUER, "train", "--no-report"], cwd=folder, check=True, capture_output=True
@@ -57,6 +62,7 @@ def main(commit: str, scratch: Path) -> None:
         files.extractall(scratch / "source", filter="data")
     sources = {scratch / "now": ROOT, scratch / "then": scratch / "source"}
     prefixes = {folder: with_source(source, folder) for folder, source in sources.items()}
+    training_times(prefixes)
     heading(f"Requests a second over those of {commit}: medians of {PAIRS} pairs of seconds")
     homes = servers.homes()
     unnamed = homes.drop(columns="pinx")
@@ -75,6 +81,23 @@ def main(commit: str, scratch: Path) -> None:
         setups = [servers.valuer(folder, model, rows=rows) for folder in prefixes]
         figure(f"{model}, rows with {case}", rate_ratio(setups, prefixes), least)
     logged_rates(prefixes)
+
+
+def training_times(prefixes: dict[Path, list[str]]) -> None:
+    heading(f"The time of `valuer train` over the earlier commit's: medians of {TRAININGS} pairs")
+    tables = {"600 rows, with a report": ([ROOT / "docs/sales.csv", "--target", "price"], 0.7)}
+    for name, month in (("Seattle", "2015-04"), ("Milwaukee", "2021-07"), ("Recife", "2024-10")):
+        market, file = MARKETS[name], next(iter(prefixes)) / f"{name}.csv"
+        market.around(month)[0].to_csv(file, index=False)
+        tables[name] = [file, "--target", market.target, "--no-report"], 1
+    for name, (options, most) in tables.items():
+        train = [*VALUER, "train", *options, "--models", "timed"]
+        pairs = [
+            [cost(folder, *prefix, *train).seconds for folder, prefix in prefixes.items()]
+            for _ in range(TRAININGS)
+        ]
+        figure(f"{name}, s", statistics.median(now for now, _ in pairs))
+        figure("over that commit's", statistics.median(a / b for a, b in pairs), most=most)
 
 
 def logged_rates(prefixes: dict[Path, list[str]]) -> None:

@@ -14,7 +14,7 @@ from valuer.store.versions import Store
 
 ROUNDS, SECONDS = 5, 4
 PAIRS = 25
-LEAST_OVER_CONSTANT = {"price": 1.8, "class": 1.5, "seattle": 1.5}
+LEAST_OVER_CONSTANT = {"price": 2.0, "class": 1.5, "seattle": 1.8}
 PEERS = ("MLServer", "tutorial")
 
 Round = dict[str, dict[str, float]]  # By server, then by measure.
@@ -57,6 +57,7 @@ def report(rounds: list[Round]) -> None:
     ratio("price, logged", "requests a second", "price", least=0.5)
     ratio("price", "p50 at one connection, ms", *PEERS, most=1 / 15)
     ratio("price", "p99 at 32 connections, ms", "MLServer", most=1 / 5)
+    ratio("price", "1,000 rows, ms", "MLServer", most=0.6)
     ratio("price", "1,000 rows, ms", *PEERS, most=0.5)
     ratio("price", "memory, MB", "MLServer", most=1.2)
     ratio("price", "start, s", "MLServer", most=1.2)

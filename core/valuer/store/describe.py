@@ -35,7 +35,9 @@ def describe(name: str, version: int, manifest: Manifest) -> dict[str, Any]:
         "properties": manifest.properties,
         "address": schema.address,
         "strata": schema.strata,
-        "target": schema.target.model_dump(exclude={"decimal", "day_first", "words"}),
+        "target": schema.target.model_dump(
+            exclude={"decimal", "day_first", "words", "unit_column"}
+        ),
         "roles": schema.model_dump(include={"id", "date", "latitude", "longitude", "xy_unit"}),
         "fields": [_describe_field(field) for field in schema.fields],
         "notes": manifest.shown_notes,

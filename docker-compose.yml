@@ -10,7 +10,7 @@ services:
       - models:/store
 
   valuer:
-    build: .
+    build: {context: ., target: serve}
     depends_on:
       trainer:
         condition: service_completed_successfully

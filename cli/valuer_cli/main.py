@@ -74,6 +74,11 @@ def _message(error: Exception) -> str:
         return as_flags(error.template)
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
+    if isinstance(error, ModuleNotFoundError):
+        return (
+            f"This needs the package {error.name}, which is not installed. "
+            "The image that only serves cannot train: use the full one."
+        )
     if isinstance(error, MemoryError):
         return "The machine ran out of memory. Use fewer rows or columns."
     raise error

@@ -13,8 +13,7 @@ from valuer.base.threads import FIT_THREAD, tuned_for_threads
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
-# Three, even on two cores: a fit and its two folds then end together. More would only wait for the
-# interpreter's lock.
+# One for a fit and each of its two folds. More would only wait for the interpreter's lock.
 THREADS = 3
 
 

@@ -13,7 +13,7 @@ from valuer_training.features.hedonic import Whitening
 from valuer_training.features.search import weighted_search
 
 # The rows and the iterations of the first fit, which weighs the search, and of the second.
-ROWS, ITERATIONS = (500, 1_500), (5, 5)
+ROWS, ITERATIONS = (700, 2_500), (5, 5)
 
 
 def fit(context: TrainingContext) -> Kriging:

@@ -51,7 +51,7 @@ def test_a_sales_id_is_the_same_in_every_version():
     kinds = SCHEMA.fields[-1].model_copy(update={"levels": ("barn", "flat", "house")})
     later = Schema(**SCHEMA.model_dump() | {"fields": (*SCHEMA.fields[:-1], kinds)})
     first = [*table(sale("7"), sale(kind=1)).sale_ids]
-    assert first == ("2d27f5b90eb00185", "d0de2cd776937258")  # Callers store these.
+    assert first == ["2d27f5b90eb00185", "d0de2cd776937258"]  # Callers store these.
     ids = [*table(sale("9"), sale(kind=2), sale("7", kind=1), schema=later).sale_ids]
     assert ids[:0:-1] == first
 

@@ -106,6 +106,6 @@ def test_a_version_without_a_report_gets_one_later(workspace):
     ["revalue {0} -o {0}", "backtest sales.csv --target price --properties {0} --misses {0}"],
 )
 def test_a_file_that_is_read_is_not_written_over(workspace, words):
-    file = workspace.save("id,area\n1,80\n", "book.csv")
+    file = workspace.save(sales(3), "book.xlsx")
     done = workspace.run(*words.format(file).split())
-    assert (done.status, "would replace book.csv" in done.err) == (2, True)
+    assert (done.status, "would replace book.xlsx" in done.err) == (2, True)

@@ -49,7 +49,9 @@ def revalue(
 
     asked = BookOptions.checked(context.params)
     valuing = options_from({name: of_predict[name] for name in Options.model_fields})
-    options.check_apart([report, of_predict["output"]], [file])
+    options.check_apart([report], [file, of_predict["output"]])
+    if file and file.suffix.lower() == ".xlsx":  # Its other sheets would be lost.
+        options.check_apart([of_predict["output"]], [file])
     predictor = Store(of_predict["models"]).load(of_predict["model"], of_predict["version"])
     job = BatchJob(
         file or Path(), parts_of(file) if file else [], valuing, options.reading(of_predict)

@@ -9,8 +9,9 @@ PEER := .venv-mlserver
 serve: .venv/.valuer
 	$(BIN)/valuer serve --log $(ARGS)
 
+# The tests wait on many servers, so three run at once, and all share the compiled source.
 test: .venv/.dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -81,7 +81,7 @@ def copied(workspace, trained_store):
     return workspace
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def browse():
     """Opens a page in Chromium, and fails on a console error or a request to another origin.
 
@@ -100,8 +100,8 @@ def browse():
             lambda r: (trouble.append(r.request.url), r.abort()),
         )
         page.goto(url)
-        yield page
-        page.close()
+        with page:
+            yield page
         assert [text for text in trouble if not re.search(f"{REFUSED}|{handled}", text)] == []
 
     with sync_playwright() as playwright:

@@ -5,12 +5,14 @@ import pandas as pd
 import pytest
 
 import valuer
-from tests.compatibility.record import answers, homes
+from tests.compatibility.record import ROLES, answers, homes, key_of
 from tests.compatibility.surface import HERE, SURFACES, lacking
 from tests.support.fixtures import records, sales
 from tests.support.running import serving
+from valuer.model.components.bias_curves import BiasCurves
 from valuer.model.components.kernel_ridge import KernelRidgeComponent
 from valuer.model.components.linear import Linear
+from valuer.model.components.stretch import Stretch
 from valuer.model.components.trees import TreeEnsemble
 from valuer.schemas.manifest import FORMAT
 from valuer.store.versions import Store
@@ -43,7 +45,7 @@ def assert_holds(given, kept, path=""):
         assert given == nearly, path
 
 
-@pytest.mark.parametrize("folder", ["format-1", "format-1-other", "format-2", "format-2-other"])
+@pytest.mark.parametrize("folder", sorted(path.name for path in HERE.glob("format-*")))
 def test_stored_models_keep_their_answers(folder):
     store = HERE / folder
     kept = json.loads((store / "answers.json").read_text())
@@ -51,7 +53,7 @@ def test_stored_models_keep_their_answers(folder):
     for name, given in kept["answers"].items():
         now = answers(name, store, kept["rows"])
         for row, answer in zip(kept["rows"], now, strict=True):
-            if not row.get("parcel"):  # Only such a row may have gained this warning.
+            if folder < "format-3" and not row.get("parcel"):  # It may have gained this warning.
                 answer["warnings"] = [w for w in answer["warnings"] if w["code"] != OWN_SALE]
         assert_holds(now, given, name)
 
@@ -77,6 +79,22 @@ def test_the_stored_blend_has_every_part_of_the_format(number):
     later = ["kriging", "segments", "own_sales"] * (number > 1)
     assert list(artifact.estimator.features.spans) == ["columns", "hedonic", "rings", *later]
     assert all([artifact.price_index, artifact.properties, artifact.consistency]) == (number > 1)
+
+
+def test_the_stored_models_of_format_3_have_the_parts_that_it_added():
+    town, blend = Store(HERE / "format-3-roll").load("town"), Store(HERE / "format-3").load("blend")
+    artifact, sales = town.artifact, town.artifact.sales
+    assert {BiasCurves, Stretch} <= {type(component) for component in artifact.estimator.components}
+    assert "quick_resale" in blend.artifact.estimator.features.spans
+    assert all([town.schema.strata, artifact.typical, artifact.price_index.moves.groupings])
+    assert (town.manifest.properties, len(set(sales.excluded_reasons)) > 3) == (400, True)
+    assert all(map(any, [sales.deeds, sales.fixed_ids, sales.given_at, sales.date_doubts]))
+
+
+def test_the_stored_keys_admit_their_roles():
+    with serving(HERE / "format-3-roll") as server:
+        roles = {n: server.get("/caller", headers=key_of(n)).json().get("role") for n in ROLES}
+    assert roles == ROLES | {"gone": None}
 
 
 @pytest.mark.parametrize("number", [1, 2])
@@ -111,11 +129,18 @@ def test_a_format_1_model_evaluates_and_retrains_and_says_what_it_lacks(workspac
     assert (workspace.store.active("blend"), workspace.manifest("blend").format) == (2, FORMAT)
 
 
-@pytest.mark.parametrize("folder", ["log-1", "log-1-other"])
-def test_the_first_log_opens_whole(tmp_path, folder):
+@pytest.mark.parametrize(
+    ("folder", "models"),
+    [
+        ("log-1", "format-2"), ("log-1-other", "format-2"),
+        ("log-2", "format-3"), ("log-2-other", "format-3"), ("log-2-roll", "format-3-roll"),
+    ],
+)  # fmt: skip
+def test_a_stored_log_opens_whole(tmp_path, folder, models):
     shutil.copy(HERE / folder / "valuer.db", tmp_path)
     kept = json.loads((HERE / folder / "answers.json").read_text())
-    with serving(HERE / "format-2", "--log", cwd=tmp_path) as server:
+    with serving(HERE / models, "--log", cwd=tmp_path) as server:
+        server.headers.update(key_of("rita") if models.endswith("roll") else {})
         for path, answer in kept.items():
             assert_holds(server.get(path).json(), answer, path)
 

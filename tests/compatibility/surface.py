@@ -3,8 +3,11 @@
 import inspect
 import json
 import re
+import shutil
 import tempfile
 import typing
+from contextlib import chdir
+from itertools import count
 from pathlib import Path
 
 import typer
@@ -12,7 +15,9 @@ from pydantic import BaseModel
 
 import valuer
 from tests.support.fixtures import ROOT
-from tests.support.running import command, serving
+from tests.support.running import Workspace, command, serving
+from valuer.local import Revaluation
+from valuer.revaluation.rows import REASONS
 from valuer.schemas.options import PredictKwargs
 from valuer_cli.main import app
 from valuer_service.settings import Settings
@@ -52,6 +57,7 @@ def python():
     errors = valuer.InputError("message"), valuer.ServiceError("message")
     return {name: shape(getattr(valuer, name)) for name in valuer.__all__} | {
         "options": list(PredictKwargs.__annotations__),
+        "Model.revalue gives": dict(zip(Revaluation._fields, count())),
         "errors": {type(error).__name__: list(vars(error)) for error in errors},
     }
 
@@ -67,6 +73,28 @@ def answers():
     return found | {"prometheus": metrics, "evaluate": keys(json.loads(command(*evaluate).out))}
 
 
+def printed():
+    """The keys that commands print with --json, and the columns and words that they write."""
+    revalue = "revalue book.csv --model town --previous last_value --loan balance --fall 10"
+    lines = {
+        "revalue": revalue,
+        "evaluate": "evaluate later-sales.csv --model town --estimates assessed --by kind",
+        "backtest": "backtest sales.csv --target price --method linear",
+        "index": "index town --by kind",
+        "models compare": "models compare town 1 2 later-sales.csv",
+        "models history": "models history town",
+        "keys list": "keys list",
+        "update": "update town later-sales.csv --no-activate --no-report",
+    }
+    with tempfile.TemporaryDirectory() as folder, chdir(ROOT / "docs"):
+        workspace = Workspace(Path(folder))
+        shutil.copytree(HERE / "format-3-roll", workspace.models)
+        columns = [*workspace.run(*revalue.split(), "--comparables", 1, "--explain").table]
+        texts = {name: workspace.run(*line.split(), "--json").out for name, line in lines.items()}
+    found = {name: keys(json.loads(text)) for name, text in texts.items()}
+    return found | {"columns": columns, "reasons for review": list(REASONS)}
+
+
 def keys(node):
     if isinstance(node, list):
         return [keys(item) for item in node[:1]]
@@ -78,7 +106,7 @@ def settings():
     return {"variables": variables, "spec": unworded(Spec.model_json_schema())}
 
 
-SURFACES = {surface.__name__: surface for surface in (openapi, answers, commands, python, settings)}
+SURFACES = {each.__name__: each for each in (openapi, answers, commands, printed, python, settings)}
 
 
 def shape(thing):

@@ -131,8 +131,10 @@ def _blocks(old: Stored, by_property: Ints) -> Iterator[tuple[str, Stored]]:
 def _market(estimator: Stored, sales: Stored | None, manifest: Manifest) -> Stored:
     old, selection = estimator["features"], sales and sales["selection"]
     search, index = old["search"] or (selection and selection["search"]), old["spatial_index"]
-    count, comparables = manifest.rows, old["comparables"]
-    records, properties = np.zeros((count, 2)), np.arange(count)
+    # A manifest of format 1 does not count the earlier sales of the properties that it tested on.
+    placed = int(index["rows"].max()) + 1 if index else 0
+    count = len(sales["values"]) if sales else max(manifest.rows, placed)
+    comparables, records, properties = old["comparables"], np.zeros((count, 2)), np.arange(count)
     if search:
         embedding = {key: search[key] for key in ("coordinates", "encoding", "first_code")}
         points, properties = (

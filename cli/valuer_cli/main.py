@@ -77,7 +77,7 @@ def _message(error: Exception) -> str:
     if isinstance(error, ModuleNotFoundError):
         return (
             f"This needs the package {error.name}, which is not installed. "
-            "The image that only serves cannot train: use the full one."
+            "The image that only serves lacks it: use the full one."
         )
     if isinstance(error, MemoryError):
         return "The machine ran out of memory. Use fewer rows or columns."

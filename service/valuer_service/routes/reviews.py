@@ -11,7 +11,7 @@ from valuer.valuation_log.reviews import add_review
 from valuer_service.protocol.auth import caller_of
 from valuer_service.protocol.body import BodyReader
 from valuer_service.protocol.parsing import parse_json
-from valuer_service.routes.valuations import for_role, logged
+from valuer_service.routes.log_common import for_role, logged
 from valuer_service.state import AppState
 
 _EXAMPLE = {"decision": "override", "value": 412000, "reason": "The roof was replaced in May."}

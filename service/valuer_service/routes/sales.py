@@ -30,8 +30,8 @@ from valuer_service.protocol.auth import caller_of
 from valuer_service.protocol.body import INLINE_MAX_TABLE_BYTES, BodyReader
 from valuer_service.protocol.parsing import TABLE_TYPES, parse_json
 from valuer_service.protocol.query import parse_query
+from valuer_service.routes.log_common import Paging, for_role
 from valuer_service.routes.models import Name
-from valuer_service.routes.valuations import Paging, for_role
 from valuer_service.state import AppState
 
 INLINE_MAX_SALES = 2_000  # The accuracy of more is worked out in the second process.

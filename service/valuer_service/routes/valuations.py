@@ -1,49 +1,27 @@
-"""The routes of past valuations, and what all of the log's routes share.
-
-This module is imported only when the log is on.
-"""
+"""The routes of past valuations."""
 
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import pydantic
-from fastapi import Depends, FastAPI, Query, Request
-from pydantic import BaseModel
+from fastapi import FastAPI, Query, Request
 from starlette.exceptions import HTTPException
 
-from valuer.base import limits
-from valuer.base.text import quote
 from valuer.schemas.options import Reference, Storable
 from valuer.schemas.outputs import WarningCode
 from valuer.schemas.results import Grade
 from valuer.schemas.reviews import Decision, LoggedValuation, ValuationPage
-from valuer.store.keys import MAX_NAME_LENGTH, Role
+from valuer.store.keys import MAX_NAME_LENGTH
 from valuer.store.versions import NAME
-from valuer.valuation_log.entries import MAX_PROPERTY_LENGTH, VALUATION_ID, moment
-from valuer.valuation_log.filters import ANY_WARNING, NO_WARNING, LogFilter
+from valuer.valuation_log.entries import VALUATION_ID
+from valuer.valuation_log.filters import ANY_WARNING, NO_WARNING
 from valuer.valuation_log.repository import ValuationLog
-from valuer_service.protocol.auth import caller_of, require_role
-from valuer_service.protocol.shapes import Failure, Refusal, documented
+from valuer_service.protocol.auth import caller_of
+from valuer_service.routes.log_common import Paging, for_role, logged
 from valuer_service.state import AppState
 
 _NOT_OWN = "A key of the role value reads only its own valuations."
-
-
-class Paging(BaseModel):
-    model_config = pydantic.ConfigDict(extra="forbid")
-
-    property: str = pydantic.Field("", max_length=MAX_PROPERTY_LENGTH)
-    start: str = pydantic.Field(
-        "", alias="from", description="A date or a time, in UTC by default."
-    )
-    end: str = pydantic.Field("", alias="to", description="A date, which is included, or a time.")
-    limit: int = pydantic.Field(50, ge=1, le=limits.PAGE_ROWS)
-
-    def wanted(self, model: str) -> LogFilter:
-        """What is asked for, of one model or of all."""
-        period = moment(self.start, "from"), moment(self.end, "to", end=True)
-        return LogFilter(model, self.property, *period)
 
 
 class PageQuery(Paging):
@@ -67,18 +45,6 @@ class PageQuery(Paging):
     latest: bool = pydantic.Field(
         False, description="Leave out unreviewed valuations that their caller has made again."
     )
-
-
-def for_role(state: AppState, role: Role, *statuses: int, refuses: bool = True) -> dict[str, Any]:
-    """The arguments that make a route one of the log's, for this role and the higher ones.
-    `statuses` are its further failures."""
-
-    async def allowed(request: Request) -> None:
-        require_role(request, state.keyring, role)
-
-    responses = documented(Failure, 401, 403, 503, *statuses)
-    responses |= documented(Refusal, 422) if refuses else {}
-    return {"tags": ["Valuation log"], "dependencies": [Depends(allowed)], "responses": responses}
 
 
 def add_routes(app: FastAPI, state: AppState, log: ValuationLog) -> None:
@@ -109,10 +75,3 @@ def add_routes(app: FastAPI, state: AppState, log: ValuationLog) -> None:
         if (own := only_of(request)) and valuation["caller"] != own:
             raise HTTPException(403, _NOT_OWN)
         return LoggedValuation.model_validate(valuation)
-
-
-def logged(log: ValuationLog, valuation_id: str) -> dict[str, Any]:
-    """The valuation of this id, or a 404."""
-    if not (valuations := log.find([valuation_id])):
-        raise HTTPException(404, f"The log has no valuation {quote(valuation_id)}.")
-    return valuations[valuation_id]

@@ -128,8 +128,8 @@ class BatchRun:
             try:
                 yield from chunk_tasks(partial(self._chunks, part, before), *settings)
             except InputError as error:
-                only_hope = not self._names and part == job.parts[-1]
-                if only_hope or not isinstance(error, NoRowsError):
+                all_empty = not self._names and part == job.parts[-1]
+                if all_empty or not isinstance(error, NoRowsError):
                     raise type(error)(f"{part.name}: {error.template}") from None
             before += part.stat().st_size
 

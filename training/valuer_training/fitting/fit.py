@@ -59,14 +59,14 @@ class Fit:
         """Whether the model is described in full by its coefficients."""
         return not {"coefficients", "labels"}.isdisjoint(self.details)
 
-    def predict(self, data: Dataset, level: float = LEVEL) -> Predictions:
+    def predict(self, data: Dataset) -> Predictions:
         """What a caller would see for these rows."""
-        return self.predictions(self.estimator.run(data.inputs), level)
+        return self.predictions(self.estimator.run(data.inputs))
 
-    def predictions(self, forward: ForwardPass, level: float = LEVEL) -> Predictions:
+    def predictions(self, forward: ForwardPass) -> Predictions:
         """What a caller would see of a forward pass."""
         task = task_of(self.data.schema.target)
-        made: Predictions = task.predict(forward, self.estimator.transform, self.intervals, level)
+        made: Predictions = task.predict(forward, self.estimator.transform, self.intervals, LEVEL)
         return made
 
     def fitted(self) -> Predictions:

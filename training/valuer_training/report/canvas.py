@@ -104,7 +104,7 @@ class Canvas:
         marks: dict[str, Any] = {"color": colour, "ms": size, "mew": 0, "alpha": alpha}
         self.axes.plot(x[shown], y[shown], "o", label=name, rasterized=many, **marks)
 
-    def trend(self, x: Floats, y: Floats, name: str = "mean") -> None:
+    def trend(self, x: Floats, y: Floats) -> None:
         """The mean of y in up to twenty bands of x."""
         both = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
         if (count := min(len(both) // (2 * MIN_GROUP_SIZE), 20)) > 1:
@@ -114,7 +114,7 @@ class Canvas:
                 rows for b in np.unique(band) if len(rows := both[band == b]) >= MIN_GROUP_SIZE
             ]
             means = [[values[rows].mean() for rows in bands] for values in (x, y)]
-            self.axes.plot(*means, color=RED, label=name)
+            self.axes.plot(*means, color=RED, label="mean")
 
     def bars(self, names: Sequence[str], lengths: Sequence[float], texts: Sequence[str]) -> None:
         """Lying, from the top down."""

@@ -60,7 +60,8 @@ def on_unseen_sales(trained: Trained, merged: Merged, tested: Ints) -> Outcomes:
     )
     with single_threaded():
         if spec.method == "auto" and not data.schema.target.is_class:
-            fit = configure_ensemble(data, spec).fit(rest, quick=False)  # As strong as the active.
+            # A quick fit would be weaker than the active version, which it is compared with.
+            fit = configure_ensemble(data, spec).fit(rest, quick=False)
         else:
             fit = trained.holdout.final.refit(rest)
     return outcomes_of(test, fit.predict(test))

@@ -1,6 +1,7 @@
 """`valuer evaluate` and `valuer backtest` as a ratio study."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -214,6 +215,17 @@ def test_what_harms_or_flatters_a_study_draws_a_note(evaluate):
     moved = evaluate(LATER.assign(sold="2026-01-01"), "--as-of", "2027-01-01")["notes"]
     assert "multiplied by 1.000 to 1.000" in moved
     assert "leaves out 400 of the sales and 2027-01-01" in moved
+
+
+def test_a_study_says_how_far_a_forecast_moves_the_prices(evaluate):
+    def factors(sold):
+        notes = evaluate(LATER.assign(sold=sold), "--as-of", "2024-06-01")["notes"]
+        return [float(least) for least in re.findall(r"(\d\.\d{3}) to \d\.\d{3}", notes)]
+
+    (whole, forecast), (later_whole, later_forecast) = factors("2022-06-01"), factors("2024-01-01")
+    assert whole > 1.1 * forecast
+    assert later_whole == later_forecast == pytest.approx(forecast, abs=0.002)
+    assert abs(forecast - 1) > 0.005
 
 
 def test_a_wild_price_that_the_column_foresaw_counts_against_the_model(evaluate):

@@ -1,7 +1,7 @@
 """The notes that a study's reader needs: what may have flattered or harmed its scores."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 
 import numpy as np
@@ -38,16 +38,24 @@ def on_training(predictor: Predictor, study: Study, sale_days: Floats) -> Iterat
         )
 
 
-def on_moved_prices(schema: Schema, as_of: date, days: Floats, factors: Floats) -> Iterator[str]:
-    """How far the prices of sales on some `days` were moved, and how much of that is measured."""
+def on_moved_prices(
+    schema: Schema, as_of: date, days: Floats, change: Callable[[Floats, float], Floats]
+) -> Iterator[str]:
+    """How far the prices of sales on some `days` are moved, and how much of that is a forecast.
+
+    `change` gives the factor by which each sale's market moved from one day to another.
+    """
+    factors = change(days, as_of.toordinal())
     least, most = factors.min(), factors.max()
     yield f"To move them to {as_of}, prices are multiplied by {least:.3f} to {most:.3f}."
     first, last = _span(schema)
     outside = [f"{later:,} of the sales"] if (later := int((days > last).sum())) else []
     if outside := outside + [str(as_of)] * (not first <= as_of.toordinal() <= last):
+        forecast = factors / change(np.minimum(days, last), min(as_of.toordinal(), last))
         yield (
             f"The index is measured from {iso_date(first)} to {iso_date(last)}, which leaves out "
-            f"{' and '.join(outside)}. Beyond that it soon lies flat, and hardly moves a price."
+            f"{' and '.join(outside)}. After that it is a forecast, which accounts for a factor "
+            f"of {forecast.min():.3f} to {forecast.max():.3f}."
         )
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,9 +58,9 @@ def study_model(
     outcomes, batch = predict_labelled(predictor, labelled, as_of, own_sales=options.own_sales)
     rows, sales, on_moving = labelled.excluded.kept, labelled.sales, list[str]()
     if as_of and (days := outcomes.days) is not None:
-        factors = _market_change(predictor, sales.raw_features, days, as_of)
-        outcomes = replace(outcomes, y_true=outcomes.y_true * factors)
-        on_moving += cautions.on_moved_prices(schema, as_of, days, factors)
+        change = partial(_market_change, predictor, sales.raw_features)
+        outcomes = replace(outcomes, y_true=outcomes.y_true * change(days, as_of.toordinal()))
+        on_moving += cautions.on_moved_prices(schema, as_of, days, change)
     resold = batch.forward.inputs.excluded[:, 0] != NO_PROPERTY
     sample = Sample(table, rows, outcomes, schema, labelled.inputs.values, resold)
     seen, screened = np.zeros(len(table), np.bool_), {}
@@ -124,7 +125,7 @@ def _study(
     return Study(sample, options, notes, left_out)
 
 
-def _market_change(predictor: Predictor, raw_features: Floats, days: Floats, to: date) -> Floats:
+def _market_change(predictor: Predictor, raw_features: Floats, days: Floats, to: float) -> Floats:
     """The factor by which each sale's kind and district moved from its day to another."""
     predictor.index()  # Without one, this says why.
     index = predictor.artifact.price_index
@@ -133,7 +134,7 @@ def _market_change(predictor: Predictor, raw_features: Floats, days: Floats, to:
             f"[[as_of]] needs an index by day, and {predictor.name} was stored by an earlier "
             "release. Train it again."
         )
-    return np.exp(index.moves.change(raw_features, days, to.toordinal()))
+    return np.exp(index.moves.change(raw_features, days, to))
 
 
 def compare_versions(

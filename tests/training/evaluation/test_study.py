@@ -278,6 +278,20 @@ def test_a_backtest_does_not_learn_from_the_estimates(tmp_path):
     assert pd.read_csv(tmp_path / "m.csv").ratio.count() == sum(o.test_rows for o in found.origins)
 
 
+def test_the_page_lists_all_of_many_districts_only_when_asked(workspace):
+    town, later = (
+        sales(1_500, seed).assign(zip=lambda rows: "Z" + (rows.lon * 400).astype(int).astype(str))
+        for seed in (0, 1)
+    )
+    workspace.train(town, "--method", "linear")
+    page, listed = workspace.folder / "study.html", []
+    for by in ("kind", "ZIP"):
+        workspace.run("evaluate", workspace.save(later), "--model", "sales", "--by", by, "-o", page)
+        listed.append(len(set(re.findall(r"Z5\d{3}", words(page.read_text())))))
+    assert 30 <= listed[0] < 35
+    assert listed[1] == later.zip.nunique() >= 60
+
+
 def test_a_backtests_page_names_a_weak_district_unasked(workspace):
     town = sales(2_000).assign(district=lambda rows: (rows.lon * 40).astype(int) - 515)
     noise = np.random.default_rng(1).lognormal(0, 0.3, len(town))

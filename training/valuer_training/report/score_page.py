@@ -6,11 +6,12 @@ from pathlib import Path
 
 from valuer.base.files import atomic_write
 from valuer.base.text import join_truncated, spell_options
-from valuer.pages.blocks import Block, Section
+from valuer.pages.blocks import Block, Section, Text
 from valuer.pages.template import Verdict, fill_page
 from valuer.schemas.display import GROUP_SCORES, SCORE_NAMES, comparison_sentence, format_metric
 from valuer.schemas.manifest import Metrics
 from valuer.schemas.results import GroupScores, Scores
+from valuer.tables.table import name_key
 from valuer_training.evaluation.study import Study
 from valuer_training.report.scores import (
     STANDARDS,
@@ -29,7 +30,7 @@ from valuer_training.report.sections.ratios import (
 )
 
 ERROR_SCORES = [name for name in GROUP_SCORES if name not in STANDARDS]
-MAX_ALERTS = 12
+MAX_ALERTS, MAX_UNASKED_GROUPS = 12, 30
 MIN_DECILE_ROWS = 50
 
 
@@ -40,11 +41,11 @@ def write_score_page(
     study: Study,
     origins: Sequence[GroupScores] = (),
 ) -> None:
-    """Write a study as one HTML page. Beside the groups that were asked for, it has the model's
-    districts and kinds of property, and deciles of value."""
+    """Write a study as one HTML page. Beside the groups that were asked for, it has deciles of
+    value, and the model's districts and kinds of property."""
     sample, has_ratios = study.sample, study.sample.outcomes.ratios is not None
     has_deciles = has_ratios and len(sample) >= MIN_DECILE_ROWS and not sample.has_column("decile")
-    wanted = [*study.options.by, *sample.usual_groupings, *["decile"] * has_deciles]
+    wanted = [*study.options.by, *["decile"] * has_deciles, *sample.usual_groupings]
     result = study.scores(wanted)
     scores, rival = result.scores, result.scores.get("estimates")
     sections = []
@@ -126,10 +127,16 @@ def _apart(scores: Metrics, study: Study) -> Iterator[str]:
 
 def _of_groups(result: Scores, by: str, study: Study) -> Iterator[Block]:
     groups, rival = [g for g in result.groups if g.by == by], result.scores.get("estimates")
+    theirs = [GroupScores(**g) for g in rival["groups"] if g["by"] == by] if rival else []
+    if len(groups) > MAX_UNASKED_GROUPS and name_key(by) not in map(name_key, study.options.by):
+        yield Text(
+            f"Of {len(groups):,} groups, these are the {MAX_UNASKED_GROUPS} largest, and any "
+            f"others that differ from the rest. To list all, give --by {by}."
+        )
+        groups, theirs = _notable(groups), _notable(theirs)
     if study.sample.outcomes.ratios is not None:
         sides = {"Valuer" if study.sample.schema else str(study.options.estimates): groups}
         if rival:
-            theirs = [GroupScores(**group) for group in rival["groups"] if group["by"] == by]
             sides[f"{rival['column']} "] = theirs
         if by == "decile" and not study.sample.has_column(by):
             yield decile_picture(sides)
@@ -137,3 +144,8 @@ def _of_groups(result: Scores, by: str, study: Study) -> Iterator[Block]:
     if study.sample.schema and by != "decile":
         untested = [group.model_copy(update={"differs": None}) for group in groups]
         yield group_table(by, untested, ERROR_SCORES)
+
+
+def _notable(groups: list[GroupScores]) -> list[GroupScores]:
+    largest = sorted(groups, key=lambda group: -group.rows)[:MAX_UNASKED_GROUPS]
+    return [group for group in groups if group.differs or group in largest]

@@ -129,3 +129,11 @@ def test_replicas_behind_nginx_under_a_prefix(copied, browse):
             with browse(f"{url}/app#/models/price") as page:
                 page.get_by_role("button", name="Use an example").click()
                 assert "$" in page.inner_text(".value")
+
+
+def test_a_report_is_of_the_version_that_is_asked_for(workspace):
+    workspace.train(sales(40), "--method", "linear", report=True)
+    workspace.train(sales(50), "--method", "linear")
+    with serving(workspace.models) as server:
+        asked = [server.get(f"/models/sales/report{query}") for query in ("?version=1", "")]
+    assert [answer.status_code for answer in asked] == [200, 404]

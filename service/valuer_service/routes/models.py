@@ -1,5 +1,6 @@
 """`/models`: what is served, and how good it is."""
 
+import asyncio
 import html
 import re
 from contextlib import suppress
@@ -71,13 +72,16 @@ def add_routes(app: FastAPI, state: AppState) -> None:
         return _describe(await state.registry.get_version(name, version))
 
     @app.get(
-        "/models/{name}/report", tags=["Models"], response_class=HTMLResponse, responses=failures
+        "/models/{name}/report",
+        tags=["Models"],
+        response_class=HTMLResponse,
+        responses=failures | documented(Refusal, 422),
     )
-    def show_report(name: Name, request: Request) -> HTMLResponse:
+    async def show_report(name: Name, request: Request, version: Version = None) -> HTMLResponse:
         """One page that shows whether the model deserves trust."""
-        version = state.registry.get(name).version
+        version = (await state.registry.get_version(name, version)).version
         try:
-            report = state.registry.store.report(name, version)
+            report = await asyncio.to_thread(state.registry.store.report, name, version)
         except UnknownModelError as error:
             if "text/html" not in request.headers.get("accept", ""):
                 raise

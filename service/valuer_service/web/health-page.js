@@ -205,7 +205,7 @@ async function drift(model) {
     .models[model.name].drift;
   if (prediction.psi == null)
     return quiet(
-      `Drift shows whether recent properties differ from those in training. It takes 200 valuations and 200 training rows; there are ${count(rows)} valuations so far. Value a file to see it.`,
+      `Drift shows whether recent properties differ from those in training. It takes 200 valuations and 200 training rows; this version has made ${count(rows)} since the service started. Value a file to see it.`,
     );
   const shifts = model.fields
     .filter(({ name }) => fields[name])

@@ -41,7 +41,7 @@ def test_the_serving_image_has_all_that_the_routes_need(only_serving, trained_st
 def test_the_serving_image_says_that_it_cannot_train(only_serving, tmp_path):
     with started([*only_serving, "train"], cwd=tmp_path) as process:
         assert process.wait() == 1
-        assert "lightgbm, which is not installed. The image that only serves" in process.log()
+        assert "The image that only serves lacks it" in process.log()
 
 
 def test_a_regression_is_trained_and_reported_without_the_slowest_imports(workspace):

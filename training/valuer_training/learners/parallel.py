@@ -1,12 +1,14 @@
 """Runs independent fits side by side."""
 
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from valuer.base.threads import FIT_THREAD, tuned_for_threads
 
@@ -24,7 +26,7 @@ def parallel_map(work: Callable[[Item], Done], items: Iterable[Item]) -> list[Do
     With one thread each, their sums also come out the same on any machine. An interrupt
     does not wait for the work that is running.
     """
-    pool = ThreadPoolExecutor(THREADS, FIT_THREAD, initializer=threadpool_limits, initargs=(1,))
+    pool = ThreadPoolExecutor(THREADS, FIT_THREAD, initializer=_limit_to_one_thread)
     is_interrupted = False
     try:
         return list(pool.map(work, items))
@@ -46,6 +48,17 @@ def single_threaded() -> Iterator[None]:
 
     Filters alone would let warnings through, since scikit-learn resets them from each thread.
     """
-    with warnings.catch_warnings(record=True), threadpool_limits(1), tuned_for_threads():
+    with warnings.catch_warnings(record=True), _limit_to_one_thread(), tuned_for_threads():
         warnings.simplefilter("ignore")
         yield
+
+
+def _limit_to_one_thread() -> AbstractContextManager[object]:
+    limiter: AbstractContextManager[object] = _libraries(len(sys.modules)).limit(limits=1)
+    return limiter
+
+
+@lru_cache(1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """The BLAS and OpenMP libraries of so many modules. Finding them is slow."""
+    return ThreadpoolController()

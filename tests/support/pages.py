@@ -74,8 +74,8 @@ class Printed:
             [(w.text, *(float(w.get(k)) for k in ("xMin", "yMin", "xMax", "yMax"))) for w in sheet]
             for sheet in boxes.findall(".//{*}page")
         ]
-        succeeds(program("pdftoppm"), "-png", "-r", 72 * PIXELS_PER_POINT, file, folder / "page")
-        self.images = [np.array(Image.open(each)) for each in sorted(folder.glob("page-*.png"))]
+        succeeds(program("pdftoppm"), "-r", 72 * PIXELS_PER_POINT, file, folder / "page")
+        self.images = [np.array(Image.open(each)) for each in sorted(folder.glob("page-*.ppm"))]
         self.text = " ".join(" ".join(self.texts).split())
 
     def behind(self, sheet, word):

@@ -39,13 +39,17 @@ def on_training(predictor: Predictor, study: Study, sale_days: Floats) -> Iterat
 
 
 def on_moved_prices(
-    schema: Schema, as_of: date, days: Floats, change: Callable[[Floats, float], Floats]
+    schema: Schema,
+    as_of: date,
+    days: Floats,
+    factors: Floats,
+    change: Callable[[Floats, float], Floats],
 ) -> Iterator[str]:
-    """How far the prices of sales on some `days` are moved, and how much of that is a forecast.
+    """How far the prices of sales on some `days` are moved by `factors`, and how much of that is
+    a forecast.
 
     `change` gives the factor by which each sale's market moved from one day to another.
     """
-    factors = change(days, as_of.toordinal())
     least, most = factors.min(), factors.max()
     yield f"To move them to {as_of}, prices are multiplied by {least:.3f} to {most:.3f}."
     first, last = _span(schema)

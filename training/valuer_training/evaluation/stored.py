@@ -59,8 +59,9 @@ def study_model(
     rows, sales, on_moving = labelled.excluded.kept, labelled.sales, list[str]()
     if as_of and (days := outcomes.days) is not None:
         change = partial(_market_change, predictor, sales.raw_features)
-        outcomes = replace(outcomes, y_true=outcomes.y_true * change(days, as_of.toordinal()))
-        on_moving += cautions.on_moved_prices(schema, as_of, days, change)
+        factors = change(days, as_of.toordinal())
+        outcomes = replace(outcomes, y_true=outcomes.y_true * factors)
+        on_moving += cautions.on_moved_prices(schema, as_of, days, factors, change)
     resold = batch.forward.inputs.excluded[:, 0] != NO_PROPERTY
     sample = Sample(table, rows, outcomes, schema, labelled.inputs.values, resold)
     seen, screened = np.zeros(len(table), np.bool_), {}

@@ -30,7 +30,7 @@ def fit(context: TrainingContext) -> Kriging:
     context.batch.market = market = replace(market, search=search)
     rows = context.rows
     points = market.points[rows]
-    nearest = Context(inputs.take(rows), market).nearest(search, prior.neighbours).rows
+    nearest = Context(context.batch.inputs, market).nearest(search, prior.neighbours).rows
     if context.refits_curves:
         # Compared with its neighbours, a house shows what its size is worth apart from its place.
         kriged, shares = kriging.solve(market, points, nearest, context.curves.estimates[rows])

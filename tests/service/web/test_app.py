@@ -249,3 +249,15 @@ def test_a_key_is_asked_for_and_stays_out_of_urls(trained_store, workspace, brow
         press(page, "Use an example")
         expect(page.locator(".value")).to_have_text("economical")
         assert "sesame" not in server.process.log()
+
+
+def test_a_closed_sale_is_found_by_its_address(app, site):
+    closed = [{"id": name, "sold": "2024-02-01", "price": 300_000} for name in ("P001", "P002")]
+    assert site.post("/models/listed/sales", json=closed).json()["accepted"] == 2
+    with app("models/listed/health") as page:
+        first, second = (page.get_by_role("button", name=f"Correct {s['id']}") for s in closed)
+        expect(second).to_be_visible()
+        page.get_by_label("Identifier or whole address").fill("289 Orchard Place")
+        page.keyboard.press("Enter")
+        expect(second).to_be_hidden()
+        expect(first).to_be_visible()
